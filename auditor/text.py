@@ -1,10 +1,27 @@
-"""Makes text from pages, commands and users safe to show."""
+"""Makes text from pages, commands and users safe to show, and names what cannot be seen in it."""
 
 import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 # Control characters, marks that reverse the direction of text, and what XML and UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# What editors and web pages put in place of a space, a quote or a hyphen. An apostrophe within a word is just that.
+LOOKALIKE = re.compile(
+    r"""
+    (?P<space>[\u00a0\u2007\u202f]) | (?P<wide>[\u2000-\u200a\u3000]) | (?P<unseen>[\u200b\u2060\ufeff])
+    | (?P<double>[\u201c-\u201e]) | (?P<single>\u2018|(?<!\w)\u2019|\u2019(?!\w))
+    | (?P<dash>(?<=\ )[\u2010-\u2014](?=[A-Za-z-]))
+    """,
+    re.VERBOSE,
+)
+_LOOKALIKE_NAMES = {
+    "space": "a no-break space ({}) in place of a plain space",
+    "wide": "a typographic space ({}) in place of a plain space",
+    "unseen": "an invisible character ({})",
+    "double": 'a curly quote ({}) in place of "',
+    "single": "a curly quote ({}) in place of '",
+    "dash": "a dash ({}) in place of - or --",
+}
 
 
 def printable(text: str) -> str:
@@ -19,3 +36,9 @@ def one_line(text: str, width: int | None = None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def name_lookalike(text: str, start: int = 0) -> str:
+    """Names the first `LOOKALIKE` from `start` on: "a no-break space (U+00A0) in place of a plain space". Or ""."""
+    found = LOOKALIKE.search(text, start)
+    return _LOOKALIKE_NAMES[str(found.lastgroup)].format(f"U+{ord(found[0]):04X}") if found else ""
