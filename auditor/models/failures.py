@@ -3,11 +3,15 @@
 import json
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
 Cause = Literal["passing", "rate_limit", "no_credit", "context_full", "bad_request", "refused"]
+
+CUT_OFF_REASONS = ("length", "model_length", "content_filter", "error", "abort", "insufficient_system_resource")
+"""The values of a chat completion's `finish_reason` which say that the model had not finished."""
 
 _LONGEST_DETAIL = 400
 _CONTEXT_FULL = re.compile(
@@ -18,6 +22,9 @@ _CONTEXT_FULL = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
 # Providers that parse tool calls themselves answer 400 when the model garbles one. The next sample may be sound.
 _GARBLED_CALL = re.compile(r"tool_use_failed|failed_generation|failed to generate tool", re.IGNORECASE)
+_THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
+_SHORTEST_HONEST_CUT = 1000
+"""Characters. A reply that is cut off sooner was not too long."""
 _ADVICE = {
     401: "Check the token or key.",
     403: "Check that the token or key may call this model.",
@@ -29,6 +36,25 @@ class RequestFailedError(Exception):
     def __init__(self, cause: Cause, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.cause, self.reason, self.retry_after = cause, reason, retry_after
+
+
+class EmptyReplyError(RequestFailedError):
+    """The request succeeded, and the model said nothing. That is no attempt at the task."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("passing", reason)
+
+
+def empty_reply(text: str, arguments: Sequence[object], *, cut_off: bool) -> EmptyReplyError | None:
+    """`arguments` has those of each call that names a tool: a dict, or the text that could not be parsed."""
+    said = _THINKING.sub("", text)
+    if not cut_off:
+        is_blank = not any(character.isprintable() and character != " " for character in said)
+        return EmptyReplyError("the reply is empty") if is_blank and not arguments else None
+    has_whole_call = any(given and isinstance(given, dict) for given in arguments)
+    if has_whole_call or len(said.strip()) + sum(len(str(given)) for given in arguments) >= _SHORTEST_HONEST_CUT:
+        return None
+    return EmptyReplyError("the reply was cut off before it said anything")
 
 
 def http_failure(status: int, body: str, retry_after: str | None = None) -> RequestFailedError:

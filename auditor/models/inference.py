@@ -1,6 +1,7 @@
 """A model on Inference Providers or on any OpenAI-compatible server: metered, retried and recorded."""
 
 import json
+import re
 import time
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,15 +17,21 @@ from auditor.journey.agent_events import ModelCalled, ModelRetried
 from auditor.journey.log import Journey
 from auditor.models.access import model_and_provider, require_access
 from auditor.models.allowance import Allowance
-from auditor.models.failures import RequestFailedError, http_failure
+from auditor.models.failures import EmptyReplyError, RequestFailedError, http_failure
 from auditor.models.meter import Meter
 from auditor.models.prices import find_prices
-from auditor.models.reply import Message, Reply, read_reply
+from auditor.models.reply import REASONING_KEYS, Message, Reply, read_reply
 from auditor.models.retries import Retries
 from auditor.models.waiting import finish_within
 
 _LENGTH_LIMITS = ("max_tokens", "max_completion_tokens")
 """Servers take one name or the other, and one with a small context may refuse any limit of our size."""
+_TOOL_CHOICE = re.compile("tool.choice", re.IGNORECASE)
+_AFTER_AN_EMPTY_REPLY: list[Message] = [
+    {"role": "assistant", "content": "(no reply)"},
+    {"role": "user", "content": "[That was empty. Call a tool.]"},
+]
+"""Some models fall silent when they think that they are done, and would do so again for the same messages."""
 
 
 class InferenceModel(InferenceClientModel):
@@ -47,10 +54,20 @@ class InferenceModel(InferenceClientModel):
         self._retries = Retries(journey, allowance or Allowance(), timeout=timeout, run_seconds=runtime.max_run_seconds)
         self._tool_choice = "required"
         self._length_limits = list(_LENGTH_LIMITS)
+        self._withheld_keys: tuple[str, ...] = ()
 
     def ask(self, messages: list[Message], tools: list[Message]) -> Reply:
         """Raises a `RunError` when there will be no reply."""
-        return self._retries.call(lambda timeout: self._negotiate(messages, tools, timeout))
+        reminder: list[Message] = []
+
+        def attempt(timeout: float) -> Reply:
+            try:
+                return self._negotiate([*messages, *reminder], tools, timeout)
+            except EmptyReplyError:
+                reminder[:] = _AFTER_AN_EMPTY_REPLY
+                raise
+
+        return self._retries.call(attempt)
 
     def generate(
         self,
@@ -79,27 +96,32 @@ class InferenceModel(InferenceClientModel):
 
     def _ask_for_less(self, failure: RequestFailedError) -> str | None:
         """Gives up, for the rest of the run, an option that the server may have objected to."""
-        if failure.cause not in ("bad_request", "context_full"):
-            return None
-        if self._length_limits and any(name in failure.reason for name in _LENGTH_LIMITS):
+        is_refusal = failure.cause in ("bad_request", "context_full")
+        if is_refusal and self._length_limits and any(name in failure.reason for name in _LENGTH_LIMITS):
             return f"trying without {self._length_limits.pop(0)}"
-        # Not every server names what it objects to, so the probe tries this on any refusal.
-        if self._tool_choice == "required" and (self.step == 0 or "tool_choice" in failure.reason):
+        if is_refusal and not self._withheld_keys and "reasoning" in failure.reason:
+            self._withheld_keys = REASONING_KEYS
+            return "trying without the model's earlier reasoning"
+        # Some servers take the option, and fail whenever the model makes no call. Others refuse it without naming it,
+        # so the probe tries this on any refusal.
+        if self._tool_choice == "required" and (_TOOL_CHOICE.search(failure.reason) or (is_refusal and not self.step)):
             self._tool_choice = "auto"
             return 'trying tool_choice="auto"'
         return None
 
     def _attempt(self, messages: list[Message], tools: list[Message], timeout: float) -> Reply:
+        messages = [{key: whole[key] for key in whole if key not in self._withheld_keys} for whole in messages]
         with self._meter.reserve(_bytes_of([messages, tools])) as reservation:
             began = time.monotonic()
             limit = dict.fromkeys(self._length_limits[:1], reservation.output_tokens)
             response = self._post(timeout, messages=messages, tools=tools, extra_body=limit)
             reply = read_reply(response, step=self.step, offered=[tool["function"]["name"] for tool in tools])
             reservation.use(reply.tokens, reply_bytes=_bytes_of(response))
+        emptiness = None if reservation.was_too_small else reply.emptiness
         read, written, cached = reply.tokens[:3] if reply.tokens else (None, None, None)
         self._journey.record(
             ModelCalled(
-                step=self.step,
+                step=0 if emptiness else self.step,  # Paid for, but no step.
                 text=reply.text,
                 tools=tuple(call.tool for call in reply.calls),
                 input_tokens=read,
@@ -109,6 +131,8 @@ class InferenceModel(InferenceClientModel):
                 seconds=round(time.monotonic() - began, 3),
             )
         )
+        if emptiness:
+            raise emptiness
         return reply
 
     def _post(self, timeout: float, **request: Any) -> object:

@@ -63,6 +63,11 @@ class Reservation:
     def use(self, tokens: Tokens | None, *, reply_bytes: int) -> None:
         self.used = tokens or Tokens(self.input_estimate, reply_bytes // _BYTES_PER_TOKEN)
 
+    @property
+    def was_too_small(self) -> bool:
+        """The reply used all of a limit that was lower than usual, so the provider is not to blame for its end."""
+        return bool(self.used and self.output_tokens <= self.used.output and self.output_tokens < LONGEST_REPLY_TOKENS)
+
 
 class Meter:
     """Safe to use from several threads."""

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
-from auditor.models.failures import RequestFailedError
+from auditor.models.failures import CUT_OFF_REASONS, EmptyReplyError, RequestFailedError, empty_reply
 from auditor.models.meter import Tokens
 
 Message = dict[str, Any]
 """As it goes on the wire."""
+REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
+"""Each provider has its own, and may refuse the others."""
+_UNNAMED = "unnamed"
 
 
 class Call(NamedTuple):
@@ -25,14 +28,22 @@ class Reply(NamedTuple):
     calls: tuple[Call, ...]
     tokens: Tokens | None
     cut_off: bool
-    """It reached the limit on its length."""
+    """It reached a limit on its length, or a filter stopped it."""
+    reasoning: Message
+    """Under the keys that it came with. Some models lose their thread unless it is sent back."""
+
+    @property
+    def emptiness(self) -> EmptyReplyError | None:
+        arguments = [call.arguments for call in self.calls if call.tool != _UNNAMED]
+        return empty_reply(self.text, arguments, cut_off=self.cut_off)
 
     @property
     def message(self) -> Message:
         """For the history. Servers refuse one that holds an empty message, or arguments that are not JSON."""
+        message = {"role": "assistant", **self.reasoning}
         if not self.calls:
-            return {"role": "assistant", "content": self.text or "(no reply)"}
-        return {"role": "assistant", "content": self.text or None, "tool_calls": [_on_the_wire(c) for c in self.calls]}
+            return message | {"content": self.text or "(no reply)"}
+        return message | {"content": self.text or None, "tool_calls": [_on_the_wire(call) for call in self.calls]}
 
 
 def read_reply(response: object, *, step: int, offered: Collection[str]) -> Reply:
@@ -46,7 +57,10 @@ def read_reply(response: object, *, step: int, offered: Collection[str]) -> Repl
         text, functions = "", [written]
     # Servers omit ids and reuse them, so we number the calls, in the nine letters and digits that some insist on.
     calls = tuple(_call(f"c{step:04}{index:04}", function) for index, function in enumerate(functions))
-    return Reply(text, calls, _tokens(_field(response, "usage")), _field(choices[0], "finish_reason") == "length")
+    cut_off = _field(choices[0], "finish_reason") in CUT_OFF_REASONS
+    reasoning = _json_object(json.dumps({key: _field(message, key) for key in REASONING_KEYS})) or {}
+    reasoning = {key: value for key, value in reasoning.items() if value is not None}
+    return Reply(text, calls, _tokens(_field(response, "usage")), cut_off, reasoning)
 
 
 def _field(holder: object, name: str) -> Any:
@@ -69,7 +83,7 @@ def _call_written_as_text(text: str, offered: Collection[str]) -> dict[str, Json
 
 def _call(call_id: str, function: object) -> Call:
     # gpt-oss lets its chat format leak into names: `functions.run_command<|channel|>commentary`.
-    tool = _text(_field(function, "name")).partition("<|")[0].removeprefix("functions.").strip() or "unnamed"
+    tool = _text(_field(function, "name")).partition("<|")[0].removeprefix("functions.").strip() or _UNNAMED
     given = _field(function, "arguments") or "{}"
     text = given if isinstance(given, str) else json.dumps(given)
     parsed = _json_object(text)

@@ -9,7 +9,7 @@ from auditor.errors import ModelRefusedError, ModelUnavailableError, NoCreditErr
 from auditor.journey.agent_events import ModelRetried
 from auditor.journey.log import Journey
 from auditor.models.allowance import Allowance
-from auditor.models.failures import RequestFailedError
+from auditor.models.failures import EmptyReplyError, RequestFailedError
 from auditor.models.meter import LimitReachedError
 from auditor.stops import Stop
 
@@ -34,6 +34,7 @@ class Retries:
         if self._time_left <= 0:
             raise LimitReachedError(Stop.OUT_OF_TIME)
         attempts, seconds_failing = 0, 0.0
+        last_failure: RequestFailedError | None = None
         while True:
             attempts += 1
             began = time.monotonic()
@@ -41,7 +42,12 @@ class Retries:
                 result = attempt(min(self._timeout, self._time_left))
             except RequestFailedError as failure:
                 seconds_failing += time.monotonic() - began
+                last_failure = failure
                 self._recover(failure, attempts, seconds_failing)
+            except LimitReachedError:
+                if isinstance(last_failure, EmptyReplyError):  # Empty replies are billed, and can use up the cap.
+                    raise ModelUnavailableError(f"{last_failure} (the cost cap allows no more tries)") from None
+                raise
             else:
                 self._has_answered = True
                 return result

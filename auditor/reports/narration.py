@@ -59,7 +59,7 @@ class Narrator:
         if isinstance(event, RunStarted):
             self._max_steps = event.audit.runtime.max_steps
         if isinstance(event, ModelCalled):
-            self._step = event.step
+            self._step = event.step or self._step
             self._usd = None if event.usd is None or self._usd is None else self._usd + event.usd
         if self._echoes.is_echo(event):
             return ""

@@ -231,3 +231,70 @@ def test_a_key_that_the_server_echoes_is_not_in_the_error(model, model_server, j
     with pytest.raises(ModelRefusedError, match="Check the token") as refusal:
         model(Credentials(model_key="own-key-123456")).ask(HELLO, TOOLS)
     assert "own-key" not in str(refusal.value)
+
+
+def test_a_provider_that_fails_when_the_model_makes_no_call_is_asked_with_auto(model, hf_router):
+    hf_router.always(says("All done."))
+    cerebras = model(model_base_url=None)
+    cerebras.step = 3
+    assert cerebras.ask(HELLO, TOOLS).text == "All done."
+    assert [request["tool_choice"] for request in hf_router.requests] == ["required", "auto"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "reasoning"),
+    [
+        ("cerebras", {"reasoning": "Wave first."}),
+        ("deepinfra", {"reasoning_content": "Wave first."}),
+        ("deepinfra", {"reasoning_content": ""}),
+        ("other", {"reasoning_details": [{"type": "reasoning.encrypted", "data": "c2VhbGVk"}]}),
+        ("cerebras", {}),
+    ],
+)
+def test_reasoning_goes_back_under_the_key_that_it_came_with(model, hf_router, provider, reasoning):
+    hf_router.script(completion(WAVE, **reasoning))
+    thinker = model(model_base_url=None, inference_provider=provider)
+    thinker.ask([*HELLO, thinker.ask(HELLO, TOOLS).message], TOOLS)
+    _, second = hf_router.requests
+    assert {key: value for key, value in second["messages"][1].items() if "reasoning" in key} == reasoning
+
+
+def test_a_server_that_refuses_its_own_reasoning_is_asked_without(model, hf_router):
+    hf_router.always(completion(WAVE, reasoning_content="Wave first."))
+    thinker = model(model_base_url=None)
+    assert thinker.ask([*HELLO, thinker.ask(HELLO, TOOLS).message], TOOLS).calls
+    assert ["reasoning" in str(request) for request in hf_router.requests] == [False, True, False]
+
+
+EMPTY_REPLIES = {
+    "no content": completion(),
+    "no choices": Response({"choices": []}),
+    "white space": completion(text=" \n\u00a0\u200b"),
+    "reasoning": completion(reasoning="Let me see."),
+    "reasoning in tags": completion(text="<think>Let me see.</think>\n"),
+    "endless reasoning": completion(text="<think>" + "Hm. " * 500, finish_reason="length"),
+    "a call of nothing": reply_with(tool_calls=[{}]),
+    "cut off in a word": completion(text="I wi", finish_reason="length"),
+    "cut off in a call": completion(("wave", '{"ha'), finish_reason="length"),
+    "cut off before the arguments": completion(("wave", ""), finish_reason="length"),
+    "filtered": completion(text="I", finish_reason="content_filter"),
+}
+
+
+@pytest.mark.parametrize("kind", EMPTY_REPLIES)
+def test_a_provider_that_sends_only_empty_replies_is_unavailable(model, model_server, kind):
+    model_server.always(EMPTY_REPLIES[kind])
+    with pytest.raises(ModelUnavailableError, match="tried 5 times"):
+        model(model_timeout_seconds=1).ask(HELLO, TOOLS)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(("wave", '{"hand": "' + "left " * 500), finish_reason="length"),
+        completion(("wave", {"hand": "left"}), finish_reason="length"),
+    ],
+)
+def test_a_reply_that_is_cut_off_after_saying_something_is_the_models_own(model, model_server, reply):
+    model_server.script(reply)
+    assert model().ask(HELLO, TOOLS).cut_off

@@ -47,8 +47,8 @@ class Request:
         return [tool["function"]["name"] for tool in (self.body or {}).get("tools", [])] == ["write_file"]
 
 
-def completion(*calls, text=None, usage=None):
-    """Arguments given as a string go out untouched. `usage` is left out unless given."""
+def completion(*calls, text=None, usage=None, finish_reason=None, **more):
+    """Arguments given as a string go out untouched. `usage` is left out unless given. `more` joins the message."""
     tool_calls = [
         {
             "id": f"call_{number}",
@@ -57,8 +57,8 @@ def completion(*calls, text=None, usage=None):
         }
         for number, (name, arguments) in enumerate(calls)
     ]
-    message = {"role": "assistant", "content": text, "tool_calls": tool_calls or None}
-    choice = {"index": 0, "finish_reason": "tool_calls" if calls else "stop", "message": message}
+    message = {"role": "assistant", "content": text, "tool_calls": tool_calls or None, **more}
+    choice = {"index": 0, "finish_reason": finish_reason or ("tool_calls" if calls else "stop"), "message": message}
     return Response({"object": "chat.completion", "choices": [choice]} | ({"usage": usage} if usage else {}))
 
 
@@ -77,6 +77,19 @@ def hangs():
 def _counted(request, calls, text=None):
     read, written = len(json.dumps(request)) // 4, len(json.dumps([calls, text])) // 4
     return completion(*calls, text=text, usage={"prompt_tokens": read, "completion_tokens": written})
+
+
+def _as_cerebras(request, reply):
+    """It refuses other providers' key for reasoning, and turns a reply without a required call into an error."""
+    if any("reasoning_content" in message for message in request["messages"]):
+        message = "messages.2.assistant.reasoning_content: property 'reasoning_content' is unsupported"
+        return Response({"message": message, "type": "invalid_request_error", "code": "wrong_api_format"}, 400)
+    choices = reply.body.get("choices") if isinstance(reply.body, dict) else None
+    if choices and request.get("tool_choice") == "required" and not choices[0]["message"].get("tool_calls"):
+        message = "Failed to generate tool call but tool_choice = 'required'."
+        error = {"message": message, "type": "generation_error", "param": "tool_calls", "code": "parser_error"}
+        return Response(error, 400)
+    return reply
 
 
 class ModelServer:
@@ -143,9 +156,9 @@ class ModelServer:
             reply = reply(request.body)
         if isinstance(reply, int):
             return fails(reply)
-        if isinstance(reply, Response):
-            return reply
-        return _counted(request.body, reply if isinstance(reply, list) else [reply])
+        if not isinstance(reply, Response):
+            reply = _counted(request.body, reply if isinstance(reply, list) else [reply])
+        return _as_cerebras(request.body, reply) if request.body["model"].endswith(":cerebras") else reply
 
     def _listing(self, model):
         if model not in self.listings:

@@ -1,6 +1,7 @@
 """A scripted model that speaks Anthropic's, OpenAI's two and Gemini's protocols, on loopback."""
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,22 @@ class Raw:
 
 
 @dataclass
+class CutOff:
+    """A turn that ends at the limit on its length."""
+
+    turn: object
+
+
+_CUT_OFF = {
+    '"stop_reason": "(end_turn|tool_use)"': '"stop_reason": "max_tokens"',
+    '"finish_reason": "(stop|tool_calls)"': '"finish_reason": "length"',
+    '"status": "completed"': '"status": "incomplete"',
+    '"response.completed"': '"response.incomplete"',
+    '"finishReason": "STOP"': '"finishReason": "MAX_TOKENS"',
+}
+
+
+@dataclass
 class Received:
     path: str
     headers: dict
@@ -29,7 +46,7 @@ class Received:
 
 
 class Provider(ThreadingHTTPServer):
-    """`script` holds a turn for each request that offers tools: text, a (tool, arguments) pair, or `Raw`.
+    """`script` holds a turn for each request that offers tools: text, a (tool, arguments) pair, `CutOff` or `Raw`.
 
     A function is called when its turn comes, and gives one of those.
     """
@@ -51,7 +68,10 @@ class Provider(ThreadingHTTPServer):
         if isinstance(turn, Raw):
             return turn
         speak = next(speak for route, speak in _ROUTES.items() if route in request.path)
-        whole, events = speak(turn, f"call_{len(self.requests)}")
+        spoken = json.dumps(speak(turn.turn if isinstance(turn, CutOff) else turn, f"call_{len(self.requests)}"))
+        for ending, cut_off in _CUT_OFF.items() if isinstance(turn, CutOff) else ():
+            spoken = re.sub(ending, cut_off, spoken)
+        whole, events = json.loads(spoken)
         if not (request.body.get("stream") or "alt=sse" in request.path):
             return Raw(200, [json.dumps(whole)])
         return Raw(200, [*map(event_text, events)], {"Content-Type": "text/event-stream"})

@@ -60,6 +60,7 @@ class Messages:
             ],
             tokens=_tokens(usage) if usage else None,
             whole=any(event.get("type") in ("message", "message_stop") for event in events),
+            cut_off=any(event.get("delta", event).get("stop_reason") in ("max_tokens", "refusal") for event in events),
         )
 
 

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from auditor.models.failures import EmptyReplyError, empty_reply
 from auditor.models.meter import Tokens
 
 Json = dict[str, Any]
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 """What comes of reading JSON that does not have the expected shape."""
+_UNPARSED = "unparsed"
 
 
 class Call(NamedTuple):
@@ -31,7 +33,14 @@ class Reply:
     tokens: Tokens | None = None
     whole: bool = False
     """It reached its end. A stream can break off, or turn into an error, after a status of 200."""
+    cut_off: bool = False
+    """The provider ended it before the model did: for its length, or by a filter."""
     last_event: str = ""
+
+    @property
+    def emptiness(self) -> EmptyReplyError | None:
+        arguments = [call.arguments.get(_UNPARSED, call.arguments) for call in self.calls if call.tool]
+        return empty_reply(self.text, arguments, cut_off=self.cut_off)
 
 
 class Dialect(Protocol):
@@ -70,4 +79,4 @@ def arguments_of(text: str) -> Json:
         parsed = json.loads(text or "{}")
     except ValueError:
         parsed = None
-    return parsed if isinstance(parsed, dict) else {"unparsed": text}
+    return parsed if isinstance(parsed, dict) else {_UNPARSED: text}

@@ -54,6 +54,7 @@ class GenerateContent:
             calls=[Call(id_, call["name"], call.get("args", {})) for id_, call in _numbered(parts, "functionCall")],
             tokens=_tokens(usage) if usage else None,
             whole=any("finishReason" in candidate for candidate in candidates),
+            cut_off=any(candidate.get("finishReason") not in (None, "STOP") for candidate in candidates),
         )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from auditor.models.failures import CUT_OFF_REASONS
 from auditor.models.meter import Tokens
 from auditor.models.proxy.dialect import Call, Json, Reply, Result, arguments_of, text_of
 
@@ -52,6 +53,7 @@ class Chat(_Route):
                 message = choice.get("delta") or choice.get("message") or {}
                 reply.text += text_of(message.get("content"))
                 reply.whole |= bool(choice.get("finish_reason"))
+                reply.cut_off |= choice.get("finish_reason") in CUT_OFF_REASONS
                 for position, piece in enumerate(message.get("tool_calls") or []):
                     call, function = calls[piece.get("index", position)], piece.get("function", {})
                     call["id"] = piece.get("id") or call["id"]
@@ -94,6 +96,7 @@ class Responses(_Route):
             calls=[_call(item) for item in items if item.get("call_id")],
             tokens=_tokens(response.get("usage"), "input", "output"),
             whole=response.get("status") in ("completed", "incomplete"),
+            cut_off=response.get("status") == "incomplete",
         )
 
 

@@ -18,7 +18,7 @@ from auditor.models.proxy.dialect import MALFORMED
 from auditor.models.proxy.exchange import Exchange
 from auditor.models.proxy.request import Request, dialect_of
 from auditor.models.proxy.upstream import Upstream
-from auditor.models.retries import Retries
+from auditor.models.retries import MOST_ATTEMPTS, Retries
 from auditor.stops import Stop
 from auditor.text import one_line
 
@@ -44,7 +44,8 @@ class ModelProxy:
         self._under_way = 0
         self._changed = threading.Condition()
         self._closed = False
-        self._unmended: RequestFailedError | None = None
+        self._unmended: list[RequestFailedError] = []
+        """The steps that have failed since the last sound one."""
         self.conversation = Conversation(journey, runtime.max_steps, witness)
         self.ending: Exception | None = None
         """Why no more calls go through: a cap, or a provider that cannot be used."""
@@ -75,7 +76,11 @@ class ModelProxy:
     @property
     def failure(self) -> Exception | None:
         """What ended the journey, if the agent did not: `ending`, or a failed step that no sound one followed."""
-        if self.ending or not (failed := self._unmended):
+        if not self._unmended:
+            return self.ending
+        failed = self._unmended[-1]
+        # A cap that was reached while the provider was failing must not cost the docs points.
+        if self.ending and not (isinstance(self.ending, LimitReachedError) and failed.cause == "passing"):
             return self.ending
         if failed.cause == "context_full" and self.conversation.steps:
             return LimitReachedError(Stop.CONTEXT_FULL)
@@ -101,9 +106,11 @@ class ModelProxy:
             with self.conversation.step() if request.is_step else nullcontext():
                 failure = self._retries.call(lambda timeout: self._attempt(request, timeout))
             if request.is_step:
-                self._unmended = failure
+                self._unmended = [*self._unmended, failure] if failure else []
             if failure:
                 self._journey.record(ModelRetried(reason=f"{failure.reason} (left to the agent)", wait_seconds=0))
+                if failure.cause == "passing" and len(self._unmended) >= MOST_ATTEMPTS:  # Some agents never give up.
+                    raise ModelUnavailableError(f"{failure.reason} (tried {MOST_ATTEMPTS} times)")
 
     def _attempt(self, request: Request, timeout: float) -> RequestFailedError | None:
         """A failure is raised, and so tried again, only while the agent has been sent nothing. Else it is returned."""
@@ -118,8 +125,10 @@ class ModelProxy:
                 raise
             reservation.use(reply.tokens, reply_bytes=len(reply.text) + len(repr(reply.calls)))
         usd, seconds = self._meter.usd(reply.tokens), time.monotonic() - began
-        self.conversation.record_reply(reply, is_step=request.is_step and reply.whole, usd=usd, seconds=seconds)
-        return None if reply.whole else _broken_off(reply.last_event)
+        emptiness = None if reservation.was_too_small else reply.emptiness
+        fault = emptiness if reply.whole else _broken_off(reply.last_event)
+        self.conversation.record_reply(reply, is_step=request.is_step and not fault, usd=usd, seconds=seconds)
+        return fault
 
 
 def _broken_off(last_event: str) -> RequestFailedError:

@@ -13,7 +13,7 @@ from auditor.journey.event import every
 from auditor.models import Allowance
 from auditor.models.proxy import PLACEHOLDER_KEY, ModelProxy
 from auditor.stops import Stop
-from tests.support.providers import CACHED_TOKENS, INPUT_TOKENS, KEY, OUTPUT_TOKENS, Raw, event_text
+from tests.support.providers import CACHED_TOKENS, INPUT_TOKENS, KEY, OUTPUT_TOKENS, CutOff, Raw, event_text
 
 TOOLS = {"tools": [{"name": "shell"}]}
 ASK = {"model": "dearest", "max_tokens": 1000, "messages": [], "stream": True, **TOOLS}
@@ -183,6 +183,30 @@ def test_a_providers_failure_makes_the_run_invalid(connect, provider, failure, e
     proxy, client = connect()
     client.post("/v1/messages", json=ASK)
     assert type(proxy.failure) is error
+
+
+@pytest.mark.parametrize("empty", ["", " \n", "<think>Hm.</think>", CutOff("I wi")], ids=repr)
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_an_empty_reply_is_no_step_and_makes_the_run_invalid_unless_a_sound_one_follows(
+    connect, provider, protocol, empty
+):
+    name, route, _, request = PROTOCOLS[protocol]
+    provider.script = [empty, ("shell", {}), empty]
+    proxy, client = connect(inference_provider=name)
+    seen = []
+    for stream in (False, True, True):
+        client.post(route, json={"stream": stream, **TOOLS, **request})
+        seen.append((type(proxy.failure), proxy.conversation.steps))
+    assert seen == [(ModelUnavailableError, 0), (type(None), 1), (ModelUnavailableError, 1)]
+
+
+@pytest.mark.parametrize(("keys", "calls"), [({}, 5), ({"max_cost_usd": 0.007}, 2)])
+def test_an_agent_that_asks_again_for_ever_after_empty_replies_gets_no_score(connect, provider, keys, calls):
+    provider.script = [""] * 8
+    proxy, client = connect(input_usd_per_million=2.0, output_usd_per_million=10.0, **keys)
+    for _ in range(8):
+        client.post("/v1/messages", json=ASK)
+    assert (type(proxy.failure), len(provider.requests)) == (ModelUnavailableError, calls)
 
 
 def test_a_passing_failure_is_retried_without_the_agent_knowing(connect, provider):

@@ -93,9 +93,29 @@ def test_the_runs_time_limit_cuts_short_whatever_is_under_way(trial, slow):
     assert trial.follow(slow, max_run_seconds=2.5) == Stop.OUT_OF_TIME
 
 
-@pytest.mark.parametrize("reply", [says("I would install it."), says(""), completion()])
-def test_prose_is_answered_with_a_reminder(trial, reply):
-    assert trial.follow(reply) == Stop.FINISHED
+@pytest.mark.parametrize("keys", [{}, {"max_steps": 2}, {"max_cost_usd": 0.02, **PRICED}])
+def test_empty_replies_from_the_middle_of_a_run_make_it_invalid_whichever_cap_is_near(trial, keys):
+    empty = completion(text="", usage={"prompt_tokens": 9000, "completion_tokens": 1})
+    with pytest.raises(ModelUnavailableError, match="the reply is empty"):
+        trial.follow(run("true"), *[empty] * 20, model_timeout_seconds=2, **keys)
+
+
+def test_an_empty_reply_costs_no_step_and_is_answered_with_a_reminder(trial):
+    assert trial.follow(says(""), max_steps=1, model_timeout_seconds=2) == Stop.FINISHED
+    assert "That was empty" in trial.server.requests[-1]["messages"][-1]["content"]
+    assert [call.step for call in trial.every(ModelCalled)] == [0, 0, 1]
+
+
+def test_reasoning_that_uses_the_last_of_the_budget_is_not_the_providers_fault(trial):
+    def think_to_the_limit(request):
+        usage = {"prompt_tokens": 1500, "completion_tokens": request["max_tokens"]}
+        return completion(reasoning="Hm.", finish_reason="length", usage=usage)
+
+    assert trial.follow(think_to_the_limit, max_cost_usd=0.004, **PRICED) == Stop.OUT_OF_BUDGET
+
+
+def test_prose_is_answered_with_a_reminder(trial):
+    assert trial.follow(says("I would install it.")) == Stop.FINISHED
     *_, said, reminder = trial.server.requests[-1]["messages"]
     assert said["content"]
     assert "called no tool" in reminder["content"]
