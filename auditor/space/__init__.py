@@ -18,7 +18,7 @@ def launch(folder: Path = Path("audit-results"), *, port: int | None = None, alw
     """Serves until interrupted. `folder` holds the local app's runs."""
     os.environ.update(LIBRARY_SETTINGS)
     try:
-        from auditor.space.server import serve
+        from auditor.space.web_server import serve
     except ModuleNotFoundError as error:
         raise UsageError(
             f"the app needs {error.name}: install the space extra, with pip install '.[space]' in a clone"

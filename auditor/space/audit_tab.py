@@ -7,11 +7,21 @@ import gradio as gr
 from auditor.config import Runtime
 from auditor.errors import UsageError
 from auditor.reports.html import Views
-from auditor.space.desk import Caller, Desk
+from auditor.space.audit_form import (
+    CUSTOM,
+    GIT_HOSTS,
+    LITERAL,
+    MAX_FIELD_LENGTH,
+    OFFERS,
+    PERSONAS,
+    FormValues,
+    RunSpec,
+    as_toml,
+)
 from auditor.space.estimate import estimate
-from auditor.space.form import CUSTOM, GIT_HOSTS, LITERAL, LONGEST_FIELD, OFFERS, PERSONAS, Form, Order, as_toml
-from auditor.space.stage import Stage, Updates, caller_of, panel
-from auditor.space.watched import WatchedRun
+from auditor.space.live_run import LiveRun
+from auditor.space.run_manager import Caller, RunManager
+from auditor.space.run_view import RunView, Updates, caller_of, panel
 
 _STATUS_EVERY_SECONDS = 5
 _SAVE_TOML = """(text) => {
@@ -24,17 +34,17 @@ _SAVE_TOML = """(text) => {
 
 
 class AuditTab:
-    def __init__(self, desk: Desk, views: Views, example: str) -> None:
-        self._desk, self._views = desk, views
-        menu, settings = desk.menu, desk.settings
-        first = Form(menu.journeys[0], menu.models[0], next(iter(PERSONAS)))
+    def __init__(self, manager: RunManager, views: Views, example: str) -> None:
+        self._manager, self._views = manager, views
+        form, settings = manager.form, manager.settings
+        first = FormValues(form.journeys[0], form.models[0], next(iter(PERSONAS)))
         with gr.Column(elem_classes="sheet"):
-            self._journey = gr.Radio(menu.journeys, value=first.journey, label="Journey")
+            self._journey = gr.Radio(form.journeys, value=first.journey, label="Journey")
             with gr.Column(visible=False) as self._custom:
                 custom_fields = _custom_fields()
             with gr.Row():
                 self._model = gr.Dropdown(
-                    menu.models, value=first.model, label="Model", filterable=False, min_width=260
+                    form.models, value=first.model, label="Model", filterable=False, min_width=260
                 )
                 self._persona = gr.Dropdown(list(PERSONAS), value=first.persona, label="Persona", filterable=False)
             self._terms = panel(self._terms_of(*first[:3]))
@@ -45,22 +55,22 @@ class AuditTab:
                 self._download = gr.Button("Download as TOML", visible=False)
         self._toml = gr.Textbox(visible="hidden")
         self._fields = [self._journey, self._model, self._persona, *custom_fields]
-        self._stage = Stage(desk, views, example)
+        self._run_view = RunView(manager, views, example)
 
     def connect(self, app: gr.Blocks) -> None:
         choices, described = self._fields[:3], [self._terms, self._custom, self._download]
         changes = [self._journey.change, self._model.change, self._persona.change]
         gr.on(changes, self.describe, choices, described, show_progress="hidden", trigger_mode="always_last")
-        self._stage.follows(self._run, self.run, self._fields)
-        self._stage.follows(self._run_funded, self.run_owner_funded, self._fields)
+        self._run_view.start_on(self._run, self.run, self._fields)
+        self._run_view.start_on(self._run_funded, self.run_owner_funded, self._fields)
         written = self._download.click(
-            self.toml, self._fields, [self._toml, self._stage.notice], show_progress="hidden"
+            self.toml, self._fields, [self._toml, self._run_view.notice], show_progress="hidden"
         )
         written.then(None, self._toml, js=_SAVE_TOML)
         shown = gr.State("")
-        moments = [app.load, gr.Timer(_STATUS_EVERY_SECONDS).tick, self._stage.notice.change]
+        moments = [app.load, gr.Timer(_STATUS_EVERY_SECONDS).tick, self._run_view.notice.change]
         gr.on(moments, self.status, shown, [shown, self._account, self._run, self._run_funded], show_progress="hidden")
-        app.load(self._stage.restore, None, self._stage.outputs, show_progress="hidden")
+        app.load(self._run_view.restore, None, self._run_view.outputs, show_progress="hidden")
 
     def describe(self, journey: str, model: str, persona: str) -> tuple[object, ...]:
         if_custom = [gr.update(visible=journey == CUSTOM) for _ in range(2)]
@@ -68,48 +78,48 @@ class AuditTab:
 
     def status(self, shown: str, request: gr.Request) -> object:
         """Left alone when nothing has changed, so that a link keeps the keyboard's focus."""
-        caller, settings = caller_of(request), self._desk.settings
+        caller, settings = caller_of(request), self._manager.settings
         if (account := self._account_of(caller)) == shown:
             return gr.skip()
-        signed_in = self._desk.sessions.find(caller.session) is not None
+        signed_in = self._manager.sessions.find(caller.session) is not None
         may_run, is_funded = signed_in or not settings.public, bool(settings.owner_token) and not signed_in
         return account, account, gr.update(visible=may_run), gr.update(visible=is_funded)
 
     def run(self, request: gr.Request, *fields: str) -> Updates:
-        yield from self._watch(self._desk.start, request, fields)
+        yield from self._watch(self._manager.start, request, fields)
 
     def run_owner_funded(self, request: gr.Request, *fields: str) -> Updates:
-        yield from self._watch(self._desk.start_owner_funded, request, fields)
+        yield from self._watch(self._manager.start_owner_funded, request, fields)
 
     def toml(self, *fields: str) -> tuple[str, str]:
         try:
-            return as_toml(self._order(fields).audit), ""
+            return as_toml(self._parse(fields).audit), ""
         except UsageError as error:
-            return "", self._stage.refusal(error)
+            return "", self._run_view.refusal(error)
 
     def _watch(
-        self, start: Callable[[Caller, Order], WatchedRun], request: gr.Request, fields: tuple[str, ...]
+        self, start: Callable[[Caller, RunSpec], LiveRun], request: gr.Request, fields: tuple[str, ...]
     ) -> Updates:
-        return self._stage.watch(lambda: start(caller_of(request), self._order(fields)))
+        return self._run_view.watch(lambda: start(caller_of(request), self._parse(fields)))
 
-    def _order(self, fields: tuple[str, ...]) -> Order:
-        return self._desk.menu.order(Form(*(field or "" for field in fields)))
+    def _parse(self, fields: tuple[str, ...]) -> RunSpec:
+        return self._manager.form.parse(FormValues(*(field or "" for field in fields)))
 
     def _terms_of(self, journey: str, model: str, persona: str) -> str:
-        menu = self._desk.menu
-        curated = menu.curated.get(journey)
-        runtime = (curated.audit.runtime if curated else Runtime()).model_copy(update=menu.runtime(model, persona))
+        form = self._manager.form
+        curated = form.curated.get(journey)
+        runtime = (curated.audit.runtime if curated else Runtime()).model_copy(update=form.runtime(model, persona))
         cost = "Nothing: no model is called." if model == LITERAL else estimate(runtime, OFFERS[model].prices)
         target = curated.audit.target if curated else None
-        return self._views.render("terms.html", target=target, cost=cost, settings=self._desk.settings)
+        return self._views.render("terms.html", target=target, cost=cost, settings=self._manager.settings)
 
     def _account_of(self, caller: Caller) -> str:
-        visitor, settings = self._desk.sessions.find(caller.session), self._desk.settings
+        visitor, settings = self._manager.sessions.find(caller.session), self._manager.settings
         return self._views.render(
             "account.html",
             name=visitor.name if visitor else None,
-            falls_short=bool(visitor and self._desk.shortcoming(visitor)),
-            obstacle=self._desk.obstacle(caller),
+            falls_short=bool(visitor and self._manager.sign_in_problem(visitor)),
+            obstacle=self._manager.obstacle(caller),
             settings=settings,
         )
 
@@ -117,7 +127,7 @@ class AuditTab:
 def _custom_fields() -> list[gr.Textbox]:
     def field(label: str, info: str, placeholder: str, lines: int = 1) -> gr.Textbox:
         return gr.Textbox(
-            label=label, info=info, placeholder=placeholder, lines=lines, max_length=LONGEST_FIELD, min_width=260
+            label=label, info=info, placeholder=placeholder, lines=lines, max_length=MAX_FIELD_LENGTH, min_width=260
         )
 
     with gr.Row():

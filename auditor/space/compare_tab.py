@@ -7,13 +7,13 @@ from auditor.hub.row import Row
 from auditor.reports.folder import read_scorecard
 from auditor.reports.html import Views
 from auditor.space.listing import selection
-from auditor.space.shelves import LocalShelf
-from auditor.space.stage import panel
+from auditor.space.run_store import LocalRunStore
+from auditor.space.run_view import panel
 
 
 class CompareTab:
-    def __init__(self, shelf: LocalShelf, views: Views, tab: gr.Tab) -> None:
-        self._shelf, self._views = shelf, views
+    def __init__(self, store: LocalRunStore, views: Views, tab: gr.Tab) -> None:
+        self._store, self._views = store, views
         with gr.Row():
             sides = [gr.Dropdown([], label=label, min_width=260) for label in ("Before", "After")]
         view = panel()
@@ -23,14 +23,14 @@ class CompareTab:
 
     def offer_runs(self) -> list[object]:
         """At first the newest run, after the one before it on the same target if there is one."""
-        runs = selection(self._shelf.stock().runs, "", "Newest first")
+        runs = selection(self._store.load().runs, "", "Newest first")
         alike = [run for run in runs if run.row.target_key == runs[0].row.target_key]
         after, before, *_ = [run.key for run in (alike if len(alike) > 1 else runs)] + [None, None]
         choices = [(_label(run.row), run.key) for run in runs]
         return [gr.update(choices=choices, value=key) for key in (before, after)]
 
     def compare(self, before: str | None, after: str | None) -> str:
-        folders = [folder for key in (before, after) if key and (folder := self._shelf.folder_of(key))]
+        folders = [folder for key in (before, after) if key and (folder := self._store.folder_of(key))]
         if len(folders) < 2:
             return self._views.render("notice.html", tone="neutral", words="A comparison takes two runs.")
         try:

@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, PlainTextResponse
 
 from auditor.hub.folders import artifact_paths
 from auditor.reports.folder import ARTIFACTS, HTML_REPORT
-from auditor.space.sessions import COOKIE
+from auditor.space.visitors import COOKIE
 
 ZIP = "run.zip"
 # A folder may come from anywhere, so its report gets no script and none of the app's origin.

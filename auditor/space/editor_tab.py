@@ -11,16 +11,16 @@ from auditor.config import parse_audit
 from auditor.config.loading import read_tables, require_docs, require_task
 from auditor.errors import UsageError
 from auditor.reports.html import Views
-from auditor.space.desk import Desk
-from auditor.space.form import Order
-from auditor.space.stage import Stage, Updates, caller_of
+from auditor.space.audit_form import RunSpec
+from auditor.space.run_manager import RunManager
+from auditor.space.run_view import RunView, Updates, caller_of
 from auditor.text import count
 
 
 class EditorTab:
-    def __init__(self, desk: Desk, views: Views) -> None:
-        self._desk, self._views = desk, views
-        files = [str(file) for file in (*_audits_nearby(), *desk.settings.curated)]
+    def __init__(self, manager: RunManager, views: Views) -> None:
+        self._manager, self._views = manager, views
+        files = [str(file) for file in (*_audits_nearby(), *manager.settings.curated)]
         with gr.Column(elem_classes="sheet"):
             file = gr.Dropdown(
                 files,
@@ -32,10 +32,10 @@ class EditorTab:
             text = gr.Textbox(self.open_file(files[0]), label="Audit", lines=14, max_lines=40, elem_classes="toml")
             with gr.Row(elem_classes="actions"):
                 start, validate = gr.Button("Start", variant="primary"), gr.Button("Validate")
-        self._stage = Stage(desk, views)
+        self._run_view = RunView(manager, views)
         file.change(self.open_file, file, text, show_progress="hidden")
-        validate.click(self.validate, [file, text], self._stage.notice, show_progress="hidden")
-        self._stage.follows(start, self.start, [file, text])
+        validate.click(self.validate, [file, text], self._run_view.notice, show_progress="hidden")
+        self._run_view.start_on(start, self.start, [file, text])
 
     def open_file(self, file: str | None) -> str:
         try:
@@ -45,19 +45,19 @@ class EditorTab:
 
     def validate(self, file: str | None, text: str) -> str:
         try:
-            audit = _order(file, text).audit
+            audit = _parse(file, text).audit
         except UsageError as error:
-            return self._stage.refusal(error)
+            return self._run_view.refusal(error)
         checks = count(len(audit.target.validation_commands), "check")
         return self._views.render(
             "notice.html", tone="good", words=f"Valid: {checks}, the {audit.runtime.reader} reader."
         )
 
     def start(self, file: str | None, text: str, request: gr.Request) -> Updates:
-        yield from self._stage.watch(lambda: self._desk.start(caller_of(request), _order(file, text)))
+        yield from self._run_view.watch(lambda: self._manager.start(caller_of(request), _parse(file, text)))
 
 
-def _order(file: str | None, text: str) -> Order:
+def _parse(file: str | None, text: str) -> RunSpec:
     base = Path(file or "").expanduser().parent
     try:
         audit = parse_audit(tomllib.loads((text or "").removeprefix("\ufeff")))
@@ -65,7 +65,7 @@ def _order(file: str | None, text: str) -> Order:
         raise UsageError(f"not valid TOML: {error}") from None
     require_task(audit)
     require_docs(audit, base)
-    return Order(audit, base)
+    return RunSpec(audit, base)
 
 
 def _audits_nearby() -> Iterator[Path]:

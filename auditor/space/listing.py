@@ -6,10 +6,10 @@ from typing import NamedTuple
 from auditor.hub.row import Row
 from auditor.reports.wording import Tone
 from auditor.scoring import READY
-from auditor.space.shelves import Listed
+from auditor.space.run_store import ListedRun
 
-MOST_LISTED = 200
-MOST_PLOTTED = 60
+MAX_LISTED = 200
+MAX_PLOTTED = 60
 
 
 def _standing(row: Row) -> int:
@@ -41,17 +41,17 @@ class Trend(NamedTuple):
     points: list[Point]
 
 
-def selection(runs: Sequence[Listed], words: str, order: str) -> list[Listed]:
+def selection(runs: Sequence[ListedRun], words: str, order: str) -> list[ListedRun]:
     wanted = words.casefold().split()
     found = [run for run in runs if all(word in _searched(run.row) for word in wanted)]
     newest_first = sorted(found, key=lambda run: run.row.started_at, reverse=True)
     return sorted(newest_first, key=lambda run: ORDERS[order](run.row))
 
 
-def trend_of(runs: Sequence[Listed], target_key: str) -> Trend:
+def trend_of(runs: Sequence[ListedRun], target_key: str) -> Trend:
     """Invalid runs say nothing about the docs, so they are no part of it."""
     valid = (run.row for run in runs if run.row.target_key == target_key and run.row.status != "invalid")
-    rows = sorted(valid, key=lambda row: row.started_at)[-MOST_PLOTTED:]
+    rows = sorted(valid, key=lambda row: row.started_at)[-MAX_PLOTTED:]
     is_scored = any(row.score is not None for row in rows)
     values = [(row.score if is_scored else row.proven_defects) or 0 for row in rows]
     top = 100 if is_scored else max([1, *values])

@@ -8,13 +8,13 @@ import gradio as gr
 
 from auditor.reports.html import Views
 from auditor.space import listing
-from auditor.space.shelves import Listed, Stock
-from auditor.space.stage import panel
+from auditor.space.run_store import ListedRun, RunList
+from auditor.space.run_view import panel
 
 
 class RunsTab:
-    def __init__(self, stock: Callable[[], Stock], views: Views, *, order: str, when_empty: str) -> None:
-        self._stock, self._views, self._when_empty = stock, views, when_empty
+    def __init__(self, load: Callable[[], RunList], views: Views, *, order: str, when_empty: str) -> None:
+        self._load, self._views, self._when_empty = load, views, when_empty
         with gr.Row():
             self._words = gr.Textbox(label="Filter", placeholder="Target, status, reader or model", max_length=200)
             self._order = gr.Dropdown(list(listing.ORDERS), value=order, label="Sort", filterable=False)
@@ -32,7 +32,7 @@ class RunsTab:
         )
 
     def list_runs(self, words: str | None, order: str, target: str | None) -> tuple[object, str, str]:
-        runs, problem = self._stock()
+        runs, problem = self._load()
         found = listing.selection(runs, words or "", order)
         targets = _targets(found)
         target = target if target in targets else next(iter(targets), None)
@@ -47,7 +47,7 @@ class RunsTab:
         return gr.update(choices=[(name, key) for key, name in targets.items()], value=target), trend, table
 
 
-def _targets(runs: Sequence[Listed]) -> dict[str, str]:
+def _targets(runs: Sequence[ListedRun]) -> dict[str, str]:
     """Two tasks on one page are two targets, and may have one name."""
     names = {run.row.target_key: run.row.target for run in runs}
     uses = Counter(names.values())

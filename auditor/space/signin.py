@@ -12,17 +12,17 @@ from joserfc.errors import JoseError
 from starlette.middleware.sessions import SessionMiddleware
 
 from auditor.reports.html import Views
-from auditor.space.desk import Desk
-from auditor.space.sessions import COOKIE, LONGEST_SESSION_SECONDS, SCOPES, Visitor
+from auditor.space.run_manager import RunManager
 from auditor.space.settings import Provider
+from auditor.space.visitors import COOKIE, MAX_SESSION_SECONDS, SCOPES, Visitor
 
 _SECONDS_TO_SIGN_IN = 600
 _PROVIDER_TIMEOUT_SECONDS = 20
 _FAILURES = (AuthlibBaseError, JoseError, HTTPError, LookupError, ValueError)
 
 
-def add_sign_in(app: FastAPI, provider: Provider, desk: Desk, views: Views) -> None:
-    hosts = desk.settings.space_hosts
+def add_sign_in(app: FastAPI, provider: Provider, manager: RunManager, views: Views) -> None:
+    hosts = manager.settings.space_hosts
     client = OAuth().register(
         "hub",
         client_id=provider.client_id,
@@ -61,19 +61,19 @@ def add_sign_in(app: FastAPI, provider: Provider, desk: Desk, views: Views) -> N
     @app.get("/auth/callback")
     async def callback(request: Request) -> Response:
         try:
-            visitor = _visitor(await client.authorize_access_token(request), desk.clock())
+            visitor = _visitor(await client.authorize_access_token(request), manager.clock())
         except _FAILURES:
             return failed("It was declined, took too long, or was begun in another browser.", 400)
-        desk.sessions.close(request.cookies.get(COOKIE))
+        manager.sessions.close(request.cookies.get(COOKIE))
         home = RedirectResponse("/", 303)
         # Lax keeps the cookie out of other sites' frames and requests, so none can spend a visitor's credit.
-        session = desk.sessions.open(visitor)
-        home.set_cookie(COOKIE, session, LONGEST_SESSION_SECONDS, httponly=True, secure=bool(hosts), samesite="lax")
+        session = manager.sessions.open(visitor)
+        home.set_cookie(COOKIE, session, MAX_SESSION_SECONDS, httponly=True, secure=bool(hosts), samesite="lax")
         return home
 
     @app.post("/auth/logout")
     def logout(request: Request) -> Response:
-        desk.sessions.close(request.cookies.get(COOKIE))
+        manager.sessions.close(request.cookies.get(COOKIE))
         home = RedirectResponse("/", 303)
         home.delete_cookie(COOKIE)
         return home
@@ -87,5 +87,5 @@ def _visitor(grant: dict[str, Any], now: float) -> Visitor:
         token=grant["access_token"],
         # OAuth leaves `scope` out when all that was asked for is granted.
         scopes=frozenset(grant["scope"].split() if "scope" in grant else SCOPES),
-        expires_at=now + min(float(grant["expires_in"]), LONGEST_SESSION_SECONDS),
+        expires_at=now + min(float(grant["expires_in"]), MAX_SESSION_SECONDS),
     )

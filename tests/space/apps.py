@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 import httpx
 
-from auditor.space.form import CUSTOM, OFFERS, Form
+from auditor.space.audit_form import CUSTOM, OFFERS, FormValues
 
 PATIENCE_SECONDS = 120
 MODEL = next(iter(OFFERS))
-GUIDE = Form(
+GUIDE = FormValues(
     CUSTOM,
     MODEL,
     "New developer",
@@ -40,11 +40,11 @@ def eventually(condition):
 
 
 @contextmanager
-def serving(desk):
-    from auditor.space.server import Server, listen
+def serving(manager):
+    from auditor.space.web_server import Server, listen
 
-    server = Server(desk)
-    with listen(desk.settings) as listener:
+    server = Server(manager)
+    with listen(manager.settings) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         eventually(lambda: server.started or not thread.is_alive())

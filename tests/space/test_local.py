@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from auditor.hub.deploy import space_files
-from auditor.space.desk import Desk
+from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
 from auditor.stops import Stop
 from tests.hub.runs import write_run
@@ -57,7 +57,7 @@ def results(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def app(results):
-    with serving(Desk(Settings.from_environment({}, results, port=0))) as url:
+    with serving(RunManager(Settings.from_environment({}, results, port=0))) as url:
         yield url
 
 
@@ -98,7 +98,7 @@ def test_the_editor_names_a_wrong_key_then_runs_the_audit_with_no_account(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "page.md").write_text("# Greeting\n\n```sh\necho hello > hello.txt\n```\n")
     (tmp_path / "audit.toml").write_text(AUDIT.replace("reader =", "raeder ="), encoding="utf-8-sig", newline="\r\n")
-    page = visit(enter(serving(Desk(Settings.from_environment({}, tmp_path / "out", port=0)))))
+    page = visit(enter(serving(RunManager(Settings.from_environment({}, tmp_path / "out", port=0)))))
     page.get_by_role("tab", name="Editor").click()
     editor = page.get_by_role("tabpanel").filter(visible=True)
     editor.get_by_role("button", name="Validate").click()

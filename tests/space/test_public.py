@@ -11,10 +11,10 @@ import pytest
 from playwright.sync_api import expect
 
 from auditor.docs import open_docs
-from auditor.space.desk import Desk
-from auditor.space.form import CUSTOM
-from auditor.space.sessions import COOKIE
+from auditor.space.audit_form import CUSTOM
+from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
+from auditor.space.visitors import COOKIE
 from tests.hub.runs import DATASET, run_ids
 from tests.space.apps import GUIDE, Clock, RawClient, eventually, serving
 from tests.support.audits import run
@@ -74,9 +74,9 @@ def open_space(request, oidc, hf_sandbox_server, hf_router, internet, tmp_path, 
         variables = {"HF_TOKEN": OWNER_TOKEN, "RESULTS_DATASET": DATASET, "RESULTS_PUBLISH_TOKEN": hub.token}
         settings = Settings.from_environment(oidc.env | variables | more, tmp_path / "results", port=0)
         docs, clock = partial(open_docs, resolver=internet.resolver, transport=internet.transport), Clock()
-        desk = Desk(replace(settings, curated=(tmp_path / "curated.toml",)), docs=docs, clock=clock)
+        manager = RunManager(replace(settings, curated=(tmp_path / "curated.toml",)), docs=docs, clock=clock)
         visit = partial(request.getfixturevalue, "visit")
-        return Space(enter(serving(desk)), clock, oidc, hf_sandbox_server, enter, visit)
+        return Space(enter(serving(manager)), clock, oidc, hf_sandbox_server, enter, visit)
 
     return open_one
 

@@ -10,10 +10,10 @@ from auditor.errors import AuditError, UsageError
 from auditor.journey.log import read_journey
 from auditor.reports.folder import JOURNEY
 from auditor.reports.html import Views, run_context
-from auditor.space.desk import Caller, Desk
 from auditor.space.downloads import links
-from auditor.space.sessions import COOKIE
-from auditor.space.watched import WatchedRun
+from auditor.space.live_run import LiveRun
+from auditor.space.run_manager import Caller, RunManager
+from auditor.space.visitors import COOKIE
 
 Update = dict[Any, object]
 Updates = Iterator[Update]
@@ -29,9 +29,9 @@ def panel(html: str = "") -> gr.HTML:
     return gr.HTML(html, elem_classes="ra", apply_default_css=False, js_on_load=None, padding=False)
 
 
-class Stage:
-    def __init__(self, desk: Desk, views: Views, at_first: str = "") -> None:
-        self._desk, self._views = desk, views
+class RunView:
+    def __init__(self, manager: RunManager, views: Views, at_first: str = "") -> None:
+        self._manager, self._views = manager, views
         self.notice = panel()
         with gr.Row(elem_classes="actions"):
             self._stop = gr.Button("Stop", variant="stop", visible=False)
@@ -44,10 +44,10 @@ class Stage:
         self._stop.click(self.stop, show_progress="hidden")
         self._publish.click(self.publish, self._confirmed, self.outputs, show_progress="hidden")
 
-    def follows(self, button: gr.Button, handler: Callable[..., Updates], inputs: Sequence[Component]) -> None:
+    def start_on(self, button: gr.Button, handler: Callable[..., Updates], inputs: Sequence[Component]) -> None:
         button.click(handler, inputs, self.outputs, show_progress="hidden")
 
-    def watch(self, start: Callable[[], WatchedRun]) -> Updates:
+    def watch(self, start: Callable[[], LiveRun]) -> Updates:
         try:
             run = start()
         except UsageError as error:
@@ -63,31 +63,31 @@ class Stage:
             run.cancel.set()
 
     def stop(self, request: gr.Request) -> None:
-        self._desk.stop(caller_of(request))
+        self._manager.stop(caller_of(request))
 
     def publish(self, confirmed_public: bool, request: gr.Request) -> Update:
         try:
-            return self._outcome(self._desk.publish(caller_of(request), confirmed_public=confirmed_public is True))
+            return self._outcome(self._manager.publish(caller_of(request), confirmed_public=confirmed_public is True))
         except UsageError as error:
             return {self.notice: self.refusal(error)}
 
     def restore(self, request: gr.Request) -> object:
         """A signed-in visitor who reloads the page gets their last run back."""
-        run = self._desk.latest(caller_of(request))
+        run = self._manager.latest(caller_of(request))
         return self._outcome(run) if run else gr.skip()
 
     def refusal(self, error: AuditError) -> str:
         return self._views.render("notice.html", tone="bad", words=str(error))
 
-    def _progress(self, run: WatchedRun) -> str:
+    def _progress(self, run: LiveRun) -> str:
         return self._views.render("progress.html", run=run)
 
-    def _outcome(self, run: WatchedRun) -> Update:
+    def _outcome(self, run: LiveRun) -> Update:
         if not run.card:
             return {self.notice: self.refusal(AuditError(run.problem)), self._view: "", **self._showing()}
         offered: list[Component] = []
-        if self._desk.settings.publishes and not run.published_at:
-            offered = [self._publish] if run.order.curated else [self._confirmed, self._publish]
+        if self._manager.settings.publishes and not run.published_at:
+            offered = [self._publish] if run.spec.curated else [self._confirmed, self._publish]
         return {
             self.notice: self._views.render("outcome.html", run=run, downloads=links(run.key, run.folder)),
             self._view: self._views.render("run.html", **run_context(run.card, read_journey(run.folder / JOURNEY))),

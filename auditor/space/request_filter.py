@@ -8,8 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from auditor.config.values import is_loopback
 from auditor.space.settings import Settings
 
-LARGEST_REQUEST_BYTES = 500_000
-_TOO_LARGE = f"A request may hold {LARGEST_REQUEST_BYTES:,} bytes at most."
+MAX_REQUEST_BYTES = 500_000
+_TOO_LARGE = f"A request may hold {MAX_REQUEST_BYTES:,} bytes at most."
 _UNUSED_ROUTES = tuple(
     f"/gradio_api/{route}" for route in ("upload", "file", "proxy", "deep_link", "process_recording")
 )
@@ -17,7 +17,7 @@ _UNUSED_ROUTES = tuple(
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
-class Guard:
+class RequestFilter:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
         self._policy = _POLICY if settings.public else f"{_POLICY}; frame-ancestors 'none'"
@@ -41,7 +41,7 @@ class Guard:
             return PlainTextResponse("This app answers only its own pages, at its own address.", 403)
         if scope["path"].startswith(_UNUSED_ROUTES):
             return PlainTextResponse("Not found", 404)
-        if int(headers.get("content-length", 0)) > LARGEST_REQUEST_BYTES:
+        if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
             return PlainTextResponse(_TOO_LARGE, 413)
         return None
 
@@ -61,7 +61,7 @@ def _limited(receive: Receive) -> Receive:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
-        if received > LARGEST_REQUEST_BYTES:
+        if received > MAX_REQUEST_BYTES:
             raise HTTPException(413, _TOO_LARGE)
         return message
 

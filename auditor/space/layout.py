@@ -7,54 +7,54 @@ import gradio as gr
 from auditor.reports.html import Views
 from auditor.space.audit_tab import AuditTab
 from auditor.space.compare_tab import CompareTab
-from auditor.space.desk import Desk
 from auditor.space.editor_tab import EditorTab
 from auditor.space.example import render_example
+from auditor.space.run_manager import RunManager
+from auditor.space.run_store import LocalRunStore, PublishedRunStore
+from auditor.space.run_view import caller_of, panel
 from auditor.space.runs_tab import RunsTab
-from auditor.space.shelves import LocalShelf, PublishedShelf
-from auditor.space.stage import caller_of, panel
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def build_page(desk: Desk, views: Views, shelf: LocalShelf | None) -> gr.Blocks:
-    """Without a shelf it is the public form, which has no handler that touches local files."""
+def build_page(manager: RunManager, views: Views, store: LocalRunStore | None) -> gr.Blocks:
+    """Without a store it is the public form, which has no handler that touches local files."""
 
     def leave(request: gr.Request) -> None:
-        desk.stop(caller_of(request))
+        manager.stop(caller_of(request))
 
     # Someone who has runs came to see them.
-    first_tab = "runs" if shelf and shelf.stock().runs else "audit"
+    first_tab = "runs" if store and store.load().runs else "audit"
     page = gr.Blocks(title="Readiness audit", analytics_enabled=False)
     with page:
         panel(views.render("masthead.html"))
         with gr.Tabs(selected=first_tab):
             with gr.Tab("Audit", id="audit"):
-                AuditTab(desk, views, render_example(views)).connect(page)
-            if shelf:
-                _add_local_tabs(page, desk, views, shelf)
-            if desk.settings.dataset:
-                _add_published_tab(desk, views, desk.settings.dataset)
+                AuditTab(manager, views, render_example(views)).connect(page)
+            if store:
+                _add_local_tabs(page, manager, views, store)
+            if manager.settings.dataset:
+                _add_published_tab(manager, views, manager.settings.dataset)
         page.unload(leave)
     # The gate refuses a second run at once, where a queue would keep its visitor waiting in the dark.
     page.queue(default_concurrency_limit=None, api_open=False)
     return page
 
 
-def _add_local_tabs(page: gr.Blocks, desk: Desk, views: Views, shelf: LocalShelf) -> None:
+def _add_local_tabs(page: gr.Blocks, manager: RunManager, views: Views, store: LocalRunStore) -> None:
     with gr.Tab("Runs", id="runs") as tab:
-        runs = RunsTab(shelf.stock, views, order="Worst first", when_empty=f"There is no run in {shelf.folder} yet.")
+        runs = RunsTab(store.load, views, order="Worst first", when_empty=f"There is no run in {store.folder} yet.")
         runs.connect(page.load, tab.select)
     with gr.Tab("Compare") as tab:
-        CompareTab(shelf, views, tab)
+        CompareTab(store, views, tab)
     with gr.Tab("Editor"):
-        EditorTab(desk, views)
+        EditorTab(manager, views)
 
 
-def _add_published_tab(desk: Desk, views: Views, dataset: str) -> None:
-    shelf = PublishedShelf(dataset, desk.clock, lambda: desk.publications)
+def _add_published_tab(manager: RunManager, views: Views, dataset: str) -> None:
+    store = PublishedRunStore(dataset, manager.clock, lambda: manager.publications)
     with gr.Tab("Published") as tab:
-        RunsTab(shelf.stock, views, order="Newest first", when_empty="Nothing is published yet.").connect(tab.select)
+        RunsTab(store.load, views, order="Newest first", when_empty="Nothing is published yet.").connect(tab.select)
 
 
 def theme() -> gr.themes.Base:

@@ -5,12 +5,12 @@ import threading
 
 from auditor.errors import UsageError
 from auditor.scorecard import Scorecard
-from auditor.space.sessions import Clock
+from auditor.space.visitors import Clock
 
 COOLDOWN_SECONDS = 600
 
 
-class Gate:
+class RateLimit:
     def __init__(self, cooldown_seconds: float, clock: Clock) -> None:
         self._cooldown, self._clock = cooldown_seconds, clock
         self._holder: str | None = None

@@ -6,7 +6,7 @@ import pytest
 from auditor.audit.run import Run
 from auditor.config import load_audit
 from auditor.errors import UsageError
-from auditor.space.form import LITERAL, LONGEST_RUN_SECONDS, MOST_CHECKS, Menu, as_toml
+from auditor.space.audit_form import LITERAL, MAX_CHECKS, MAX_RUN_SECONDS, AuditForm, as_toml
 from auditor.space.settings import Settings
 from tests.space.apps import GUIDE
 
@@ -18,7 +18,7 @@ def settings(environment, **options):
 
 
 def order(**fields):
-    return Menu(settings(SPACE)).order(GUIDE._replace(**fields))
+    return AuditForm(settings(SPACE)).parse(GUIDE._replace(**fields))
 
 
 @pytest.mark.parametrize(
@@ -97,8 +97,8 @@ def test_the_form_as_typed_becomes_a_toml_that_runs_locally(tmp_path):
 
 
 def test_no_run_can_last_longer_than_a_token_is_required_to():
-    audit = order(criteria="a\n" * MOST_CHECKS, commands="b\n" * MOST_CHECKS).audit
-    assert Run.longest_seconds.fget(SimpleNamespace(audit=audit)) <= LONGEST_RUN_SECONDS
+    audit = order(criteria="a\n" * MAX_CHECKS, commands="b\n" * MAX_CHECKS).audit
+    assert Run.longest_seconds.fget(SimpleNamespace(audit=audit)) <= MAX_RUN_SECONDS
 
 
 @pytest.mark.parametrize(

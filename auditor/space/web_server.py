@@ -16,18 +16,18 @@ from starlette.routing import Mount
 
 from auditor.errors import UsageError
 from auditor.reports.html import Views
-from auditor.space.desk import Desk
 from auditor.space.downloads import add_downloads
-from auditor.space.guard import Guard
-from auditor.space.page import TEMPLATES, build_page, theme
+from auditor.space.layout import TEMPLATES, build_page, theme
+from auditor.space.request_filter import RequestFilter
+from auditor.space.run_manager import RunManager
+from auditor.space.run_store import LocalRunStore
 from auditor.space.settings import Settings
-from auditor.space.shelves import LocalShelf
 from auditor.space.signin import add_sign_in
 
 
 def serve(settings: Settings) -> None:
     with listen(settings) as listener, tempfile.TemporaryDirectory(prefix="readiness-audit-") as scratch:
-        server = Server(Desk(replace(settings, folder=Path(scratch)) if settings.public else settings))
+        server = Server(RunManager(replace(settings, folder=Path(scratch)) if settings.public else settings))
         host, port, *_ = listener.getsockname()
         print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port} (Ctrl-C to stop)", flush=True)
         with suppress(KeyboardInterrupt):
@@ -43,8 +43,8 @@ def listen(settings: Settings) -> socket.socket:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, manager: RunManager) -> None:
+        self._manager = manager
         # No access log, since a sign-in's code is in its address.
         super().__init__(
             uvicorn.Config(
@@ -54,31 +54,31 @@ class Server(uvicorn.Server):
 
     def _load(self) -> FastAPI:
         """Called in the server's event loop. Outside one, Gradio opens loops of its own and never closes them."""
-        self._app = _build_app(self._desk)
+        self._app = _build_app(self._manager)
         return self._app
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Open tabs never hang up by themselves, so Gradio is told to end their streams."""
-        await run_in_threadpool(self._desk.close)
+        await run_in_threadpool(self._manager.close)
         cast(App, cast(Mount, self._app.routes[-1]).app).stop_event.set()
         await super().shutdown(sockets)
 
 
-def _build_app(desk: Desk) -> FastAPI:
-    settings, views = desk.settings, Views(TEMPLATES)
-    shelf = None if settings.public else LocalShelf(settings.folder)
+def _build_app(manager: RunManager) -> FastAPI:
+    settings, views = manager.settings, Views(TEMPLATES)
+    store = None if settings.public else LocalRunStore(settings.folder)
 
     def folder_of(key: str, session: str | None) -> Path | None:
-        return desk.folder_of(key, session) or (shelf.folder_of(key) if shelf else None)
+        return manager.folder_of(key, session) or (store.folder_of(key) if store else None)
 
     app = FastAPI(openapi_url=None)
     add_downloads(app, folder_of)
     if settings.provider:
-        add_sign_in(app, settings.provider, desk, views)
-    app.add_middleware(Guard, settings)
+        add_sign_in(app, settings.provider, manager, views)
+    app.add_middleware(RequestFilter, settings)
     gr.mount_gradio_app(
         app,
-        build_page(desk, views, shelf),
+        build_page(manager, views, store),
         path="/",
         theme=theme(),
         head=views.render("head.html"),

@@ -19,14 +19,14 @@ from auditor.docs import Browser, open_docs
 from auditor.errors import AuditError, UsageError
 from auditor.redaction import Redactor
 from auditor.reports.folder import slug
-from auditor.space.form import LONGEST_RUN_SECONDS, Menu, Order
-from auditor.space.gate import COOLDOWN_SECONDS, Gate, spends_a_turn
-from auditor.space.sessions import SCOPES, Clock, Sessions, Visitor
+from auditor.space.audit_form import MAX_RUN_SECONDS, AuditForm, RunSpec
+from auditor.space.live_run import LiveRun
+from auditor.space.rate_limit import COOLDOWN_SECONDS, RateLimit, spends_a_turn
 from auditor.space.settings import Settings
-from auditor.space.watched import WatchedRun
+from auditor.space.visitors import SCOPES, Clock, Sessions, Visitor
 from auditor.threads import in_background
 
-MOST_RUNS_KEPT = 50
+MAX_RUNS_KEPT = 50
 _ANYONE = ""
 """Visitors who are not signed in cannot be told apart, so they share one cooldown."""
 _SECONDS_TO_CLEAN_UP = 120
@@ -37,15 +37,15 @@ class Caller(NamedTuple):
     session: str | None
 
 
-class Desk:
+class RunManager:
     def __init__(
         self, settings: Settings, *, docs: Callable[[Audit, Path], Browser] = open_docs, clock: Clock = time.time
     ) -> None:
         self.settings, self.clock, self._open_docs = settings, clock, docs
-        self.menu, self.sessions = Menu(settings), Sessions(clock)
-        self._gate = Gate(COOLDOWN_SECONDS if settings.public else 0, clock)
+        self.form, self.sessions = AuditForm(settings), Sessions(clock)
+        self._rate_limit = RateLimit(COOLDOWN_SECONDS if settings.public else 0, clock)
         self.publications = 0
-        self._runs: list[WatchedRun] = []
+        self._runs: list[LiveRun] = []
         self._closed = False
         self._lock = threading.Lock()
 
@@ -55,34 +55,34 @@ class Desk:
             return ""
         visitor = self.sessions.find(caller.session)
         if visitor:
-            return self.shortcoming(visitor) or self._gate.obstacle(visitor.subject)
-        return self._gate.obstacle(_ANYONE)
+            return self.sign_in_problem(visitor) or self._rate_limit.obstacle(visitor.subject)
+        return self._rate_limit.obstacle(_ANYONE)
 
-    def shortcoming(self, visitor: Visitor) -> str:
+    def sign_in_problem(self, visitor: Visitor) -> str:
         """Why this sign-in will not do for a run, or nothing."""
         if missing := [f"`{scope}`" for scope in SCOPES if scope not in visitor.scopes]:
             return f"A run needs the permission {' and '.join(missing)}. Sign in again and grant it."
-        if visitor.expires_at < self.clock() + LONGEST_RUN_SECONDS + _SECONDS_TO_CLEAN_UP:
+        if visitor.expires_at < self.clock() + MAX_RUN_SECONDS + _SECONDS_TO_CLEAN_UP:
             return "Your sign-in could expire before a run ends. Sign in again."
         return ""
 
-    def start(self, caller: Caller, order: Order) -> WatchedRun:
+    def start(self, caller: Caller, spec: RunSpec) -> LiveRun:
         """On the visitor's own account; in the local app, with the machine's credentials."""
         if not self.settings.public:
-            return self._launch(caller, order, Credentials.from_environment(order.audit.runtime), owner=None)
+            return self._launch(caller, spec, Credentials.from_environment(spec.audit.runtime), owner=None)
         visitor = self._signed_in(caller)
-        if shortcoming := self.shortcoming(visitor):
-            raise UsageError(shortcoming)
+        if sign_in_problem := self.sign_in_problem(visitor):
+            raise UsageError(sign_in_problem)
         credentials = Credentials(hub_token=visitor.token, hub_namespace=visitor.name)
-        return self._launch(caller, order, credentials, owner=visitor.subject)
+        return self._launch(caller, spec, credentials, owner=visitor.subject)
 
-    def start_owner_funded(self, caller: Caller, order: Order) -> WatchedRun:
+    def start_owner_funded(self, caller: Caller, spec: RunSpec) -> LiveRun:
         """Asked for by name, so that no other path can end up on the owner's account."""
         if not self.settings.owner_token:
             raise UsageError("This Space's owner does not pay for runs. Sign in to run one.")
-        if not order.curated:
+        if not spec.curated:
             raise UsageError("The owner pays for curated journeys only. Sign in to audit a guide of your own.")
-        return self._launch(caller, order, Credentials(hub_token=self.settings.owner_token), owner=None)
+        return self._launch(caller, spec, Credentials(hub_token=self.settings.owner_token), owner=None)
 
     def stop(self, caller: Caller) -> None:
         """Needs no live session: whoever started a run can always stop its bill."""
@@ -90,20 +90,20 @@ class Desk:
             if run.tab == caller.tab:
                 run.cancel.set()
 
-    def publish(self, caller: Caller, *, confirmed_public: bool) -> WatchedRun:
+    def publish(self, caller: Caller, *, confirmed_public: bool) -> LiveRun:
         run = self.latest(caller)
         if not self.settings.publishes:
             raise UsageError("Results are not published from here.")
         if not run or not run.card:
             raise UsageError("You have no finished run to publish. If your sign-in has expired, sign in again.")
-        if not (run.order.curated or confirmed_public):
+        if not (run.spec.curated or confirmed_public):
             raise UsageError("First confirm that the guide and its results are public.")
         visitor = self.sessions.find(caller.session)
         if not run.published_at:
             self._publish(run, [visitor.token] if visitor else [])
         return run
 
-    def latest(self, caller: Caller) -> WatchedRun | None:
+    def latest(self, caller: Caller) -> LiveRun | None:
         """The caller's last finished run: their account's, or else their tab's."""
         visitor = self.sessions.find(caller.session)
         for run in reversed(self._all_runs()):
@@ -130,29 +130,29 @@ class Desk:
             return visitor
         raise UsageError("Your sign-in has expired. Sign in again." if caller.session else "Sign in to run an audit.")
 
-    def _all_runs(self) -> list[WatchedRun]:
+    def _all_runs(self) -> list[LiveRun]:
         with self._lock:
             return list(self._runs)
 
-    def _launch(self, caller: Caller, order: Order, credentials: Credentials, *, owner: str | None) -> WatchedRun:
-        folder = self.settings.folder / "runs" / f"{slug(order.audit.target.name)}-{secrets.token_hex(4)}"
-        run = WatchedRun(order=order, folder=folder, tab=caller.tab, owner=owner)
+    def _launch(self, caller: Caller, spec: RunSpec, credentials: Credentials, *, owner: str | None) -> LiveRun:
+        folder = self.settings.folder / "runs" / f"{slug(spec.audit.target.name)}-{secrets.token_hex(4)}"
+        run = LiveRun(spec=spec, folder=folder, tab=caller.tab, owner=owner)
         with self._lock:
             if self._closed:
                 raise UsageError("The app is shutting down. Try again when it is back.")
-            self._gate.enter(owner or _ANYONE)
-            forgotten, self._runs = self._runs[: 1 - MOST_RUNS_KEPT], [*self._runs[1 - MOST_RUNS_KEPT :], run]
-        in_background(lambda: self._carry_out(run, credentials))
+            self._rate_limit.enter(owner or _ANYONE)
+            forgotten, self._runs = self._runs[: 1 - MAX_RUNS_KEPT], [*self._runs[1 - MAX_RUNS_KEPT :], run]
+        in_background(lambda: self._run(run, credentials))
         for old in forgotten if self.settings.public else []:
             shutil.rmtree(old.folder, ignore_errors=True)
         return run
 
-    def _carry_out(self, run: WatchedRun, credentials: Credentials) -> None:
+    def _run(self, run: LiveRun, credentials: Credentials) -> None:
         scrub = Redactor([*credentials.values, self.settings.publish_token or ""]).scrub
         try:
             self._audit(run, credentials)
             # An invalid run says nothing about the docs, and may say something about the visitor's account.
-            if self.settings.publishes and run.order.curated and run.card and run.card.status != "invalid":
+            if self.settings.publishes and run.spec.curated and run.card and run.card.status != "invalid":
                 self._publish(run, credentials.values)
         except AuditError as error:
             run.problem = scrub(str(error))
@@ -162,8 +162,8 @@ class Desk:
         finally:
             run.done.set()
 
-    def _audit(self, run: WatchedRun, credentials: Credentials) -> None:
-        audit, base, _ = run.order
+    def _audit(self, run: LiveRun, credentials: Credentials) -> None:
+        audit, base, _ = run.spec
         try:
             with closing(self._open_docs(audit, base)) as docs:
                 options = RunOptions(
@@ -171,9 +171,9 @@ class Desk:
                 )
                 run.card = run_audit(audit, run.folder, options)
         finally:
-            self._gate.leave(spent=bool(run.card and spends_a_turn(run.card)))
+            self._rate_limit.leave(spent=bool(run.card and spends_a_turn(run.card)))
 
-    def _publish(self, run: WatchedRun, tokens: list[str]) -> None:
+    def _publish(self, run: LiveRun, tokens: list[str]) -> None:
         settings = self.settings
         try:
             publication = hub.publish(

@@ -9,14 +9,14 @@ from pathlib import Path
 from auditor.journey.event import Event
 from auditor.reports.narration import Narrator
 from auditor.scorecard import Scorecard
-from auditor.space.form import Order
+from auditor.space.audit_form import RunSpec
 
-_MOST_LINES = 200
+_MAX_LINES = 200
 
 
 @dataclass(kw_only=True, eq=False)
-class WatchedRun:
-    order: Order
+class LiveRun:
+    spec: RunSpec
     folder: Path
     tab: str
     """The browser tab that started it. Closing that tab stops it."""
@@ -30,7 +30,7 @@ class WatchedRun:
     """Why there is no scorecard, or why publishing failed."""
     published_at: str = ""
     _narrator: Narrator = field(default_factory=Narrator)
-    _lines: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MOST_LINES))
+    _lines: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_LINES))
 
     def listen(self, event: Event) -> None:
         if line := self._narrator.tell(event):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 COOKIE = "audit_session"
 SCOPES = ("jobs", "inference-api")
-LONGEST_SESSION_SECONDS = 2 * 3600
-MOST_SESSIONS_FOR_AN_ACCOUNT = 10
+MAX_SESSION_SECONDS = 2 * 3600
+MAX_SESSIONS_PER_ACCOUNT = 10
 
 Clock = Callable[[], float]
 
@@ -34,7 +34,7 @@ class Sessions:
         session = secrets.token_urlsafe(32)
         with self._lock:
             own = [key for key, other in self._visitors.items() if other.subject == visitor.subject]
-            if len(own) >= MOST_SESSIONS_FOR_AN_ACCOUNT:
+            if len(own) >= MAX_SESSIONS_PER_ACCOUNT:
                 del self._visitors[own[0]]
             self._visitors[session] = visitor
         return session

@@ -19,8 +19,8 @@ from auditor.space.settings import Settings
 CUSTOM = "Custom public guide"
 LITERAL = "No model: follow the page word for word"
 GIT_HOSTS = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org", "huggingface.co")
-MOST_CHECKS = 5
-LONGEST_FIELD = 2000
+MAX_CHECKS = 5
+MAX_FIELD_LENGTH = 2000
 OFFERS = {f"{offer.model_id} on {offer.provider}": offer for offer in CATALOG}
 PERSONAS = {persona.replace("_", " ").capitalize(): persona for persona in get_args(Persona)}
 PUBLIC_RUNTIME = {
@@ -29,7 +29,7 @@ PUBLIC_RUNTIME = {
     "max_run_seconds": 900,
     "command_timeout_seconds": 180,
 }
-LONGEST_RUN_SECONDS = 40 * 60
+MAX_RUN_SECONDS = 40 * 60
 """What the limits above allow, with every check running to its timeout."""
 
 _DOMAIN_NAME = re.compile(r"(?:[a-z0-9-]+\.)+(?P<ending>[a-z][a-z0-9-]+)")
@@ -39,7 +39,7 @@ _FIELD_NAMES = {"target.docs_url": "Docs page", "target.repository_url": "Reposi
 T = TypeVar("T")
 
 
-class Form(NamedTuple):
+class FormValues(NamedTuple):
     journey: str
     model: str
     persona: str
@@ -50,29 +50,29 @@ class Form(NamedTuple):
     commands: str = ""
 
 
-class Order(NamedTuple):
+class RunSpec(NamedTuple):
     audit: Audit
     base: Path = Path()
     curated: bool = False
 
 
-class Menu:
+class AuditForm:
     def __init__(self, settings: Settings) -> None:
         self._fixed = PUBLIC_RUNTIME if settings.public else {}
         audits = {file: load_audit(file) for file in settings.curated}
-        self.curated = {audit.target.name: Order(audit, file.parent, curated=True) for file, audit in audits.items()}
+        self.curated = {audit.target.name: RunSpec(audit, file.parent, curated=True) for file, audit in audits.items()}
         self.journeys = [*self.curated, CUSTOM]
         self.models = list(OFFERS) if settings.public else [LITERAL, *OFFERS]
 
-    def order(self, form: Form) -> Order:
+    def parse(self, values: FormValues) -> RunSpec:
         """Raises `UsageError`, naming the field. A caller may have skipped the page, so nothing is taken on trust."""
-        if any(not isinstance(value, str) or len(value) > LONGEST_FIELD for value in form):
-            raise UsageError(f"Each field takes text of {LONGEST_FIELD:,} characters at most.")
-        runtime = self.runtime(form.model, form.persona)
-        if form.journey == CUSTOM:
-            return Order(_custom_audit(form, runtime))
-        order = _chosen("Journey", form.journey, self.curated)
-        return order._replace(audit=parse_audit(order.audit.model_dump(exclude_defaults=True), **runtime))
+        if any(not isinstance(value, str) or len(value) > MAX_FIELD_LENGTH for value in values):
+            raise UsageError(f"Each field takes text of {MAX_FIELD_LENGTH:,} characters at most.")
+        runtime = self.runtime(values.model, values.persona)
+        if values.journey == CUSTOM:
+            return RunSpec(_custom_audit(values, runtime))
+        spec = _chosen("Journey", values.journey, self.curated)
+        return spec._replace(audit=parse_audit(spec.audit.model_dump(exclude_defaults=True), **runtime))
 
     def runtime(self, model: str, persona: str) -> dict[str, Any]:
         if model == LITERAL and LITERAL in self.models:
@@ -94,22 +94,22 @@ def _chosen(field: str, name: str, choices: Mapping[str, T]) -> T:
     return choices[name]
 
 
-def _custom_audit(form: Form, runtime: Mapping[str, Any]) -> Audit:
-    criteria, commands = _lines(form.criteria), _lines(form.commands)
-    docs_url, repository_url = form.docs_url.strip(), form.repository_url.strip()
+def _custom_audit(values: FormValues, runtime: Mapping[str, Any]) -> Audit:
+    criteria, commands = _lines(values.criteria), _lines(values.commands)
+    docs_url, repository_url = values.docs_url.strip(), values.repository_url.strip()
     host = _public_host("Docs page", docs_url)
     if repository_url:
         _require_repository(repository_url)
-    if not 1 <= len(criteria) == len(commands) <= MOST_CHECKS:
+    if not 1 <= len(criteria) == len(commands) <= MAX_CHECKS:
         raise UsageError(
-            f"Give 1 to {MOST_CHECKS} success criteria and one validation command for each, one to a line. "
+            f"Give 1 to {MAX_CHECKS} success criteria and one validation command for each, one to a line. "
             f"There are {len(criteria)} and {len(commands)}."
         )
     target = {
         "name": host + urlsplit(docs_url).path.rstrip("/"),
         "docs_url": docs_url,
         "repository_url": repository_url or None,
-        "task": form.task.strip(),
+        "task": values.task.strip(),
         "success_criteria": criteria,
         "validation_commands": commands,
     }

@@ -17,44 +17,46 @@ from auditor.hub.row import Row, row_of
 from auditor.journey.run_events import RunStarted
 from auditor.reports.folder import HTML_REPORT, JOURNEY, SCORECARD, read_scorecard
 from auditor.space.downloads import ZIP, link
-from auditor.space.sessions import Clock
+from auditor.space.visitors import Clock
 
 _INDEX_FRESH_SECONDS = 60
 _NEVER_RESULTS = ("node_modules", "site-packages")
 
 
-class Listed(NamedTuple):
+class ListedRun(NamedTuple):
     key: str
     row: Row
     links: dict[str, str]
 
 
-class Stock(NamedTuple):
-    runs: list[Listed]
+class RunList(NamedTuple):
+    runs: list[ListedRun]
     problem: str = ""
 
 
-class LocalShelf:
+class LocalRunStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._folders: dict[str, Path] = {}
         self._rows: dict[Path, tuple[int, Row]] = {}
 
-    def stock(self) -> Stock:
+    def load(self) -> RunList:
         runs, unreadable = [], []
         self._folders = {_key_of(folder): folder for folder in self._run_folders()}
         for key, folder in self._folders.items():
             try:
-                runs.append(Listed(key, self._row(folder), {"report": link(key, HTML_REPORT), "zip": link(key, ZIP)}))
+                runs.append(
+                    ListedRun(key, self._row(folder), {"report": link(key, HTML_REPORT), "zip": link(key, ZIP)})
+                )
             except (UsageError, OSError, ValidationError):
                 unreadable.append(f"`{folder}`")
-        return Stock(
+        return RunList(
             runs, f"Left out, as damaged or from a newer version: {', '.join(unreadable)}" if unreadable else ""
         )
 
     def folder_of(self, key: str) -> Path | None:
         if key not in self._folders:
-            self.stock()
+            self.load()
         return self._folders.get(key)
 
     def _run_folders(self) -> Iterator[Path]:
@@ -73,28 +75,30 @@ class LocalShelf:
         return self._rows[folder][1]
 
 
-class PublishedShelf:
+class PublishedRunStore:
     """Read without a token, so that visitors are never shown a private dataset."""
 
     def __init__(self, dataset: str, clock: Clock, publications: Callable[[], int]) -> None:
         self._dataset, self._clock, self._publications = dataset, clock, publications
-        self._stock = Stock([])
+        self._runs = RunList([])
         self._read_at: tuple[float, int] | None = None
         self._lock = threading.Lock()
 
-    def stock(self) -> Stock:
+    def load(self) -> RunList:
         """Read again each minute, and after each of this app's own publications."""
         with self._lock:
             now = (self._clock() // _INDEX_FRESH_SECONDS, self._publications())
             if now != self._read_at:
-                self._stock = self._stock._replace(problem=f"The dataset {self._dataset} cannot be read just now.")
+                self._runs = self._runs._replace(problem=f"The dataset {self._dataset} cannot be read just now.")
                 with suppress(AuditError):
-                    self._stock = Stock([self._listed(row) for row in hub.read_index(self._dataset)])
+                    self._runs = RunList([self._listed(row) for row in hub.read_index(self._dataset)])
                 self._read_at = now
-            return self._stock
+            return self._runs
 
-    def _listed(self, row: Row) -> Listed:
-        return Listed(row.run_id, row, {"files": f"{constants.ENDPOINT}/datasets/{self._dataset}/tree/main/{row.path}"})
+    def _listed(self, row: Row) -> ListedRun:
+        return ListedRun(
+            row.run_id, row, {"files": f"{constants.ENDPOINT}/datasets/{self._dataset}/tree/main/{row.path}"}
+        )
 
 
 def _key_of(folder: Path) -> str:
