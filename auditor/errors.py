@@ -48,6 +48,10 @@ class ChecksAlreadyPassError(RunError):
     stop = Stop.CHECKS_ALREADY_PASS
 
 
+class BrokenCheckError(RunError):
+    stop = Stop.BROKEN_CHECK
+
+
 class DocsUnavailableError(RunError):
     stop = Stop.DOCS_UNAVAILABLE
 

@@ -13,6 +13,7 @@ class Stop(StrEnum):
     CONTEXT_FULL = "context_full"
     NOTHING_TO_TEST = "nothing_to_test"
     CHECKS_ALREADY_PASS = "checks_already_pass"
+    BROKEN_CHECK = "broken_check"
     DOCS_UNAVAILABLE = "docs_unavailable"
     ENVIRONMENT_BLOCKED = "environment_blocked"
     SANDBOX_FAILED = "sandbox_failed"
@@ -42,6 +43,7 @@ POLICIES = {
     Stop.CONTEXT_FULL: Policy(False, True, "The model's context filled up"),
     Stop.NOTHING_TO_TEST: Policy(False, False, "Nothing could be tested"),
     Stop.CHECKS_ALREADY_PASS: Policy(False, False, "Every check passes before anything is done"),
+    Stop.BROKEN_CHECK: Policy(False, False, "A check cannot work as typed"),
     Stop.DOCS_UNAVAILABLE: Policy(True, False, "The entry page could not be read"),
     Stop.ENVIRONMENT_BLOCKED: Policy(True, False, "The environment blocked the task"),
     Stop.SANDBOX_FAILED: Policy(True, False, "The sandbox failed"),

@@ -22,6 +22,7 @@ _LOOKALIKE_NAMES = {
     "single": "a curly quote ({}) in place of '",
     "dash": "a dash ({}) in place of - or --",
 }
+_MEANT = {"space": " ", "wide": " ", "unseen": "", "double": '"', "single": "'", "dash": "-"}
 
 
 def printable(text: str) -> str:
@@ -42,3 +43,8 @@ def name_lookalike(text: str, start: int = 0) -> str:
     """Names the first `LOOKALIKE` from `start` on: "a no-break space (U+00A0) in place of a plain space". Or ""."""
     found = LOOKALIKE.search(text, start)
     return _LOOKALIKE_NAMES[str(found.lastgroup)].format(f"U+{ord(found[0]):04X}") if found else ""
+
+
+def retyped(text: str) -> str:
+    """With each `LOOKALIKE` replaced by the character that it looks like."""
+    return LOOKALIKE.sub(lambda found: _MEANT[str(found.lastgroup)], text)

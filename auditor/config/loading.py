@@ -2,8 +2,8 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -12,8 +12,10 @@ from pydantic_core import ErrorDetails
 
 from auditor.config.additions import read_additions
 from auditor.config.checks import FORM_TAGS
+from auditor.config.commands import faults_in_checks, faults_in_runtime, host_bash
 from auditor.config.readers import fitted_to
 from auditor.config.suite import Arm, SuiteTables, Variant, reader_label
+from auditor.config.syntax import parse_toml
 from auditor.config.tables import Audit, Runtime, Target
 from auditor.errors import UsageError
 
@@ -67,21 +69,24 @@ def audit_files(paths: Iterable[Path]) -> list[Path]:
 
 def read_tables(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return parse_toml(file.read_text(encoding="utf-8"))
     except OSError as error:
         raise UsageError(f"{file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{file}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except UsageError as error:
         advice = "" if file.suffix.lower() == ".toml" else ". For a page, use `readiness-audit check` or `init`"
-        raise UsageError(f"{file}: not valid TOML: {error}{advice}") from None
+        raise UsageError(f"{file}: {error}{advice}") from None
 
 
 def parse_audit(tables: Mapping[str, Any], /, **runtime_overrides: object) -> Audit:
     overrides = {key: value for key, value in runtime_overrides.items() if value is not None}
     if isinstance(runtime := tables.get("runtime", {}), dict):
         tables = {**tables, "runtime": runtime | overrides}
-    return _validated(Audit, tables)
+    audit = _validated(Audit, tables)
+    for fault in chain(faults_in_checks(audit.target, host_bash), faults_in_runtime(audit.runtime, host_bash)):
+        raise UsageError(fault)
+    return audit
 
 
 def require_task(audit: Audit) -> None:

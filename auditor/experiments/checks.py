@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from auditor.config import Target
 from auditor.config.checks import ShortCheck, Validation
-from auditor.errors import ChecksAlreadyPassError
+from auditor.config.commands import faults_in_checks
+from auditor.errors import BrokenCheckError, ChecksAlreadyPassError
 from auditor.journey.event import PRECHECK
 from auditor.journey.run_events import CheckRan, CommandRan
 from auditor.redaction import Redactor
@@ -28,6 +29,8 @@ def try_checks_beforehand(target: Target, workspaces: Workspaces) -> None:
     if not target.validation_commands:
         return
     with workspaces.open(PRECHECK) as untouched:
+        for fault in faults_in_checks(target, lambda script, stdin: untouched.look(script, stdin=stdin) or ""):
+            raise BrokenCheckError(fault)
         if run_checks(target, untouched):
             raise ChecksAlreadyPassError("write a validation command that fails until the task is done")
 

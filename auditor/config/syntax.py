@@ -1,0 +1,43 @@
+"""Parses TOML. Where the cause of an error cannot be seen, as with a no-break space, it is named."""
+
+import re
+import sys
+import tomllib
+from typing import Any
+
+from auditor.errors import UsageError
+from auditor.text import LOOKALIKE, name_lookalike, retyped
+
+_PLACE = re.compile(r"\(at line (\d+), column (\d+)\)$")
+_MAX_LINES_TRIED = 20
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    text = text.removeprefix("\ufeff")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"not valid TOML: {_lookalike_behind(text) or error}") from None
+
+
+def _lookalike_behind(text: str) -> str:
+    """The one at which the parser stops; or one, such as a closing quote, whose line when retyped lets it go on."""
+    lines = text.split("\n")
+    row, column = _stop(text)
+    if row < len(lines) and LOOKALIKE.match(lines[row], column):
+        return f"line {row + 1} has {name_lookalike(lines[row], column)}; retype it"
+    suspects = [at for at, line in enumerate(lines) if at <= row and LOOKALIKE.search(line)]
+    for at in reversed(suspects[-_MAX_LINES_TRIED:]):
+        if _stop("\n".join([*lines[:at], retyped(lines[at]), *lines[at + 1 :]]))[0] > row:
+            return f"line {at + 1} has {name_lookalike(lines[at])}; retype it"
+    return ""
+
+
+def _stop(text: str) -> tuple[int, int]:
+    """The row and column of the first error, from 0. With no error, the row is past any other."""
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = _PLACE.search(str(error))
+        return (int(place[1]) - 1, int(place[2]) - 1) if place else (text.count("\n") + 1, 0)
+    return sys.maxsize, 0
