@@ -149,6 +149,22 @@ def test_lost_requests_and_cancellations_without_effect_are_made_again(service, 
     assert service.live == []
 
 
+@pytest.mark.parametrize("fault", ["drops", "stalls"])
+def test_a_run_goes_on_with_nothing_lost_or_repeated_when_its_stream_fails(service, open_sandbox, fault):
+    sandbox = open_sandbox(HfBackend(Runtime(), Credentials(hub_token=service.token), silence_seconds=12))
+    service.stream_fault = fault
+    service.hub.fail("/files/stat", 502)
+    assert said(sandbox, "echo once >> log; seq 30000 | tee numbers") == "".join(f"{n + 1}\n" for n in range(30000))
+    sandbox.write("large", data := bytes(range(256)) * 12_000)
+    assert (sandbox.read("large"), said(sandbox, "cat log")) == (data, "once\n")
+    assert sum(request.path.endswith("/exec") for request in service.hub.requests) == 1
+    container = service.jobs[0].machine.container
+    assert container.exec_run("ls /.readiness-audit").output.count(b"out-") < 3
+    container.kill()
+    with pytest.raises(SandboxError, match="the sandbox ended"):
+        said(sandbox, "true")
+
+
 def test_a_cancellation_that_is_never_confirmed_names_the_job(service, hf, monkeypatch):
     sandbox = hf.open(SPEC)
     monkeypatch.setattr(jobs, "CANCEL_SECONDS", 0.3)

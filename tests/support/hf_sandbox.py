@@ -8,6 +8,7 @@
     hf_sandbox_server.has_credit = False                                  # 402
     hf_sandbox_server.start_seconds = 60                                  # Jobs stay in SCHEDULING
     hf_sandbox_server.hub.fail("/cancel", 500, Reply())                   # refused, then accepted but not done
+    hf_sandbox_server.stream_fault = "drops"                              # or "stalls", at the stream's next event
 
 Whatever image is asked for, the test image runs. Its only way out is to this machine's package sources, which stand
 in for the public registries; an allowlist opens that way only if it names pip's own default index.
@@ -21,7 +22,7 @@ import socket
 import socketserver
 import tempfile
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,7 @@ class SandboxService:
 
         self.hub, self.jobs = hub, []
         self.has_credit, self.start_seconds = True, 0
+        self.stream_fault = None
         self.on_boot = lambda job: None
         """Called with each Job once its container is there, and before it is reported ready."""
         self._outside, self._threads, self._ready = Outside(), [], set()
@@ -155,6 +157,7 @@ class SandboxService:
             ("GET", _SERVER + "/health", self._health),
             ("POST", _SERVER + "/v1/exec", self._exec),
             ("PUT", _SERVER + "/v1/files/write", self._write),
+            ("GET", _SERVER + "/v1/files/{kind}", self._read),
         ]:
             hub.route(method, pattern, handler)
 
@@ -212,7 +215,24 @@ class SandboxService:
         return {"protocol": 3, "network": self._serving(request, job_id).network}
 
     def _exec(self, request, job_id):
-        return Reply(self._serving(request, job_id).machine.ask({"kind": "exec", **request.json}))
+        return Reply(
+            self._through_the_proxy(self._serving(request, job_id).machine.ask({"kind": "exec", **request.json}))
+        )
+
+    def _through_the_proxy(self, events):
+        with closing(events):
+            for event in events:
+                if self.stream_fault == "drops":
+                    yield event[: len(event) // 2]
+                    return
+                if not self.stream_fault:
+                    yield event
+
+    def _read(self, request, job_id, kind):
+        [path] = request.query["path"]
+        if not (answer := b"".join(self._serving(request, job_id).machine.ask({"kind": kind, "path": path}))):
+            raise refusal(404, f"no such path: {path}")
+        return answer[: int(request.query["length"][0])] if kind == "read" else answer
 
     def _write(self, request, job_id):
         machine = self._serving(request, job_id).machine

@@ -1,6 +1,7 @@
 """The one command that a Hugging Face Sandbox's control server is given, and the only part of ours with privileges.
 
 It starts the supervisor without them, and carries its messages: in from numbered files, and out as lines of base64.
+What goes out is also kept in numbered files until it is acknowledged, since the stream of lines may drop.
 When the supervisor ends, or the controller falls silent, it ends every process. The server is then idle, and exits.
 """
 
@@ -18,7 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from auditor.sandbox.guest.processes import adopt_orphans, all_processes, kill_tree
-from auditor.sandbox.guest.wire import CHUNK_BYTES, unpack
+from auditor.sandbox.guest.wire import PIECE_BYTES, pack, unpack
 
 _NOBODY = 65_534
 _OVERSEER = 65_533
@@ -47,7 +48,7 @@ def main() -> None:
     theirs.close()
     ended = threading.Event()
     try:
-        threading.Thread(target=_carry_out, args=(line, ended), daemon=True).start()
+        threading.Thread(target=_carry_out, args=(line, ended, inbox), daemon=True).start()
         threading.Thread(target=_carry_in, args=(line, ended, inbox, float(silence_seconds)), daemon=True).start()
         ended.wait()
         for process in all_processes():
@@ -95,26 +96,39 @@ def _give_up_privileges(user: int) -> None:
         sys.exit("privileges could not be given up")
 
 
-def _carry_out(line: socket.socket, ended: threading.Event) -> None:
+def _carry_out(line: socket.socket, ended: threading.Event, inbox: str) -> None:
+    """An empty piece is the last."""
     with suppress(OSError):
-        while chunk := line.recv(CHUNK_BYTES):
-            sys.stdout.buffer.write(base64.b64encode(chunk) + b"\n")
-            sys.stdout.buffer.flush()
+        for number in itertools.count():
+            piece = line.recv(PIECE_BYTES)
+            with suppress(OSError):  # A full disk takes only the copy.
+                Path(inbox, f"out-{number}").write_bytes(pack({"number": number}, piece))
+            with suppress(OSError):  # The server closes our output when its stream drops.
+                sys.stdout.buffer.write(b"%d %b\n" % (number, base64.b64encode(piece)))
+                sys.stdout.buffer.flush()
+            if not piece:
+                break
     ended.set()
 
 
 def _carry_in(line: socket.socket, ended: threading.Event, inbox: str, silence_seconds: float) -> None:
+    forgotten = 0
     with suppress(OSError):
         for number in itertools.count():
-            line.sendall(_collect(Path(inbox, str(number)), time.monotonic() + silence_seconds))
+            taken, piece = _collect(Path(inbox, str(number)), time.monotonic() + silence_seconds)
+            line.sendall(piece)
+            while forgotten < taken:
+                Path(inbox, f"out-{forgotten}").unlink(missing_ok=True)
+                forgotten += 1
     ended.set()
 
 
-def _collect(file: Path, deadline: float) -> bytes:
+def _collect(file: Path, deadline: float) -> tuple[int, bytes]:
+    """How many of our pieces the controller has taken, and its own piece."""
     while time.monotonic() < deadline:
         with suppress(FileNotFoundError, EOFError), file.open("rb") as message:  # It may be half written.
-            _, piece = unpack(message.read, sys.maxsize)
+            header, piece = unpack(message.read, sys.maxsize)
             file.unlink()
-            return piece
+            return header["taken"], piece
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     raise TimeoutError

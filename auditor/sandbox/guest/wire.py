@@ -13,6 +13,8 @@ from typing import Any
 
 MOST_TUNNELS = 128
 CHUNK_BYTES = 2**17
+PIECE_BYTES = 2**20
+"""Of the line to a hosted machine: under the size from which its client reads and writes files in ranges."""
 _CHUNKS_IN_FLIGHT = 4
 _LENGTHS = struct.Struct("!II")
 

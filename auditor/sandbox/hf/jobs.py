@@ -50,7 +50,13 @@ class Account:
         """True once the Job has ended. `Sandbox.kill` would only log a failure."""
         with suppress(HfHubHTTPError):  # A Job that is over may refuse, so only its stage counts.
             self.api.cancel_job(job_id=job_id, namespace=self.namespace)
-        return self.api.inspect_job(job_id=job_id, namespace=self.namespace).status.stage not in _LIVE
+        return self._has_ended(job_id)
+
+    def may_be_live(self, job_id: str) -> bool:
+        """False only if the Hub says that it has ended."""
+        with suppress(Exception):
+            return not in_background(lambda: self._has_ended(job_id)).result(_ASKING_SECONDS)
+        return True
 
     def clear_leftovers(self) -> list[str]:
         """As far as the Hub allows in a few seconds. If it is down, starting a Sandbox will say so."""
@@ -90,6 +96,9 @@ class Account:
         is_denied = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
         advice = ". Check that the token is valid and may start Jobs" if is_denied else ""
         return SandboxError(f"the Hugging Face Sandbox did not start ({self.explain(error)}){advice}")
+
+    def _has_ended(self, job_id: str) -> bool:
+        return self.api.inspect_job(job_id=job_id, namespace=self.namespace).status.stage not in _LIVE
 
 
 class Job:

@@ -39,7 +39,18 @@ class Control(socketserver.StreamRequestHandler):
         file.write_bytes(self.rfile.read())
         self.send()
 
+    def stat(self, request):
+        last_active[0] = time.monotonic()
+        with suppress(FileNotFoundError):
+            file = Path(request["path"])
+            self.send(name=file.name, path=str(file), type="file", size=file.lstat().st_size)
+
+    def read(self, request):
+        with suppress(FileNotFoundError):
+            self.wfile.write(Path(request["path"]).read_bytes())
+
     def exec(self, request):
+        last_active[0] = time.monotonic()
         process = subprocess.Popen(request["cmd"], start_new_session=True, stdin=-1, stdout=-1, stderr=-1)
         commands.add(process)
         self.send(event="start")
@@ -50,12 +61,13 @@ class Control(socketserver.StreamRequestHandler):
         for stream in streams:
             stream.join()
         self.send(event="exit", exit_code=process.wait())
-        last_active[0] = time.monotonic()
         commands.remove(process)
 
     def stream(self, name, pipe):
-        while chunk := pipe.read1(2**16):
-            self.send(event=name, data=chunk.decode(errors="replace"))
+        """As in the real server, a command outlives its client, but its output is then closed."""
+        with pipe:
+            while (chunk := pipe.read1(2**16)) and self.send(event=name, data=chunk.decode(errors="replace")):
+                pass
 
     def ping(self, process):
         while process in commands:
@@ -63,8 +75,8 @@ class Control(socketserver.StreamRequestHandler):
             time.sleep(15)
 
     def send(self, **event):
-        with self.sending, suppress(OSError):  # A command outlives the client that asked for it.
-            self.wfile.write(json.dumps(event).encode() + b"\n")
+        with self.sending, suppress(OSError):
+            return self.wfile.write(json.dumps(event).encode() + b"\n")
 
 
 class WayOut(socketserver.BaseRequestHandler):
@@ -89,7 +101,7 @@ in_background(socketserver.ThreadingTCPServer(("127.0.0.1", int(sys.argv[1])), W
 in_background(socketserver.ThreadingUnixStreamServer("/.service/control", Control).serve_forever)
 Path("/.service/control").chmod(0o666)  # For tests that do not run as root. The folder is theirs alone.
 deadline = time.monotonic() + LONGEST_SECONDS
-while commands or time.monotonic() < last_active[0] + int(os.environ["SBX_IDLE_TIMEOUT"]):
+while time.monotonic() < last_active[0] + int(os.environ["SBX_IDLE_TIMEOUT"]):  # A foreground command is no activity.
     if time.monotonic() > deadline:
         break
     time.sleep(0.05)
