@@ -18,6 +18,13 @@ class UsageError(AuditError):
     """A bad command line, config or run folder."""
 
 
+class GitError(UsageError):
+    """Git cannot say which files are private, so all of them are taken to be."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"files that Git ignores are private, and it is not known which those are: {reason}")
+
+
 class PageError(AuditError):
     """A page cannot be shown. `refused` is our own guard's doing; the others are the site's."""
 

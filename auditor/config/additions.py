@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from auditor.config.tables import Runtime
 from auditor.errors import UsageError
+from auditor.gitignore import IgnoredFiles
 
 MOST_FILES = 2000
 MOST_BYTES = 16 * 2**20
@@ -51,7 +52,7 @@ def read_additions(runtime: Runtime, base: Path) -> Additions:
             raise UsageError(f"runtime.skills: {name} holds no SKILL.md; name each skill's own folder")
         return Additions(
             template=_folder("template", runtime.template, base) if runtime.template else {},
-            agents_md=_text(_confined("agents_md", base / runtime.agents_md, base)) if runtime.agents_md else "",
+            agents_md=_instructions(base / runtime.agents_md, base) if runtime.agents_md else "",
             skills=skills,
             plugins=_folders("plugins", runtime.plugins, base),
         )
@@ -83,10 +84,13 @@ def _folder(key: str, path: str, base: Path) -> Files:
         raise UsageError(f"runtime.{key}: {path} is not a folder")
     files: Files = {}
     size = 0
-    for found in _visible(root):
+    ignored = IgnoredFiles(root)
+    for found in _visible(root, ignored):
         real = _confined(key, found, base)
         if not real.is_file() or _is_private(real.name):
             raise UsageError(f"runtime.{key}: {found} is neither an ordinary file nor a link to a visible one")
+        if real in ignored:
+            continue
         size += real.stat().st_size
         if size > MOST_BYTES or len(files) == MOST_FILES:
             raise UsageError(f"runtime.{key}: {path} holds over {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB")
@@ -98,12 +102,12 @@ def _folder(key: str, path: str, base: Path) -> Files:
     return files
 
 
-def _visible(folder: Path) -> Iterator[Path]:
+def _visible(folder: Path, ignored: IgnoredFiles) -> Iterator[Path]:
     if any(any(folder.glob(sign)) for sign in _SIGNS_OF_RESULTS):
         return
     for entry in sorted(folder.iterdir()):
-        if not _is_private(entry.name):
-            yield from _visible(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
+        if not _is_private(entry.name) and entry not in ignored:
+            yield from _visible(entry, ignored) if entry.is_dir() and not entry.is_symlink() else [entry]
 
 
 def _is_private(name: str) -> bool:
@@ -119,7 +123,10 @@ def _confined(key: str, path: Path, base: Path) -> Path:
     return real
 
 
-def _text(file: Path) -> str:
+def _instructions(named: Path, base: Path) -> str:
+    file = _confined("agents_md", named, base)
+    if named.is_symlink() and file in IgnoredFiles(named.parent.resolve()):
+        raise UsageError(f"runtime.agents_md: {named.name} is a link to a file that Git ignores")
     if not file.is_file() or _is_private(file.name) or file.stat().st_size > MOST_BYTES:
         raise UsageError(f"runtime.agents_md: {file.name} is not a visible file of at most {MOST_BYTES >> 20} MiB")
     try:

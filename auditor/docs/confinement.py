@@ -6,7 +6,8 @@ from pathlib import Path
 
 from auditor.docs import limits
 from auditor.docs.source import too_large
-from auditor.errors import PageError
+from auditor.errors import GitError, PageError
+from auditor.gitignore import IgnoredFiles, repository_of
 
 _AUDIT_KEYS = re.compile(r"\b(validation_commands|docs_url)\b")
 _RESULT_NAMES = {
@@ -16,10 +17,14 @@ _RESULT_NAMES = {
 
 
 class Confinement:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, docs: Path) -> None:
+        """`docs` is the file or folder that the user named."""
+        is_folder = docs.is_dir()
+        self.folder = (docs if is_folder else docs.parent).resolve()
         """The docs' own folder, with symlinks resolved."""
-        self.root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+        self.root = repository_of(self.folder) or self.folder
+        self.named_file = None if is_folder else self.folder / docs.name
+        self._ignored = IgnoredFiles(self.folder)
 
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -49,14 +54,22 @@ class Confinement:
                 raise PageError(name, "refused", "an audit's results are not served")
         return real
 
+    def is_ignored(self, path: Path) -> bool:
+        """Whether Git ignores a checked path, which need not exist. Raises GitError."""
+        return path != self.named_file and path in self._ignored
+
     def read(self, path: Path, name: str) -> str:
         """Takes a checked path."""
         try:
+            if self.is_ignored(path):
+                raise PageError(name, "refused", "Git ignores it, so it is kept private")
             with path.open("rb") as file:
                 content = file.read(limits.PAGE_BYTES + 1)
             if len(content) > limits.PAGE_BYTES:
                 raise too_large(name)
             text = content.decode("utf-8-sig")
+        except GitError as error:
+            raise PageError(name, "refused", str(error)) from error
         except OSError as error:
             raise PageError(name, "refused", f"it cannot be read: {error.strerror}") from error
         except UnicodeDecodeError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from auditor.docs.confinement import Confinement, is_file
 from auditor.docs.html_signs import refuse_if_unreadable
 from auditor.docs.parsing import format_of, parse_page
-from auditor.errors import PageError, UsageError
+from auditor.errors import GitError, PageError, UsageError
 from auditor.page import Page
 
 _SOURCE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst")
@@ -24,9 +24,8 @@ _MAKES_PAGES = re.compile(r"gen-files|hooks:|monorepo|multirepo|autosummary|auto
 
 class LocalSource:
     def __init__(self, path: Path) -> None:
-        is_folder = path.is_dir()
-        self._files = Confinement((path if is_folder else path.parent).resolve())
-        self._named_file = None if is_folder else self._files.folder / path.name
+        self._files = Confinement(path)
+        self._named_file = self._files.named_file
 
     @property
     def root(self) -> Path:
@@ -111,6 +110,8 @@ class LocalSource:
     def _is_surely_missing(self, path: Path) -> bool:
         if path.suffix.lower() not in _SOURCE_SUFFIXES or re.search(r"[{}$@<*]", self._files.name_of(path)):
             return False
+        if self._is_ignored(path, in_doubt=True):  # A build may write it.
+            return False
         # Outside a repository we may have been handed one page without its neighbours.
         if not (self._files.root / ".git").exists() and self._named_file:
             return False
@@ -139,7 +140,15 @@ class LocalSource:
             paths = sorted(folder.iterdir(), key=lambda path: (path.suffix not in _SOURCE_SUFFIXES, path.name))
         except OSError:
             return []
-        return [path for path in paths if self._is_document(path) and is_file(path) and not path.name.startswith(".")]
+        documents = (path for path in paths if self._is_document(path) and not path.name.startswith("."))
+        # One that is in doubt is listed, so that reading it says what is wrong.
+        return [path for path in documents if is_file(path) and not self._is_ignored(path, in_doubt=False)]
+
+    def _is_ignored(self, path: Path, *, in_doubt: bool) -> bool:
+        try:
+            return self._files.is_ignored(path)
+        except GitError:
+            return in_doubt
 
     def _is_document(self, path: Path) -> bool:
         """Most .txt files are data, and some are keys."""

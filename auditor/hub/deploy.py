@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from huggingface_hub import RepoFile
 
 from auditor import __version__, bundled
+from auditor.gitignore import IgnoredFiles
 from auditor.hub.client import FILES_PER_COMMIT, Hub, checked_name
 from auditor.hub.dataset import Dataset
 from auditor.text import count
@@ -91,6 +92,9 @@ def space_files() -> dict[str, bytes]:
     in_wheel = _PACKAGE / "_space"
     root = in_wheel if in_wheel.is_dir() else _PACKAGE.parent
     files = dict(_sources(_PACKAGE, "auditor")) | dict(_sources(bundled.examples(), "examples"))
+    if root != in_wheel:
+        ignored = IgnoredFiles(root.resolve())
+        files = {path: content for path, content in files.items() if root.resolve() / path not in ignored}
     return files | {path: (root / name).read_bytes() for path, name in _ROOT_FILES.items()}
 
 

@@ -118,7 +118,7 @@ def parse_shard(text: str) -> Shard:
 
 def local_docs(audit: Audit, base: Path) -> Confinement | None:
     path = audit.docs_path(base)
-    return Confinement((path if path.is_dir() else path.parent).resolve()) if path and path.exists() else None
+    return Confinement(path) if path and path.exists() else None
 
 
 def local_page_hash(audit: Audit, base: Path) -> str | None:

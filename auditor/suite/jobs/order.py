@@ -9,6 +9,7 @@ from auditor.record import Record
 from auditor.suite.plan import Plan
 
 PARCEL = "parcel.zip"
+FILES = Path("files")
 ORDER = "order.json"
 REQUIREMENTS = "requirements.txt"
 RESULTS = "results"

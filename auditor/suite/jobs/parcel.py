@@ -2,10 +2,8 @@
 
 import io
 import os
-import subprocess
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -16,12 +14,12 @@ from auditor.config.additions import read_additions
 from auditor.config.values import is_loopback, is_url
 from auditor.docs.confinement import Confinement
 from auditor.errors import PageError, UsageError
+from auditor.gitignore import WorkTree, repository_of
 from auditor.hub.deploy import space_files
-from auditor.suite.jobs.order import ORDER, REQUIREMENTS, Order
+from auditor.suite.jobs.order import FILES, ORDER, REQUIREMENTS, Order
 from auditor.suite.plan import Plan, local_docs
 
 LARGEST_BYTES = 100_000_000
-_FILES = Path("files")
 _NOT_DOCS = {"node_modules", "site-packages", "venv", "__pycache__"}
 
 
@@ -40,7 +38,7 @@ def pack(order: Order) -> bytes:
     if sum(file.stat().st_size for file in files if file.is_file()) > LARGEST_BYTES:
         raise UsageError(f"--on hf-jobs: the local docs' repository is over {LARGEST_BYTES // 10**6} MB; use a URL")
     top = os.path.commonpath([*bases.values(), *(file.parent for file in files)])
-    moved = plan.model_copy(update={"bases": {name: _FILES / base.relative_to(top) for name, base in bases.items()}})
+    moved = plan.model_copy(update={"bases": {name: FILES / base.relative_to(top) for name, base in bases.items()}})
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for source, content in space_files().items():
             if source.startswith("auditor/"):
@@ -49,9 +47,9 @@ def pack(order: Order) -> bytes:
         archive.writestr(ORDER, order.model_copy(update={"plan": moved}).model_dump_json())
         for path in sorted({*files, *bases.values()}):
             if path.name == ".git":  # It marks the repository's top. What it holds stays here.
-                archive.mkdir((_FILES / path.relative_to(top)).as_posix())
+                archive.mkdir((FILES / path.relative_to(top)).as_posix())
             else:
-                archive.write(path, _FILES / path.relative_to(top))
+                archive.write(path, FILES / path.relative_to(top))
     return buffer.getvalue()
 
 
@@ -86,29 +84,32 @@ def _local_files(audit: Audit, base: Path) -> Iterator[Path]:
     )
     added = [f"{folder}/{path}" for folder, files in folders for path in files]
     yield from (Path(os.path.normpath(base / path)) for path in filter(None, [*added, runtime.agents_md]))
+    for path in filter(None, [*runtime.skills, *runtime.plugins, runtime.template]):
+        if repository := repository_of((base / path).resolve()):
+            yield repository / ".git"
     if docs := local_docs(audit, base):
-        yield from _docs_files(docs, audit.docs_path(base) or base)
+        yield from _docs_files(docs)
 
 
-def _docs_files(docs: Confinement, named: Path) -> Iterator[Path]:
-    """What Git tracks, since a page may include any of it; else the docs' folder. Never hidden files or results."""
-    candidates = [docs.folder / named.name] if named.is_file() else []
+def _docs_files(docs: Confinement) -> Iterator[Path]:
+    """What Git tracks, since a page may include any of it; else the docs' folder. Never what a reader may not see."""
+    candidates = [docs.root / name for name in WorkTree(docs.root).tracked]
     if (docs.root / ".git").exists():
         yield docs.root / ".git"
-        candidates += _tracked(docs.root)
-    if not any(file.is_relative_to(docs.folder) for file in candidates[named.is_file() :]):
+    if not any(file.is_relative_to(docs.folder) for file in candidates):
         candidates += [
             file for file in docs.folder.rglob("*") if _NOT_DOCS.isdisjoint(file.relative_to(docs.root).parts)
         ]
-    for file in candidates:
-        with suppress(PageError):
-            if docs.checked(file, file.name).is_file():
-                yield file
+    files = [file for file in filter(None, [docs.named_file, *candidates]) if _may_be_read(docs, file)]
+    yield from files
+    # Git's rules go too, so that a link to an ignored page is not called dead there.
+    rules = {folder / ".gitignore" for file in files for folder in docs.up_from(file.parent)}
+    yield from (file for file in rules if file.is_file() and not file.is_symlink())
 
 
-def _tracked(root: Path) -> list[Path]:
+def _may_be_read(docs: Confinement, file: Path) -> bool:
     try:
-        listing = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        raise UsageError(f"--on hf-jobs: `git ls-files` failed in {root}, so its docs cannot be sent") from None
-    return [root / os.fsdecode(name) for name in listing.split(b"\0") if name]
+        real = docs.checked(file, file.name)
+    except PageError:
+        return False
+    return real.is_file() and not docs.is_ignored(real)

@@ -6,13 +6,14 @@ as it ends, so the Job that replaces a lost one takes up where that one stopped.
 
 import io
 import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 from auditor.credentials import Credentials
 from auditor.reports.suite.folder import SUMMARY
-from auditor.suite.jobs.order import ORDER, RESULTS, Order, unpack
+from auditor.suite.jobs.order import FILES, ORDER, RESULTS, Order, unpack
 from auditor.suite.plan import Plan, Slot, outline_of, parse_shard
 from auditor.suite.runner import OnResult, SuiteOptions, run_suite
 from auditor.summary import Summary
@@ -61,7 +62,15 @@ def _run(order: Order, plan: Plan, on_result: OnResult) -> Summary:
     return run_suite(plan, _FOLDER, options)
 
 
+def track_files(folder: Path) -> None:
+    """Nothing private was sent, so a file that a .gitignore matches was tracked at home, and must be so here."""
+    for top in sorted(marker.parent for marker in folder.rglob(".git")):
+        subprocess.run(["git", "init", "-q"], cwd=top, check=True)
+        subprocess.run(["git", "add", "--all", "--force"], cwd=top, check=True)
+
+
 def main(bucket: str, shard: str | None = None) -> int:
+    track_files(FILES)
     order = Order.model_validate_json(Path(ORDER).read_bytes())
     if not shard:
         return run_whole(order, Path(bucket))
