@@ -21,6 +21,7 @@ from auditor.cli.publish import publish
 from auditor.cli.report import report
 from auditor.cli.run import run
 from auditor.cli.shell import shell
+from auditor.cli.streams import guard_streams
 from auditor.cli.ui import ui
 from auditor.cli.validate import validate
 from auditor.errors import AuditError, UsageError
@@ -32,6 +33,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 def main() -> None:
     _set_up_the_process()
+    guard_streams()
     try:
         sys.exit(build_app()(prog_name="readiness-audit", standalone_mode=False))
     except typer.TyperException as error:

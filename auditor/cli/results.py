@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 from rich.console import Console
 
+from auditor.cli.streams import echo_json, send_workflow_command
 from auditor.config import Audit
 from auditor.record import Record
 from auditor.reports.ci import write_ci_files
@@ -39,7 +40,7 @@ def console_for_people(record: Record, *, as_json: bool) -> Console:
     """With `as_json`, the record takes standard output, and all else goes to standard error."""
     out = console()
     if as_json:
-        typer.echo(record.model_dump_json(indent=2).encode())
+        echo_json(record.model_dump_json(indent=2))
         out.file = sys.stderr
     return out
 
@@ -47,7 +48,7 @@ def console_for_people(record: Record, *, as_json: bool) -> Console:
 def _tell_github(summary: Summary, folder: Path, *, as_json: bool) -> None:
     if os.environ.get("GITHUB_ACTIONS") == "true":
         for command in annotations(summary):
-            typer.echo(command, err=as_json)
+            send_workflow_command(command, err=as_json)
     if file := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             append_step_summary(Path(file), (folder / MARKDOWN_REPORT).read_text(encoding="utf-8"))
