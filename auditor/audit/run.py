@@ -40,13 +40,6 @@ class Run:
         if not options.docs:
             self._held.callback(self.docs.close)
 
-    @property
-    def longest_seconds(self) -> float:
-        """Readers stop themselves at `max_run_seconds`; the step under way and the checks may follow."""
-        runtime = self.audit.runtime
-        commands = 2 + len(self.audit.target.validation_commands)
-        return runtime.max_run_seconds + runtime.model_timeout_seconds + commands * runtime.command_timeout_seconds
-
     @cached_property
     def backend(self) -> Backend:
         return choose_backend(self.audit.runtime, self.options.credentials)
@@ -73,7 +66,7 @@ class Run:
             env={**runtime.env, **credentials.secrets},
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,
-            lifetime_seconds=self.longest_seconds,
+            lifetime_seconds=self.audit.longest_seconds,
         )
         template = packed(self.additions.template) if runtime.template else b""
         workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template)

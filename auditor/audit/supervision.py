@@ -67,8 +67,8 @@ def _outcome(run: Run, work: Future[Stop]) -> RunEnded:
     while not wait([work], _POLL_SECONDS).done:
         if run.options.cancel.is_set():
             return RunEnded(stop=Stop.INTERRUPTED)
-        if run.journey.elapsed > run.longest_seconds:
-            return RunEnded(stop=Stop.SANDBOX_FAILED, detail=f"still busy after {run.longest_seconds:.0f} s")
+        if run.journey.elapsed > run.audit.longest_seconds:
+            return RunEnded(stop=Stop.SANDBOX_FAILED, detail=f"still busy after {run.audit.longest_seconds:.0f} s")
     try:
         return _as_it_counts(work.result(), run)
     except UsageError:

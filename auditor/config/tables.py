@@ -234,6 +234,12 @@ class Audit(Record):
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
+    @property
+    def longest_seconds(self) -> float:
+        """Readers stop themselves at `max_run_seconds`; the step under way and the checks may follow."""
+        runtime, commands = self.runtime, 2 + len(self.target.validation_commands)
+        return runtime.max_run_seconds + runtime.model_timeout_seconds + commands * runtime.command_timeout_seconds
+
     def docs_path(self, base: Path) -> Path | None:
         """Where local docs are, given the TOML's folder."""
         if is_url(self.target.docs_url):

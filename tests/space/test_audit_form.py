@@ -1,9 +1,7 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from auditor.audit.run import Run
 from auditor.config import load_audit
 from auditor.errors import UsageError
 from auditor.space.audit_form import LITERAL, MAX_CHECKS, MAX_RUN_SECONDS, AuditForm, as_toml
@@ -98,7 +96,7 @@ def test_the_form_as_typed_becomes_a_toml_that_runs_locally(tmp_path):
 
 def test_no_run_can_last_longer_than_a_token_is_required_to():
     audit = order(criteria="a\n" * MAX_CHECKS, commands="b\n" * MAX_CHECKS).audit
-    assert Run.longest_seconds.fget(SimpleNamespace(audit=audit)) <= MAX_RUN_SECONDS
+    assert audit.longest_seconds <= MAX_RUN_SECONDS
 
 
 @pytest.mark.parametrize(
