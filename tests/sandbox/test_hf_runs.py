@@ -79,7 +79,7 @@ def test_an_interruption_leaves_a_report_and_no_job(service, cli, moment, number
     until(lambda: service.jobs and (moment == "starting" or "command_started" in journey.read_text()))
     process.send_signal(number)
     outcome = cli.finish(process)
-    assert (outcome.code, outcome.card["usage"]["sandbox_usd"]) == (130, 0.000333)
+    assert (outcome.code, outcome.card["usage"]["sandbox_usd"]) == (130, 0 if moment == "starting" else 0.000333)
     assert [job.stage for job in service.jobs] == ["CANCELED"]
 
 

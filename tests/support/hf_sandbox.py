@@ -263,6 +263,7 @@ class SandboxService:
         return {
             "id": job.id,
             "owner": {"id": job.owner, "name": job.owner, "type": "user"},
+            "startedAt": "2026-01-01T00:00:00.000Z" if job.machine else None,
             "status": {"stage": job.stage, "exposeUrls": [self.hub.url + _SERVER.format(job_id=job.id)]},
             **{key: job.spec[key] for key in ("dockerImage", "environment", "flavor", "labels")},
         }

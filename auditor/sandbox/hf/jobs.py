@@ -46,6 +46,11 @@ class Account:
         # Checked again, since to cancel a Job of the user's own would be far worse than to miss one of ours.
         return [job for job in found if labels.items() <= (job.labels or {}).items() and job.status.stage in _LIVE]
 
+    def any_started(self, labels: dict[str, str]) -> bool:
+        """True if a Job with these labels got past scheduling, which is when billing begins."""
+        found = self.api.list_jobs(labels=labels, namespace=self.namespace, timeout=_ASKING_SECONDS)
+        return any(job.started_at for job in found)
+
     def cancel(self, job_id: str) -> bool:
         """True once the Job has ended. `Sandbox.kill` would only log a failure."""
         with suppress(HfHubHTTPError):  # A Job that is over may refuse, so only its stage counts.
@@ -185,7 +190,8 @@ class Job:
         return error.response.is_client_error and error.response.request.method == "POST"
 
     def _cost(self) -> float | None:
-        if self._was_refused():
+        was_ready = self._starting.done() and not self._starting.exception()
+        if self._was_refused() or not (was_ready or self._account.any_started(self._own_label)):
             return 0.0
         if self._usd_per_minute is None:
             return None
