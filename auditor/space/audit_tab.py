@@ -100,7 +100,8 @@ class AuditTab:
     def _watch(
         self, start: Callable[[Caller, RunSpec], LiveRun], request: gr.Request, fields: tuple[str, ...]
     ) -> Updates:
-        return self._run_view.watch(lambda: start(caller_of(request), self._parse(fields)))
+        caller = caller_of(request)
+        return self._run_view.watch(caller, lambda: start(caller, self._parse(fields)))
 
     def _parse(self, fields: tuple[str, ...]) -> RunSpec:
         return self._manager.form.parse(FormValues(*(field or "" for field in fields)))
@@ -118,8 +119,7 @@ class AuditTab:
         return self._views.render(
             "account.html",
             name=visitor.name if visitor else None,
-            falls_short=bool(visitor and self._manager.sign_in_problem(visitor)),
-            obstacle=self._manager.obstacle(caller),
+            problem=self._manager.sign_in_problem(visitor) if visitor else "",
             settings=settings,
         )
 

@@ -54,7 +54,8 @@ class EditorTab:
         )
 
     def start(self, file: str | None, text: str, request: gr.Request) -> Updates:
-        yield from self._run_view.watch(lambda: self._manager.start(caller_of(request), _parse(file, text)))
+        caller = caller_of(request)
+        yield from self._run_view.watch(caller, lambda: self._manager.start(caller, _parse(file, text)))
 
 
 def _parse(file: str | None, text: str) -> RunSpec:

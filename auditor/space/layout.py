@@ -21,7 +21,7 @@ def build_page(manager: RunManager, views: Views, store: LocalRunStore | None) -
     """Without a store it is the public form, which has no handler that touches local files."""
 
     def leave(request: gr.Request) -> None:
-        manager.stop(caller_of(request))
+        manager.stop_all(caller_of(request))
 
     # Someone who has runs came to see them.
     first_tab = "runs" if store and store.load().runs else "audit"
@@ -36,7 +36,7 @@ def build_page(manager: RunManager, views: Views, store: LocalRunStore | None) -
             if manager.settings.dataset:
                 _add_published_tab(manager, views, manager.settings.dataset)
         page.unload(leave)
-    # The gate refuses a second run at once, where a queue would keep its visitor waiting in the dark.
+    # The rate limit refuses a second run at once, where a queue would keep its visitor waiting in the dark.
     page.queue(default_concurrency_limit=None, api_open=False)
     return page
 
@@ -52,7 +52,7 @@ def _add_local_tabs(page: gr.Blocks, manager: RunManager, views: Views, store: L
 
 
 def _add_published_tab(manager: RunManager, views: Views, dataset: str) -> None:
-    store = PublishedRunStore(dataset, manager.clock, lambda: manager.publications)
+    store = PublishedRunStore(dataset, manager.clock, lambda: manager.publisher.count)
     with gr.Tab("Published") as tab:
         RunsTab(store.load, views, order="Newest first", when_empty="Nothing is published yet.").connect(tab.select)
 

@@ -11,7 +11,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from auditor import hub
 from auditor.audit import RunOptions, run_audit
 from auditor.config import Audit
 from auditor.credentials import Credentials
@@ -21,15 +20,22 @@ from auditor.redaction import Redactor
 from auditor.reports.folder import slug
 from auditor.space.audit_form import MAX_RUN_SECONDS, AuditForm, RunSpec
 from auditor.space.live_run import LiveRun
-from auditor.space.rate_limit import COOLDOWN_SECONDS, RateLimit, spends_a_turn
+from auditor.space.publisher import Publisher
+from auditor.space.rate_limit import COOLDOWN_SECONDS, RateLimit, starts_cooldown
 from auditor.space.settings import Settings
 from auditor.space.visitors import SCOPES, Clock, Sessions, Visitor
+from auditor.stops import Stop
 from auditor.threads import in_background
 
+APP_RUNS = "app-runs"
+"""Where runs go within the results folder. `runs` is a suite's."""
 MAX_RUNS_KEPT = 50
 _ANYONE = ""
 """Visitors who are not signed in cannot be told apart, so they share one cooldown."""
 _SECONDS_TO_CLEAN_UP = 120
+_ACCOUNT_FAILURES = (Stop.NO_CREDIT, Stop.MODEL_REFUSED, Stop.SANDBOX_FAILED)
+
+_log = logging.getLogger(__name__)
 
 
 class Caller(NamedTuple):
@@ -42,21 +48,15 @@ class RunManager:
         self, settings: Settings, *, docs: Callable[[Audit, Path], Browser] = open_docs, clock: Clock = time.time
     ) -> None:
         self.settings, self.clock, self._open_docs = settings, clock, docs
-        self.form, self.sessions = AuditForm(settings), Sessions(clock)
+        self.form, self.sessions, self.publisher = AuditForm(settings), Sessions(clock), Publisher(settings, clock)
         self._rate_limit = RateLimit(COOLDOWN_SECONDS if settings.public else 0, clock)
-        self.publications = 0
         self._runs: list[LiveRun] = []
         self._closed = False
         self._lock = threading.Lock()
 
-    def obstacle(self, caller: Caller) -> str:
-        """What keeps a run from starting now, whatever the form says. A tab's own run needs no mention."""
-        if any(run.tab == caller.tab and not run.done.is_set() for run in self._all_runs()):
-            return ""
-        visitor = self.sessions.find(caller.session)
-        if visitor:
-            return self.sign_in_problem(visitor) or self._rate_limit.obstacle(visitor.subject)
-        return self._rate_limit.obstacle(_ANYONE)
+    def wait_for(self, caller: Caller) -> str:
+        """Says how long the caller must wait at most. Empty if they can start a run now."""
+        return self._rate_limit.wait_for(self._account_of(caller.session) or _ANYONE)
 
     def sign_in_problem(self, visitor: Visitor) -> str:
         """Why this sign-in will not do for a run, or nothing."""
@@ -67,55 +67,60 @@ class RunManager:
         return ""
 
     def start(self, caller: Caller, spec: RunSpec) -> LiveRun:
-        """On the visitor's own account; in the local app, with the machine's credentials."""
+        """Starts a run on the visitor's own account; in the local app, with the machine's credentials."""
         if not self.settings.public:
-            return self._launch(caller, spec, Credentials.from_environment(spec.audit.runtime), owner=None)
+            return self._launch(caller, spec, Credentials.from_environment(spec.audit.runtime), account=None)
         visitor = self._signed_in(caller)
-        if sign_in_problem := self.sign_in_problem(visitor):
-            raise UsageError(sign_in_problem)
+        if problem := self.sign_in_problem(visitor):
+            raise UsageError(problem)
         credentials = Credentials(hub_token=visitor.token, hub_namespace=visitor.name)
-        return self._launch(caller, spec, credentials, owner=visitor.subject)
+        return self._launch(caller, spec, credentials, account=visitor.subject)
 
     def start_owner_funded(self, caller: Caller, spec: RunSpec) -> LiveRun:
-        """Asked for by name, so that no other path can end up on the owner's account."""
+        """Starts a run on the owner's account. It is asked for by name, so that no other path can end up there."""
         if not self.settings.owner_token:
             raise UsageError("This Space's owner does not pay for runs. Sign in to run one.")
         if not spec.curated:
             raise UsageError("The owner pays for curated journeys only. Sign in to audit a guide of your own.")
-        return self._launch(caller, spec, Credentials(hub_token=self.settings.owner_token), owner=None)
+        return self._launch(caller, spec, Credentials(hub_token=self.settings.owner_token), account=None)
 
-    def stop(self, caller: Caller) -> None:
-        """Needs no live session: whoever started a run can always stop its bill."""
+    def find(self, caller: Caller, key: str) -> LiveRun | None:
+        """The run with this key, if it is the caller's."""
+        return next((run for run in self._runs_of(caller) if run.key == key), None)
+
+    def latest(self, caller: Caller) -> LiveRun | None:
+        """The caller's last finished run."""
+        return next((run for run in reversed(self._runs_of(caller)) if run.done.is_set()), None)
+
+    def stop(self, caller: Caller, key: str) -> None:
+        """Stops one run. It needs no live session: the tab that started a run can always stop its bill."""
         for run in self._all_runs():
-            if run.tab == caller.tab:
+            if (run.key, run.tab) == (key, caller.tab):
                 run.cancel.set()
 
-    def publish(self, caller: Caller, *, confirmed_public: bool) -> LiveRun:
-        run = self.latest(caller)
+    def stop_all(self, caller: Caller) -> None:
+        """Stops whatever the caller's tab started."""
+        for run in self._all_runs():
+            self.stop(caller, run.key)
+
+    def publish(self, caller: Caller, key: str, *, confirmed_public: bool) -> LiveRun:
+        """Starts to publish one of the caller's runs."""
         if not self.settings.publishes:
             raise UsageError("Results are not published from here.")
-        if not run or not run.card:
-            raise UsageError("You have no finished run to publish. If your sign-in has expired, sign in again.")
+        if not (run := self.find(caller, key)):
+            raise UsageError("This run is not yours, or is no longer kept. If your sign-in has expired, sign in again.")
+        if self.publisher.status(run).state == "unavailable":
+            raise UsageError("Only a run that has ended with a score can be published.")
         if not (run.spec.curated or confirmed_public):
             raise UsageError("First confirm that the guide and its results are public.")
         visitor = self.sessions.find(caller.session)
-        if not run.published_at:
-            self._publish(run, [visitor.token] if visitor else [])
+        self.publisher.start(run, [visitor.token if visitor else "", self.settings.owner_token or ""])
         return run
 
-    def latest(self, caller: Caller) -> LiveRun | None:
-        """The caller's last finished run: their account's, or else their tab's."""
-        visitor = self.sessions.find(caller.session)
-        for run in reversed(self._all_runs()):
-            is_theirs = run.tab == caller.tab if run.owner is None else visitor and visitor.subject == run.owner
-            if is_theirs and run.done.is_set():
-                return run
-        return None
-
     def folder_of(self, key: str, session: str | None) -> Path | None:
-        visitor = self.sessions.find(session)
-        allowed = (None, visitor.subject if visitor else None)
-        return next((run.folder for run in self._all_runs() if run.key == key and run.owner in allowed), None)
+        """For a download, which comes from no tab. So a run with no account needs only its key."""
+        allowed = (None, self._account_of(session))
+        return next((run.folder for run in self._all_runs() if run.key == key and run.account in allowed), None)
 
     def close(self) -> None:
         """Ends the run under way and admits no other, since a Sandbox would outlive the app."""
@@ -130,17 +135,26 @@ class RunManager:
             return visitor
         raise UsageError("Your sign-in has expired. Sign in again." if caller.session else "Sign in to run an audit.")
 
+    def _account_of(self, session: str | None) -> str | None:
+        visitor = self.sessions.find(session)
+        return visitor.subject if visitor else None
+
     def _all_runs(self) -> list[LiveRun]:
         with self._lock:
             return list(self._runs)
 
-    def _launch(self, caller: Caller, spec: RunSpec, credentials: Credentials, *, owner: str | None) -> LiveRun:
-        folder = self.settings.folder / "runs" / f"{slug(spec.audit.target.name)}-{secrets.token_hex(4)}"
-        run = LiveRun(spec=spec, folder=folder, tab=caller.tab, owner=owner)
+    def _runs_of(self, caller: Caller) -> list[LiveRun]:
+        """A run belongs to the account that paid for it, or else to its tab."""
+        account = self._account_of(caller.session)
+        return [run for run in self._all_runs() if (run.account == account if run.account else run.tab == caller.tab)]
+
+    def _launch(self, caller: Caller, spec: RunSpec, credentials: Credentials, *, account: str | None) -> LiveRun:
+        folder = self.settings.folder / APP_RUNS / f"{slug(spec.audit.target.name)}-{secrets.token_hex(4)}"
+        run = LiveRun(spec=spec, folder=folder, tab=caller.tab, account=account)
         with self._lock:
             if self._closed:
                 raise UsageError("The app is shutting down. Try again when it is back.")
-            self._rate_limit.enter(owner or _ANYONE)
+            self._rate_limit.acquire(account or _ANYONE, spec.audit.longest_seconds)
             forgotten, self._runs = self._runs[: 1 - MAX_RUNS_KEPT], [*self._runs[1 - MAX_RUNS_KEPT :], run]
         in_background(lambda: self._run(run, credentials))
         for old in forgotten if self.settings.public else []:
@@ -151,15 +165,16 @@ class RunManager:
         scrub = Redactor([*credentials.values, self.settings.publish_token or ""]).scrub
         try:
             self._audit(run, credentials)
-            # An invalid run says nothing about the docs, and may say something about the visitor's account.
-            if self.settings.publishes and run.spec.curated and run.card and run.card.status != "invalid":
-                self._publish(run, credentials.values)
+            if run.spec.curated:
+                self.publisher.start(run, credentials.values)
         except AuditError as error:
             run.problem = scrub(str(error))
         except Exception:
-            logging.getLogger(__name__).error("A run failed:\n%s", scrub(traceback.format_exc()))
+            _log.error("A run failed:\n%s", scrub(traceback.format_exc()))
             run.problem = "The auditor itself failed. Its log has the details."
         finally:
+            if self.settings.public and not run.account:
+                _hide_owners_problem(run)
             run.done.set()
 
     def _audit(self, run: LiveRun, credentials: Credentials) -> None:
@@ -171,22 +186,11 @@ class RunManager:
                 )
                 run.card = run_audit(audit, run.folder, options)
         finally:
-            self._rate_limit.leave(spent=bool(run.card and spends_a_turn(run.card)))
+            self._rate_limit.release(start_cooldown=bool(run.card and starts_cooldown(run.card)))
 
-    def _publish(self, run: LiveRun, tokens: list[str]) -> None:
-        settings = self.settings
-        try:
-            publication = hub.publish(
-                [run.folder],
-                dataset=settings.dataset or "",
-                token=settings.publish_token or "",
-                bucket=settings.bucket,
-                secrets=tokens,
-            )
-        except AuditError as error:
-            run.problem = f"It was not published, and nothing is lost: {error}"
-            return
-        self.publications += 1
-        for note in publication.notes:
-            logging.getLogger(__name__).warning(note)
-        run.problem, run.published_at = "", publication.url_of([*publication.added, *publication.already_there][0])
+
+def _hide_owners_problem(run: LiveRun) -> None:
+    """Logs why an owner-funded run failed. Advice on the owner's token or credit is of no use to a visitor."""
+    if not run.card or run.card.stop in _ACCOUNT_FAILURES:
+        _log.error("An owner-funded run failed: %s", run.card.invalid_reason if run.card else run.problem)
+        run.card, run.problem = None, "The owner's account cannot run this just now. Sign in to run it on your own."

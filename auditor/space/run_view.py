@@ -1,4 +1,4 @@
-"""Where a run is watched: its progress and Stop, then its report, downloads and publication."""
+"""Shows one run: its progress and Stop, then its report, downloads and publication."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -6,18 +6,21 @@ from typing import Any
 import gradio as gr
 from gradio.components import Component
 
-from auditor.errors import AuditError, UsageError
+from auditor.errors import UsageError
 from auditor.journey.log import read_journey
 from auditor.reports.folder import JOURNEY
 from auditor.reports.html import Views, run_context
 from auditor.space.downloads import links
 from auditor.space.live_run import LiveRun
+from auditor.space.rate_limit import MustWaitError
 from auditor.space.run_manager import Caller, RunManager
 from auditor.space.visitors import COOKIE
 
 Update = dict[Any, object]
 Updates = Iterator[Update]
 _REFRESH_SECONDS = 0.3
+_WAIT_POLL_SECONDS = 3
+_UPLOAD_POLL_SECONDS = 1
 
 
 def caller_of(request: gr.Request) -> Caller:
@@ -30,71 +33,102 @@ def panel(html: str = "") -> gr.HTML:
 
 
 class RunView:
-    def __init__(self, manager: RunManager, views: Views, at_first: str = "") -> None:
+    """The browser holds the key of the run on screen and sends it with each button, so no button acts on another."""
+
+    def __init__(self, manager: RunManager, views: Views, placeholder: str = "") -> None:
         self._manager, self._views = manager, views
-        self.notice = panel()
+        self._key = gr.Textbox(visible=False)
+        self.notice, self._wait, self._downloads, self._publication = panel(), panel(), panel(), panel()
         with gr.Row(elem_classes="actions"):
             self._stop = gr.Button("Stop", variant="stop", visible=False)
             self._confirmed = gr.Checkbox(
                 label="The guide and these results are public", visible=False, container=False
             )
             self._publish = gr.Button("Publish", visible=False)
-        self._view = panel(at_first)
-        self.outputs = [self.notice, self._stop, self._confirmed, self._publish, self._view]
-        self._stop.click(self.stop, show_progress="hidden")
-        self._publish.click(self.publish, self._confirmed, self.outputs, show_progress="hidden")
+        self._report = panel(placeholder)
+        self._wait_timer = gr.Timer(_WAIT_POLL_SECONDS, active=False)
+        self._upload_timer = gr.Timer(_UPLOAD_POLL_SECONDS, active=False)
+        waiting = [self._wait, self._wait_timer]
+        publishing = [self._publication, self._confirmed, self._publish, self._upload_timer]
+        self.outputs = [self._key, self.notice, self._downloads, self._stop, self._report, *waiting, *publishing]
+        self._stop.click(self.stop, self._key, show_progress="hidden")
+        self._publish.click(
+            self.publish, [self._key, self._confirmed], [self.notice, *publishing], show_progress="hidden"
+        )
+        self._wait_timer.tick(self.poll_wait, None, waiting, show_progress="hidden")
+        self._upload_timer.tick(self.poll_upload, self._key, publishing, show_progress="hidden")
 
     def start_on(self, button: gr.Button, handler: Callable[..., Updates], inputs: Sequence[Component]) -> None:
+        """`handler` yields from `watch`."""
         button.click(handler, inputs, self.outputs, show_progress="hidden")
 
-    def watch(self, start: Callable[[], LiveRun]) -> Updates:
+    def watch(self, caller: Caller, start: Callable[[], LiveRun]) -> Updates:
+        """Starts a run and follows it to its result. A refusal leaves the run on screen as it is."""
         try:
             run = start()
+        except MustWaitError as error:
+            yield {self.notice: "", **self._show_wait(str(error))}
+            return
         except UsageError as error:
             yield {self.notice: self.refusal(error)}
             return
         try:
-            yield {self.notice: "", self._view: self._progress(run), **self._showing(self._stop)}
+            cleared = {self.notice: "", self._downloads: "", **self._show_wait(""), **self._show_publication(run)}
+            yield {**cleared, self._key: run.key, self._stop: gr.update(visible=True), **self._show_progress(run)}
             while not run.done.wait(_REFRESH_SECONDS):
-                yield {self._view: self._progress(run)}
-            yield self._outcome(run)
+                yield self._show_progress(run)
+            yield self._show_result(run) | self._show_wait(self._manager.wait_for(caller))
         finally:
             # Gradio drops this generator when nobody is listening any more.
             run.cancel.set()
 
-    def stop(self, request: gr.Request) -> None:
-        self._manager.stop(caller_of(request))
+    def stop(self, key: str, request: gr.Request) -> None:
+        self._manager.stop(caller_of(request), key)
 
-    def publish(self, confirmed_public: bool, request: gr.Request) -> Update:
+    def publish(self, key: str, confirmed_public: bool, request: gr.Request) -> Update:
         try:
-            return self._outcome(self._manager.publish(caller_of(request), confirmed_public=confirmed_public is True))
+            run = self._manager.publish(caller_of(request), key, confirmed_public=confirmed_public is True)
         except UsageError as error:
             return {self.notice: self.refusal(error)}
+        return {self.notice: "", **self._show_publication(run)}
 
-    def restore(self, request: gr.Request) -> object:
-        """A signed-in visitor who reloads the page gets their last run back."""
+    def poll_wait(self, request: gr.Request) -> Update:
+        return self._show_wait(self._manager.wait_for(caller_of(request)))
+
+    def poll_upload(self, key: str, request: gr.Request) -> Update:
+        run = self._manager.find(caller_of(request), key)
+        return self._show_publication(run) if run else {self._upload_timer: gr.Timer(active=False)}
+
+    def restore(self, request: gr.Request) -> Update:
+        """Gives a signed-in visitor who reloads the page their last run back."""
         run = self._manager.latest(caller_of(request))
-        return self._outcome(run) if run else gr.skip()
+        return self.poll_wait(request) | (self._show_result(run) if run else {})
 
-    def refusal(self, error: AuditError) -> str:
+    def refusal(self, error: UsageError | str) -> str:
         return self._views.render("notice.html", tone="bad", words=str(error))
 
-    def _progress(self, run: LiveRun) -> str:
-        return self._views.render("progress.html", run=run)
+    def _show_wait(self, wait: str) -> Update:
+        notice = self._views.render("wait.html", wait=wait)
+        return {self._wait: notice, self._wait_timer: gr.Timer(active=bool(wait))}
 
-    def _outcome(self, run: LiveRun) -> Update:
+    def _show_progress(self, run: LiveRun) -> Update:
+        # The empty panels undo a poll that was answered just after the run began.
+        return {self._report: self._views.render("progress.html", run=run), self._wait: "", self._publication: ""}
+
+    def _show_result(self, run: LiveRun) -> Update:
+        # A confirmation never carries over from another run.
+        shown = {self._key: run.key, self._stop: gr.update(visible=False), **self._show_publication(run, value=False)}
         if not run.card:
-            return {self.notice: self.refusal(AuditError(run.problem)), self._view: "", **self._showing()}
-        offered: list[Component] = []
-        if self._manager.settings.publishes and not run.published_at:
-            offered = [self._publish] if run.spec.curated else [self._confirmed, self._publish]
-        return {
-            self.notice: self._views.render("outcome.html", run=run, downloads=links(run.key, run.folder)),
-            self._view: self._views.render("run.html", **run_context(run.card, read_journey(run.folder / JOURNEY))),
-            **self._showing(*offered),
-        }
+            return shown | {self.notice: self.refusal(run.problem), self._report: ""}
+        report = self._views.render("run.html", **run_context(run.card, read_journey(run.folder / JOURNEY)))
+        downloads = self._views.render("downloads.html", card=run.card, downloads=links(run.key, run.folder))
+        return shown | {self.notice: "", self._downloads: downloads, self._report: report}
 
-    def _showing(self, *controls: Component) -> Update:
-        """A confirmation never carries over to another run."""
-        shown: Update = {button: gr.update(visible=button in controls) for button in (self._stop, self._publish)}
-        return shown | {self._confirmed: gr.update(visible=self._confirmed in controls, value=False)}
+    def _show_publication(self, run: LiveRun, **checkbox: Any) -> Update:
+        status = self._manager.publisher.status(run)
+        return {
+            self._publication: self._views.render("publication.html", status=status),
+            self._confirmed: gr.update(visible=status.can_start and not run.spec.curated, **checkbox),
+            self._publish: gr.update(visible=status.can_start),
+            self._upload_timer: gr.Timer(active=status.state in ("uploading", "late")),
+        }

@@ -7,6 +7,7 @@ from typing import Self
 
 from auditor.bundled import examples
 from auditor.errors import UsageError
+from auditor.hub.client import checked_name
 from auditor.hub.deploy import BUCKET_VARIABLE, DATASET_VARIABLE, PUBLISH_TOKEN_SECRET
 
 LOOPBACK = "127.0.0.1"
@@ -45,7 +46,7 @@ class Settings:
         given = {name: value.strip() for name, value in environment.items() if value.strip()}
         on_a_space = "SPACE_ID" in given
         port = _port(given) if port is None else port
-        quickstart, dataset = examples() / "smolagents-quickstart.toml", given.get(DATASET_VARIABLE)
+        quickstart, dataset = examples() / "smolagents-quickstart.toml", _name(given, DATASET_VARIABLE)
         if always_local or not (on_a_space or "OAUTH_CLIENT_ID" in given):
             free = examples() / "demo" / "faulty" / "audit.toml"
             return cls(public=False, folder=folder, curated=(free, quickstart), port=port, dataset=dataset)
@@ -59,13 +60,17 @@ class Settings:
             provider=_provider(given),
             owner_token=given.get("HF_TOKEN") if given.get("ENABLE_LIVE_AUDITS") == "1" else None,
             dataset=dataset,
-            bucket=given.get(BUCKET_VARIABLE),
+            bucket=_name(given, BUCKET_VARIABLE),
             publish_token=given.get(PUBLISH_TOKEN_SECRET),
         )
 
     @property
     def publishes(self) -> bool:
         return bool(self.dataset and self.publish_token)
+
+
+def _name(given: Mapping[str, str], variable: str) -> str | None:
+    return checked_name(given[variable], f"repository in {variable}") if variable in given else None
 
 
 def _port(given: Mapping[str, str]) -> int:

@@ -107,7 +107,7 @@ def test_the_editor_names_a_wrong_key_then_runs_the_audit_with_no_account(
     editor.get_by_role("textbox", name="Audit").fill(AUDIT)
     editor.get_by_role("button", name="Start").click()
     expect(editor.locator(".headline")).to_have_text("Ready: 100/100")
-    assert len(list(tmp_path.glob("out/runs/greeting-*/report.html"))) == 1
+    assert len(list(tmp_path.glob("out/app-runs/greeting-*/report.html"))) == 1
     page.get_by_role("tab", name="Runs").click()
     expect(page.locator("tbody tr")).to_contain_text(["Greeting"])
 

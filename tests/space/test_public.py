@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import tomllib
 import zipfile
 from dataclasses import replace
@@ -11,12 +12,14 @@ import pytest
 from playwright.sync_api import expect
 
 from auditor.docs import open_docs
+from auditor.hub import read_index
 from auditor.space.audit_form import CUSTOM
+from auditor.space.publisher import DEADLINE_SECONDS
 from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
 from auditor.space.visitors import COOKIE
 from tests.hub.runs import DATASET, run_ids
-from tests.space.apps import GUIDE, Clock, RawClient, eventually, serving
+from tests.space.apps import GUIDE, PATIENCE_SECONDS, Clock, RawClient, eventually, serving
 from tests.support.audits import run
 from tests.support.browser import HOSTILE, overflows
 
@@ -37,8 +40,9 @@ PAGES = {"/start.md": "# Start\n\n```sh\ntouch made.txt\n```\n", "/own.md": f"# 
 
 
 class Space:
-    def __init__(self, url, clock, oidc, service, enter, visit):
-        self.url, self.clock, self.service, self.hub = url, clock, service, service.hub
+    def __init__(self, manager, oidc, service, enter, visit):
+        self.url, self.manager, self.clock = enter(serving(manager)), manager, manager.clock
+        self.service, self.hub = service, service.hub
         self.dataset = self.hub.create("dataset", DATASET)
         self._oidc, self._enter, self._visit = oidc, enter, visit
 
@@ -76,7 +80,7 @@ def open_space(request, oidc, hf_sandbox_server, hf_router, internet, tmp_path, 
         docs, clock = partial(open_docs, resolver=internet.resolver, transport=internet.transport), Clock()
         manager = RunManager(replace(settings, curated=(tmp_path / "curated.toml",)), docs=docs, clock=clock)
         visit = partial(request.getfixturevalue, "visit")
-        return Space(enter(serving(manager)), clock, oidc, hf_sandbox_server, enter, visit)
+        return Space(manager, oidc, hf_sandbox_server, enter, visit)
 
     return open_one
 
@@ -90,6 +94,11 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def key_in(text):
+    """Of the run whose download link is in it."""
+    return re.search(r"/runs/([\w-]+)/", text)[1]
+
+
 def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, visit, hf_router):
     seen = []
     hf_router.script(run("touch made.txt"), lambda _: eventually(lambda: seen) and run("env"))
@@ -99,7 +108,6 @@ def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, vi
     expect(page.locator(".terms")).to_contain_text(re.compile(r"About \$0\.\d\d.*They will last", re.DOTALL))
     expect(page.get_by_label("Docs page")).to_be_hidden()
     assert not overflows(page)
-    page.set_viewport_size({"width": 1100, "height": 900})
 
     token = space.expects("ada")
     with page.expect_request(re.compile("/authorize")) as authorize:
@@ -107,13 +115,15 @@ def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, vi
     assert "scope=openid+profile+jobs+inference-api&" in authorize.value.url
     press(page, "Run audit")
     expect(page.get_by_role("log")).to_contain_text("$ touch made.txt")
+    assert page.get_by_text("$ touch made.txt").bounding_box()["width"] > 100
+    page.set_viewport_size({"width": 1100, "height": 900})
     seen.append("live, while the model had yet to answer")
     expect(page.get_by_text("Published.")).to_be_visible()
     expect(page.locator(".headline")).to_have_text("Ready: 100/100")
     expect(page.get_by_text("What it cost:").locator("..")).to_contain_text(
         re.compile(r"model: \$0\.\d+ · sandbox: \$0")
     )
-    expect(page.get_by_text("You can run another audit in 10 min 0 s.")).to_be_visible()
+    expect(page.get_by_text("You can run another audit in 10 minutes.")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("link", name="run.zip").click()
     with zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())) as archive:
@@ -135,7 +145,7 @@ def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, vi
 
     assert "You can run another audit in 10 min" in space.client("ada").call("run", *CURATED)
     space.clock.now += 600
-    assert "You can run another audit" not in space.client("ada").call("status", "")
+    assert "You can run another audit" not in space.client("ada").call("restore")
 
 
 def test_a_custom_guide_shows_its_text_as_text_and_is_published_only_once_confirmed(space, hf_router):
@@ -164,14 +174,16 @@ def test_a_custom_guide_shows_its_text_as_text_and_is_published_only_once_confir
     scorecard = page.get_by_role("link", name="scorecard.json").get_attribute("href")
     assert page.request.get(space.url + scorecard).json()["score"] == 100
     assert [space.client(name).get(scorecard).status_code for name in (None, "grace")] == [404, 404]
-    assert "no finished run" in space.client("grace").call("publish", True)
+    assert "not yours" in space.client("grace").call("publish", key_in(scorecard), True)
 
     press(page, "Publish")
     expect(page.get_by_role("alert")).to_contain_text("First confirm")
+    expect(page.get_by_role("link", name="scorecard.json")).to_be_visible()
     space.hub.fail("/commit/", 403)
     page.get_by_role("checkbox", name="are public").check()
     press(page, "Publish")
-    expect(page.get_by_role("alert")).to_contain_text("nothing is lost")
+    expect(page.get_by_role("alert")).to_contain_text("nothing is lost. The Space could not write to its dataset.")
+    assert "token" not in page.get_by_role("alert").inner_text()
     assert run_ids(space.dataset) == []
     page.reload()
     page.get_by_role("checkbox", name="are public").check()
@@ -180,26 +192,63 @@ def test_a_custom_guide_shows_its_text_as_text_and_is_published_only_once_confir
     assert len(run_ids(space.dataset)) == 1
 
 
-def test_stop_and_a_closed_tab_each_end_the_sandbox_and_free_the_gate(space, hf_router):
+def test_publish_acts_on_the_run_on_screen_and_the_result_never_waits_for_the_hub(space, hf_router):
+    hf_router.script(run("touch made.txt"))
+    space.client("ada").call("run", *GUIDE)
+    page = space.page("ada")
+    expect(page.locator(".title h1")).to_have_text("docs.acme.example/own.md")
+    space.clock.now += 600
+    hf_router.script(run("touch made.txt"))
+    other_tab = space.client("ada")
+    assert "/start.md" in other_tab.call("run", *GUIDE._replace(docs_url="https://docs.acme.example/start.md"))
+
+    hub_answers = threading.Event()
+    space.hub.fail("/commit/", *[lambda proceed: hub_answers.wait(PATIENCE_SECONDS) and proceed()] * 2)
+    page.get_by_role("checkbox", name="are public").check()
+    press(page, "Publish")
+    expect(page.get_by_text("Publishing…")).to_be_visible()
+    space.clock.now += DEADLINE_SECONDS
+    expect(page.get_by_text("The Hub has not answered")).to_be_visible()
+    expect(page.get_by_role("button", name="Publish", exact=True)).to_be_visible()
+
+    space.clock.now += 600
+    hf_router.script(run("touch made.txt"))
+    curated = other_tab.call("run", *CURATED)
+    assert "Ready: 100/100" in curated
+    assert "Publishing…" in curated
+    hub_answers.set()
+    expect(page.get_by_text("Published.")).to_be_visible()
+    eventually(lambda: "Published." in other_tab.call("poll_upload", key_in(curated)))
+    assert {row.target for row in read_index(DATASET)} == {"docs.acme.example/own.md", "Acme quickstart"}
+
+
+def test_stop_and_a_closed_tab_each_end_the_sandbox_and_a_waiting_visitor_is_told(space, hf_router):
     hf_router.always(run("sleep 170"))
     ada, grace = space.page("ada"), space.page("grace")
     press(ada, "Run audit")
     expect(ada.get_by_role("log")).to_contain_text("$ sleep 170")
     press(grace, "Run audit")
-    expect(grace.get_by_role("alert")).to_contain_text("only one runs at a time")
-    space.client("grace").call("stop")
+    wait = grace.get_by_text("only one runs at a time")
+    expect(wait).to_contain_text("The wait is 26 minutes at most.")
+    [running] = space.manager._all_runs()
+    space.client("grace").call("stop", running.key)
+    space.client("ada").call("stop", running.key)
+    assert not running.cancel.is_set()
     assert space.service.live
 
     press(ada, "Stop")
     expect(ada.locator(".headline")).to_have_text("Interrupted, no score")
     assert not space.service.live
+    expect(ada.get_by_role("button", name="Publish", exact=True)).to_be_hidden()
+    assert "ended with a score" in space.client("ada").call("publish", running.key, True)
     assert run_ids(space.dataset) == []
+    expect(wait).to_be_hidden()
 
     press(grace, "Run audit")
     expect(grace.get_by_role("log")).to_contain_text("Started a clean sandbox")
     grace.close()
     onlooker = space.client("lin")
-    eventually(lambda: "An audit is running" not in onlooker.call("status", ""))
+    eventually(lambda: "An audit is running" not in onlooker.call("poll_wait"))
     assert not space.service.live
     assert "Interrupted, no score" in space.client("grace").call("restore")
 
@@ -227,7 +276,7 @@ def test_raw_calls_that_skip_the_page_meet_the_same_rules(space, hf_router):
     assert not {"start", "validate", "open_file", "compare"} & set(stranger.handlers)
     assert "Sign in to run an audit" in stranger.call("run", *CURATED)
     assert "does not pay for runs" in stranger.call("run_owner_funded", *CURATED)
-    assert "no finished run" in stranger.call("publish", True)
+    assert "not yours" in stranger.call("publish", "", True)
     assert stranger.get("/auth/callback", params={"code": "made-up", "state": "made-up"}).status_code == 400
 
     ada = space.client("ada")
@@ -256,15 +305,33 @@ def test_an_invalid_run_that_cost_nothing_spends_no_cooldown(space, internet):
         assert "The account has no credit" in ada.call("run", *CURATED)
 
 
-def test_the_owner_pays_only_for_curated_runs_that_ask_for_it_behind_the_same_gate(open_space, hf_router):
+def test_a_run_stopped_while_its_sandbox_starts_costs_no_money_and_no_turn(space):
+    space.service.start_seconds = PATIENCE_SECONDS
+    page = space.page("ada")
+    press(page, "Run audit")
+    expect(page.get_by_text("A Hugging Face Sandbox is starting")).to_be_visible()
+    eventually(lambda: space.service.jobs)
+    press(page, "Stop")
+    scorecard = page.get_by_role("link", name="scorecard.json").get_attribute("href")
+    assert page.request.get(space.url + scorecard).json()["usage"]["sandbox_usd"] == 0
+    assert "You can run another audit" not in space.client("ada").call("poll_wait")
+
+
+def test_the_owner_pays_only_for_curated_runs_that_ask_for_it_under_the_same_limit(open_space, hf_router):
     space = open_space(ENABLE_LIVE_AUDITS="1")
     hf_router.script(run("touch made.txt"))
     visitor = space.client()
     assert "Sign in to run an audit" in visitor.call("run", *CURATED)
     assert "curated journeys only" in visitor.call("run_owner_funded", *GUIDE)
     assert space.service.jobs == []
+    space.service.has_credit = False
+    refused = visitor.call("run_owner_funded", *CURATED)
+    assert "account cannot run this just now" in refused
+    assert "billing" not in refused
+    space.service.has_credit = True
     streamed = visitor.call("run_owner_funded", *CURATED)
     assert "Ready: 100/100" in streamed
+    eventually(lambda: "Published." in visitor.call("poll_upload", key_in(streamed)))
     assert OWNER_TOKEN not in streamed
     assert {job.token for job in space.service.jobs} == {OWNER_TOKEN}
     assert "You can run another audit in 10 min" in space.client().call("run_owner_funded", *CURATED)
