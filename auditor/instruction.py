@@ -1,8 +1,12 @@
 """What a page tells its reader to do, and what came of doing it word for word."""
 
+import re
 from typing import Literal
 
+from auditor.reasons import Reason, Why
 from auditor.record import Record
+
+_ASIDES = (Reason.ASIDE, Reason.SYNOPSIS)
 
 
 class Shown(Record):
@@ -11,19 +15,19 @@ class Shown(Record):
     text: str
     line: int
     end_line: int
+    apart: bool = False
+    """It is a block of its own, which only the prose ties to the instruction."""
 
 
 class Instruction(Record):
-    kind: Literal["command", "file", "code"]
-    """Run it in the terminal, write it to `path`, or enter it in an interpreter."""
+    kind: Literal["command", "file", "code", "words"]
+    """Run it in the terminal, write it to `path`, or enter it in an interpreter. `words` is a sentence."""
     page: str
     line: int
     end_line: int
     text: str
     path: str = ""
-    skip_reason: str = ""
-    optional: bool = False
-    """Skipped as an alternative or a side track, so that nothing later misses it."""
+    skip: Why | None = None
     lines: tuple[int, ...] = ()
     """For each line of `text`, its line in `page`."""
     language: str = "shell"
@@ -51,6 +55,11 @@ class Instruction(Record):
     fresh: bool = False
     """Nothing from here on needs earlier code, so it starts in a new interpreter."""
 
+    @property
+    def is_side_track(self) -> bool:
+        """True if it is skipped and nothing later can miss it."""
+        return bool(self.skip and (self.skip.outcome == "not_applicable" or self.skip.reason in _ASIDES))
+
 
 class Failure(Record):
     page: str
@@ -68,15 +77,31 @@ class Failure(Record):
     """For an unknown name or program: the import that provides it, or the name that was meant."""
     doubt: str = ""
     """How this replay may differ from what the page intends: a guess of ours, or a step that was left out."""
+    doubt_reason: Reason = Reason.OUR_GUESS
+    unlike: bool = False
+    """The output has next to nothing in common with what the page shows."""
     held_back: str = ""
     """A package's latest release, if the sandbox's Python is too old for it and an earlier one was installed."""
+
+    def is_like(self, other: "Failure") -> bool:
+        """True for the same failure at the same line, but for what differs from one run to the next."""
+        if self.symptom == "wrong_output":
+            # Sets, and what is made from them, print in another order each time.
+            ours, theirs = (sorted(re.findall(r"\w+", failure.error)) for failure in (self, other))
+            return self.line == other.line and ours == theirs
+        return self.line == other.line and self.gist == other.gist
+
+    @property
+    def gist(self) -> str:
+        """The error's first line, without addresses, numbers and temporary names."""
+        return re.sub(r"0x\w+|/tmp/\S+|\d+", "", self.error.partition("\n")[0])
 
 
 class Attempt(Record):
     instruction: Instruction
     outcome: Literal["passed", "failed", "skipped"]
-    reason: str = ""
-    """Why it was skipped."""
+    why: Why | None = None
+    """Why it was skipped, or why its output was not compared."""
     failure: Failure | None = None
     events: tuple[int, ...] = ()
     """The commands and writes that carried it out."""
@@ -84,3 +109,5 @@ class Attempt(Record):
     """The line of the failed instruction that it needs, when that is why it was skipped."""
     urls: tuple[str, ...] = ()
     """Where the server that it started was listening."""
+    repeats: tuple[Literal["same", "other", "passed"], ...] = ()
+    """How a failure went when it was tried again and again in the same sandbox."""

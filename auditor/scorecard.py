@@ -1,14 +1,17 @@
 """The conclusions of one run. `schemas/scorecard.schema.json` is generated from this."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from auditor.exit_codes import ExitCode
+from auditor.migrations import upgrade_scorecard
+from auditor.reasons import Outcome, Reason
 from auditor.record import Record
 from auditor.stops import Stop
 
+Verdict = Literal["passed", "fails", "not_verified"]
 Status = Literal["complete", "incomplete", "invalid"]
 Mode = Literal["audit", "check", "no_docs"]
 Blame = Literal["docs", "reader", "environment", "undetermined"]
@@ -42,8 +45,10 @@ class Finding(Record):
     suggestion: str = ""
     basis: str = ""
     """Why the blame falls where it does, or why it cannot be placed."""
+    fails: bool = False
+    """A step failed here as the page wrote it, and the environment does not explain that. The cause may be unknown."""
     fix_verified: bool = False
-    """The suggestion is in `fix.patch`, and the replay passed with it in a fresh sandbox."""
+    """The suggestion is in `fix.patch`, and this step passed with it in a fresh sandbox."""
     events: tuple[int, ...] = ()
     """Ids of the journey's events that it rests on."""
     points: int = 0
@@ -74,6 +79,36 @@ class Check(Record):
     output: str = ""
 
 
+class StepResult(Record):
+    """What came of one thing that a page tells its reader to do."""
+
+    page: str
+    line: int
+    end_line: int
+    kind: Literal["command", "file", "code", "words"]
+    text: str
+    """Its first line, or the path of the file that it saves."""
+    outcome: Outcome
+    """`not_compared` has passed, but what it printed was not held against the page."""
+    reason: Reason | None = None
+    explanation: str = ""
+    """The reason in words. For a step that failed, the error."""
+    main_path: bool = False
+    tested_by: Literal["replay", "reader"] | None = None
+
+    @property
+    def worked(self) -> bool:
+        return self.outcome in ("passed", "not_compared")
+
+    @property
+    def is_untested(self) -> bool:
+        return self.outcome in ("blocked", "not_tested")
+
+    @property
+    def place(self) -> str:
+        return f"{self.page}:{self.line}"
+
+
 class Skipped(Record):
     page: str
     line: int
@@ -82,7 +117,7 @@ class Skipped(Record):
 
 
 class Coverage(Record):
-    """How much of the page the literal replay tried."""
+    """How much of the page was tried. Steps that do not apply, such as alternatives, are in neither number."""
 
     ran: int
     total: int
@@ -95,7 +130,8 @@ class Trace(Record):
     event: int
     text: str
     """The command, or the file's path."""
-    origin: Literal["docs", "repository", "error", "nothing"]
+    origin: Literal["docs", "docs_changed", "repository", "error", "nothing"]
+    """`docs_changed` is a block of the docs with lines of the reader's own."""
     page: str | None = None
     line: int | None = None
 
@@ -157,12 +193,16 @@ class Provenance(Record):
 
 
 class Scorecard(Record):
-    schema_version: Literal[1] = 1
+    schema_version: Literal[2] = 2
     run_id: str
     name: str
     docs_url: str
     mode: Mode
     started_at: datetime
+    verdict: Verdict
+    """Whether the docs were seen to work. It needs no blame."""
+    verdict_reason: str = ""
+    """Why they are not verified."""
     status: Status
     invalid_reason: str | None = None
     stop: Stop
@@ -171,6 +211,8 @@ class Scorecard(Record):
     categories: tuple[Category, ...]
     checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
+    steps: tuple[StepResult, ...] = ()
+    """In the order in which they were taken. Empty in results of format 1."""
     coverage: Coverage | None
     traces: tuple[Trace, ...] = ()
     assertions: tuple[Assertion, ...] = ()
@@ -182,9 +224,26 @@ class Scorecard(Record):
     usage: Usage
     provenance: Provenance
 
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        try:
+            return upgrade_scorecard(stored) if isinstance(stored, dict) else stored
+        except (KeyError, TypeError) as error:
+            raise ValueError("not a scorecard of format 1") from error
+
     @property
     def proven_defects(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_proven_defect]
+
+    @property
+    def failed_steps(self) -> list[StepResult]:
+        return [step for step in self.steps if step.outcome == "failed"]
+
+    @property
+    def untested_steps(self) -> list[StepResult]:
+        """Those on the main path first."""
+        return sorted((step for step in self.steps if step.is_untested), key=lambda step: not step.main_path)
 
     @property
     def failed_assertions(self) -> list[Assertion]:
@@ -195,5 +254,7 @@ class Scorecard(Record):
             return ExitCode.INTERRUPTED
         if self.status != "complete":
             return ExitCode.INVALID if self.status == "invalid" else ExitCode.INCOMPLETE
+        if self.verdict == "fails":
+            return ExitCode.INCOMPLETE if self.mode == "check" and not self.proven_defects else ExitCode.DEFECT
         too_low = self.score is not None and self.score < fail_under
-        return ExitCode.DEFECT if self.proven_defects or self.failed_assertions or too_low else ExitCode.OK
+        return ExitCode.DEFECT if self.failed_assertions or too_low else ExitCode.OK

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from auditor.scorecard import Category, Check, Finding
 
-RUBRIC_VERSION = 1
+RUBRIC_VERSION = 2
 READY = 90
-BEST_WITH_PROVEN_DEFECT = 79
+BEST_WHEN_FAILING = 79
 BEST_WHEN_INCOMPLETE = 69
 MOST_FOR_UNPROVEN = 10
 
@@ -71,7 +71,7 @@ def _completion(checks: Sequence[Check]) -> int:
 
 
 def _price(finding: Finding) -> int:
-    if finding.blame != "docs" or finding.kind not in COSTS:
+    if not (finding.blame == "docs" or finding.fails) or finding.kind not in COSTS:
         return 0
     if finding.proven:
         return COSTS[finding.kind].proven
@@ -91,6 +91,6 @@ def _chargeable(findings: Sequence[Finding]) -> list[int]:
 def _ceiling(checks: Sequence[Check], findings: Sequence[Finding]) -> int:
     if not is_complete(checks):
         return BEST_WHEN_INCOMPLETE
-    if any(finding.is_proven_defect for finding in findings):
-        return BEST_WITH_PROVEN_DEFECT
+    if any(finding.is_proven_defect or finding.fails for finding in findings):
+        return BEST_WHEN_FAILING
     return sum(CATEGORIES.values())

@@ -12,6 +12,7 @@ class Stop(StrEnum):
     LOOPING = "looping"
     CONTEXT_FULL = "context_full"
     NOTHING_TO_TEST = "nothing_to_test"
+    NOT_VERIFIED = "not_verified"
     CHECKS_ALREADY_PASS = "checks_already_pass"
     BROKEN_CHECK = "broken_check"
     DOCS_UNAVAILABLE = "docs_unavailable"
@@ -42,6 +43,7 @@ POLICIES = {
     Stop.LOOPING: Policy(False, True, "The reader kept repeating itself"),
     Stop.CONTEXT_FULL: Policy(False, True, "The model's context filled up"),
     Stop.NOTHING_TO_TEST: Policy(False, False, "Nothing could be tested"),
+    Stop.NOT_VERIFIED: Policy(False, False, "The docs were not seen to work"),
     Stop.CHECKS_ALREADY_PASS: Policy(False, False, "Every check passes before anything is done"),
     Stop.BROKEN_CHECK: Policy(False, False, "A check cannot work as typed"),
     Stop.DOCS_UNAVAILABLE: Policy(True, False, "The entry page could not be read"),

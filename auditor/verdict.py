@@ -7,37 +7,42 @@ from auditor.evidence.assertions import assertions_of, tool_use_of
 from auditor.evidence.blame.tracing import traces_of
 from auditor.evidence.diagnosis import diagnoses_of
 from auditor.evidence.facts import checks_of, provenance_of, start_of, usage_of
-from auditor.evidence.findings import findings_of
-from auditor.evidence.replay import coverage, stopped_short
+from auditor.evidence.findings import Conclusions, conclusions_of
 from auditor.journey.event import Event, every, first
 from auditor.journey.run_events import RunEnded, SandboxClosed
-from auditor.scorecard import Finding, Mode, Scorecard, Status
+from auditor.scorecard import Coverage, Mode, Scorecard, Skipped, Status, StepResult
 from auditor.stops import POLICIES, Stop
 
 
 def judge(events: Sequence[Event]) -> Scorecard:
     start, checks = start_of(events), checks_of(events)
-    findings, obstacle = findings_of(events)
+    conclusions = conclusions_of(events)
+    judgement, findings, _ = conclusions
     audit = start.audit
-    stop, detail = _how_it_ended(events, findings, obstacle)
+    stop, detail = _how_it_ended(events, conclusions)
     policy = POLICIES[stop]
     mode: Mode = "check" if audit.is_check else "no_docs" if audit.runtime.no_docs else "audit"
     scored = scoring.score(checks, findings) if policy.scored and mode == "audit" else None
     status: Status = "complete" if audit.is_check or scoring.is_complete(checks) else "incomplete"
+    invalid_reason = None if policy.scored else ": ".join(filter(None, [policy.meaning, detail]))
+    is_about_a_step = policy.scored or (stop, detail) == (judgement.stop, judgement.reason)
     return Scorecard(
         run_id=start.run_id,
         name=audit.target.name,
         docs_url=audit.target.docs_url,
         mode=mode,
         started_at=start.started_at,
+        verdict=judgement.verdict if policy.scored else "not_verified",
+        verdict_reason=_sentence(judgement.reason if is_about_a_step else invalid_reason or ""),
         status=status if policy.scored else "invalid",
-        invalid_reason=None if policy.scored else ": ".join(filter(None, [policy.meaning, detail])),
+        invalid_reason=invalid_reason,
         stop=stop,
         score=scored.total if scored else None,
         categories=scored.categories if scored else (),
         checks=checks,
         findings=scored.findings if scored else tuple(findings),
-        coverage=coverage(events),
+        steps=judgement.steps,
+        coverage=_coverage(judgement.steps),
         traces=traces_of(events),
         assertions=assertions_of(events),
         diagnoses=diagnoses_of(events),
@@ -48,30 +53,35 @@ def judge(events: Sequence[Event]) -> Scorecard:
     )
 
 
-def _how_it_ended(events: Sequence[Event], findings: Sequence[Finding], obstacle: Finding | None) -> tuple[Stop, str]:
+def _how_it_ended(events: Sequence[Event], conclusions: Conclusions) -> tuple[Stop, str]:
     """As recorded, unless the evidence shows that the run says nothing about the docs."""
-    end = first(RunEnded, events)
+    end, audit, judgement = first(RunEnded, events), start_of(events).audit, conclusions.judgement
     if not end:
         return Stop.INTERRUPTED, "the journey stops before its end"
-    settled = scoring.is_complete(checks_of(events)) or any(finding.is_proven_defect for finding in findings)
-    if settled or not POLICIES[end.stop].scored:
+    if judgement.verdict == "fails" or not POLICIES[end.stop].scored:
         return end.stop, end.detail
-    if obstacle:
-        return Stop.ENVIRONMENT_BLOCKED, obstacle.summary
-    return _why_it_says_nothing(events, findings, end.stop) or (end.stop, end.detail)
+    is_complete = scoring.is_complete(checks_of(events))
+    if conclusions.obstacle and not is_complete:
+        return Stop.ENVIRONMENT_BLOCKED, conclusions.obstacle.summary
+    if audit.runtime.has_agent and end.stop is Stop.OUT_OF_BUDGET and not usage_of(events).steps:
+        return Stop.NOTHING_TO_TEST, "the cost cap allows no step"
+    # An agent that does not finish has a score all the same. A replay that ran nothing has none.
+    has_tried = audit.runtime.has_agent or any(step.tested_by for step in judgement.steps)
+    needs_a_verdict = not audit.runtime.no_docs and (audit.is_check or is_complete or not has_tried)
+    if judgement.verdict == "not_verified" and needs_a_verdict:
+        return judgement.stop, judgement.reason
+    return end.stop, end.detail
 
 
-def _why_it_says_nothing(events: Sequence[Event], findings: Sequence[Finding], stop: Stop) -> tuple[Stop, str] | None:
-    audit = start_of(events).audit
-    if audit.runtime.has_agent:
-        never_began = stop is Stop.OUT_OF_BUDGET and not usage_of(events).steps
-        return (Stop.NOTHING_TO_TEST, "the cost cap allows no step") if never_began else None
-    if audit.is_check and (reason := stopped_short(events)):
-        barred = any(finding.blame == "environment" for finding in findings)
-        return Stop.ENVIRONMENT_BLOCKED if barred else Stop.NOTHING_TO_TEST, reason
-    if audit.is_check and stop is Stop.OUT_OF_TIME:
-        return Stop.NOTHING_TO_TEST, "the replay ran out of time before the end of the page"
-    tried = coverage(events)
-    if not tried or not tried.ran:
-        return Stop.NOTHING_TO_TEST, "the page holds no instruction that can be run as written"
-    return None
+def _coverage(steps: Sequence[StepResult]) -> Coverage | None:
+    skipped = tuple(
+        Skipped(page=step.page, line=step.line, text=step.text, reason=step.explanation)
+        for step in steps
+        if step.is_untested
+    )
+    total = sum(step.outcome != "not_applicable" for step in steps)
+    return Coverage(ran=total - len(skipped), total=total, skipped=skipped) if steps else None
+
+
+def _sentence(words: str) -> str:
+    return words and f"{words[0].upper()}{words[1:].removesuffix('.')}."

@@ -46,7 +46,7 @@ class Promise(NamedTuple):
 
 def promises_of(page: Page, steps: Sequence[Step], files: Sequence[str]) -> list[Promise]:
     """`files` are those that the replay made."""
-    meant = [step for step in steps if not step.instruction.skip_reason]
+    meant = [step for step in steps if not step.instruction.skip]
     promises = [*_installs(meant), *_files(page, meant, files), *_sessions(meant)]
     for index, step in enumerate(meant):
         if _is_worth_repeating(step, meant):

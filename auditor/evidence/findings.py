@@ -1,6 +1,7 @@
-"""All of a journey's findings, gravest first."""
+"""A journey's verdict and all its findings, gravest first."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from auditor.evidence.blame.actions import actions_of
 from auditor.evidence.blame.control import weigh
@@ -10,6 +11,7 @@ from auditor.evidence.blame.shortfall import early_stop, obstacle, shortfall
 from auditor.evidence.contradictions import contradiction_findings
 from auditor.evidence.facts import checks_of, pages_read, start_of, unknowns_of
 from auditor.evidence.fixes import with_fixes
+from auditor.evidence.outcomes import Judgement, judge_steps
 from auditor.evidence.replay import replay_findings
 from auditor.journey.event import READER, Event, within
 from auditor.journey.run_events import CheckRan
@@ -18,30 +20,39 @@ from auditor.scorecard import Finding
 _BLAME_ORDER = ("docs", "environment", "reader", "undetermined")
 
 
-def findings_of(events: Sequence[Event]) -> tuple[list[Finding], Finding | None]:
-    """Also the one among them that shows the environment to have stopped the task, if any does."""
+class Conclusions(NamedTuple):
+    judgement: Judgement
+    findings: list[Finding]
+    obstacle: Finding | None = None
+    """The finding that shows the environment to have stopped the task, if any does."""
+
+
+def conclusions_of(events: Sequence[Event]) -> Conclusions:
     if start_of(events).audit.runtime.no_docs:
         blocker = obstacle(events, actions_of(events), []) if _fell_short(events) else None
-        return list(filter(None, [blocker, early_stop(events, [])])), blocker
+        judgement = Judgement("not_verified", reason="the reader had no docs")
+        return Conclusions(judgement, list(filter(None, [blocker, early_stop(events, [])])), blocker)
     if not pages_read(events):
-        return [], None
+        return Conclusions(Judgement("not_verified", reason="no page was read"), [])
     actions, has_agent = actions_of(events), start_of(events).audit.runtime.has_agent
     findings = replay_findings(events)
     if has_agent:
         findings = list(weigh(findings, events, actions))
         findings += filter(None, [hard_to_find(events)])
     findings = with_fixes(with_opinions([*findings, *contradiction_findings(events)], events), events)
-    blocker = None
-    if _fell_short(events) and not any(finding.is_proven_defect for finding in findings):
-        barred = (finding for finding in findings if finding.blame == "environment")
-        blocker = obstacle(events, actions, findings) if has_agent else next(barred, None)
+    judgement = judge_steps(events, findings, actions)
+    barred = [finding for finding in findings if finding.blame == "environment"]
+    findings, blocker = list(judgement.findings), None
+    if _fell_short(events) and judgement.verdict != "fails":
+        blocker = obstacle(events, actions, barred) if has_agent else next(iter(barred), None)
         if not blocker:
             commands_are_known = has_agent and "commands" not in unknowns_of(events)
             findings.append(shortfall(events, actions, commands_are_known=commands_are_known))
         elif blocker not in findings:
             findings.append(blocker)
     findings += filter(None, [early_stop(events, findings)])
-    return sorted(findings, key=lambda finding: (not finding.proven, _BLAME_ORDER.index(finding.blame))), blocker
+    findings.sort(key=lambda finding: (not finding.proven, not finding.fails, _BLAME_ORDER.index(finding.blame)))
+    return Conclusions(judgement, findings, blocker)
 
 
 def _fell_short(events: Sequence[Event]) -> bool:

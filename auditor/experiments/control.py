@@ -15,6 +15,7 @@ from auditor.experiments.sharing import Experiments, conditions_of
 from auditor.instruction import Instruction
 from auditor.journey.event import CONFIRM, CONTROL, Event
 from auditor.journey.log import Journey
+from auditor.journey.replay_events import StepsPlanned
 from auditor.page import Page
 from auditor.readers.literal import LiteralReader, read_instructions
 from auditor.readers.literal.running import OUT_OF_TIME
@@ -51,6 +52,7 @@ class Control:
             self._run(route)
 
     def _run(self, instructions: Sequence[Instruction]) -> None:
+        self._journey.record(StepsPlanned(steps=tuple(instructions)))
         if instructions and self._workspaces.can_replay:
             question = (CONTROL, conditions_of(self._audit), *instructions)
             self._shared.once(question, (CONTROL, CONFIRM), self._journey, lambda: self._make(instructions))
@@ -62,4 +64,4 @@ class Control:
             run_checks(self._audit.target, workspace)
             inspect_claims(self._entry, workspace)
         hindered = any(finding.blame == "environment" for finding in replay_findings(self._journey.events))
-        return not hindered and not any(attempt.reason == OUT_OF_TIME for attempt in attempts)
+        return not hindered and not any(attempt.why == OUT_OF_TIME for attempt in attempts)

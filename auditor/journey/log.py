@@ -1,5 +1,6 @@
 """Writes and reads `journey.jsonl`: one event to a line, redacted before it goes anywhere."""
 
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from auditor.journey.experiment_events import ExperimentEvent
 from auditor.journey.inspection_events import InspectionEvent
 from auditor.journey.replay_events import ReplayEvent
 from auditor.journey.run_events import RunEnded, RunEvent, RunStarted
+from auditor.migrations import upgrade_event
 from auditor.redaction import HIDDEN, Redactor
 
 Listener = Callable[[Event], None]
@@ -80,10 +82,15 @@ def read_journey(file: Path) -> list[Event]:
     events: list[Event] = []
     try:
         with file.open("rb") as lines:
-            events.extend(_any_event().validate_json(line) for line in lines if line.endswith(b"\n") and line.strip())
+            is_first_format = False
+            for stored in (json.loads(line) for line in lines if line.endswith(b"\n") and line.strip()):
+                is_first_format = is_first_format or (
+                    not events and stored["type"] == "run_started" and stored["schema_version"] == 1
+                )
+                events.append(_any_event().validate_python(upgrade_event(stored) if is_first_format else stored))
     except OSError as error:
         raise UsageError(f"{file}: {error.strerror}") from None
-    except ValidationError:
+    except (ValueError, KeyError, TypeError):
         raise UsageError(f"{file}: event {len(events) + 1} is damaged, or is from a newer readiness-audit") from None
     if not events or not isinstance(events[0], RunStarted):
         raise UsageError(f"{file}: holds no run")

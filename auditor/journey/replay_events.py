@@ -2,8 +2,15 @@
 
 from typing import Literal
 
-from auditor.instruction import Attempt
-from auditor.journey.event import SandboxEvent
+from auditor.instruction import Attempt, Instruction
+from auditor.journey.event import Event, SandboxEvent
+
+
+class StepsPlanned(Event):
+    """What the docs ask for, before any of it is tried. A later one replaces it."""
+
+    type: Literal["steps_planned"] = "steps_planned"
+    steps: tuple[Instruction, ...]
 
 
 class InstructionTried(SandboxEvent):
@@ -11,4 +18,4 @@ class InstructionTried(SandboxEvent):
     attempt: Attempt
 
 
-ReplayEvent = InstructionTried
+ReplayEvent = StepsPlanned | InstructionTried

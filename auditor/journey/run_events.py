@@ -16,7 +16,7 @@ Actor = Literal["reader", "setup", "check", "auditor"]
 
 class RunStarted(Event):
     type: Literal["run_started"] = "run_started"
-    schema_version: Literal[1] = 1
+    schema_version: Literal[2] = 2
     run_id: str
     started_at: datetime
     tool_version: str

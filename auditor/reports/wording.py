@@ -2,20 +2,28 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from auditor.scorecard import Assertion, Check, Finding, Scorecard, Usage
+from auditor.exit_codes import ExitCode
+from auditor.scorecard import Assertion, Check, Finding, Scorecard, StepResult, Usage, Verdict
 from auditor.scoring import READY
 from auditor.stops import Stop
 from auditor.text import count, one_line
 
 Tone = Literal["good", "warning", "bad", "neutral"]
 
-_OTHER_ORIGINS = {"repository": "from the repository", "error": "from an error message", "nothing": "from no source"}
+VERDICTS: dict[Verdict, str] = {"passed": "Passed", "fails": "Fails", "not_verified": "Not verified"}
+_OTHER_ORIGINS = {
+    "docs_changed": "from the docs with changes of its own",
+    "repository": "from the repository",
+    "error": "from an error message",
+    "nothing": "from no source",
+}
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 
-class Verdict(NamedTuple):
+class Headline(NamedTuple):
     tone: Tone
     headline: str
     detail: str
@@ -32,41 +40,71 @@ def dollars(amount: float | None) -> str:
     return f"${amount:.2f}" if amount == 0 or amount >= 1 else f"${amount:.4f}"
 
 
-def verdict(card: Scorecard) -> Verdict:
-    outcome = _outcome(card)
-    return outcome._replace(detail=" ".join([outcome.detail, *(f"Warning: {warning}" for warning in card.warnings)]))
-
-
-def _outcome(card: Scorecard) -> Verdict:
-    if card.status == "invalid":
-        headline = "Interrupted" if card.stop is Stop.INTERRUPTED else "Invalid run"
-        return Verdict("neutral", f"{headline}, no score", card.invalid_reason or "")
-    if card.mode == "no_docs":
+def verdict(card: Scorecard) -> Headline:
+    """The verdict first, then the score or the count of steps. It is green only if the command exits with 0."""
+    if card.mode == "no_docs" and card.status != "invalid":
         headline = "Completed with no docs" if card.status == "complete" else "Not completed with no docs"
-        return Verdict("neutral", headline, "This run shows whether the reader needs the docs. It has no score.")
-    defects = len(card.proven_defects)
-    proven = f"{count(defects, 'proven defect')} in the docs" if defects else "No proven defect"
+        details = ["This run shows whether the reader needs the docs. It has no score."]
+    else:
+        headline, details = f"{VERDICTS[card.verdict]}{_after_the_verdict(card)}", _details(card)
+    warnings = (f"Warning: {warning}" for warning in card.warnings)
+    return Headline(_tone(card), headline, " ".join(filter(None, [*details, *warnings])))
+
+
+def readiness(score: int, *, is_complete: bool) -> str:
+    return f"{'Not ready' if not is_complete else 'Ready' if score >= READY else 'Needs work'}: {score}/100"
+
+
+def tally(steps: Sequence[StepResult]) -> str:
+    """What worked, what failed and what was not tested. Alternatives and saved files are in none of the three."""
+    worked = [step for step in steps if step.worked and step.kind != "file"]
+    unsure = sum(step.outcome == "not_compared" for step in worked)
+    parts = [
+        f"{count(len(worked), 'step')} worked" + (f" (output not compared for {unsure})" if unsure else ""),
+        f"{sum(step.outcome == 'failed' for step in steps)} failed",
+        f"{sum(step.is_untested for step in steps)} not tested",
+    ]
+    return ", ".join(parts)
+
+
+def _tone(card: Scorecard) -> Tone:
+    if card.mode == "no_docs" or card.status == "invalid":
+        return "neutral"
+    if card.verdict == "fails" or card.status == "incomplete":
+        return "bad"
+    if card.verdict == "not_verified":
+        return "neutral"
+    is_ready = card.score is None or card.score >= READY
+    return "good" if is_ready and card.exit_code() is ExitCode.OK else "warning"
+
+
+def _after_the_verdict(card: Scorecard) -> str:
+    counted = f": {tally(card.steps)}" if card.steps else ""
     if card.score is None:
-        tone: Tone = "bad" if defects else "warning" if card.findings else "good"
-        return Verdict(tone, proven, coverage_sentence(card))
-    passed = f"{sum(check.passed for check in card.checks)} of {count(len(card.checks), 'check')} passed"
-    broken = f" {count(len(card.failed_assertions), 'assertion')} failed." if card.failed_assertions else ""
-    if card.status == "incomplete":
-        return Verdict(
-            "bad", f"Not ready: {card.score}/100", f"The task was not completed: {passed}. {proven}.{broken}"
-        )
-    unexplained = sum(finding.blame == "undetermined" and bool(finding.error) for finding in card.findings)
-    doubts = f" Not scored: {count(unexplained, 'failure')} whose cause is undetermined." if unexplained else ""
-    detail = f"The task was completed: {passed}. {proven}.{doubts}{broken}"
-    if card.score >= READY:
-        return Verdict("warning" if broken else "good", f"Ready: {card.score}/100", detail)
-    return Verdict("warning", f"Needs work: {card.score}/100", detail)
+        return f"{' (interrupted)' if card.stop is Stop.INTERRUPTED else ''}{counted}"
+    return f"{counted}. {readiness(card.score, is_complete=card.status == 'complete')}"
+
+
+def _details(card: Scorecard) -> list[str]:
+    details = [card.verdict_reason]
+    if card.status == "invalid":
+        details.append("" if card.mode == "check" else "The run is invalid, and has no score.")
+    elif card.checks:
+        passed = f"{sum(check.passed for check in card.checks)} of {count(len(card.checks), 'check')} passed"
+        details.append(f"The task was {'' if card.status == 'complete' else 'not '}completed: {passed}.")
+    if defects := len(card.proven_defects):
+        details.append(f"{count(defects, 'proven defect')} in the docs.")
+    if unexplained := sum(finding.fails and not finding.proven for finding in card.findings):
+        details.append(f"{count(unexplained, 'failure')} whose cause is not proven.")
+    if card.failed_assertions:
+        details.append(f"{count(len(card.failed_assertions), 'assertion')} failed.")
+    if card.steps and card.status != "invalid" and not any(step.tested_by == "replay" for step in card.steps):
+        details.append("Nothing was replayed, so this rests on what the reader ran.")
+    return details
 
 
 def coverage_sentence(card: Scorecard) -> str:
-    if not card.coverage:
-        return ""
-    return f"The replay ran {card.coverage.ran} of {count(card.coverage.total, 'instruction')}."
+    return f"{tally(card.steps)}." if card.steps else ""
 
 
 def origins_sentence(card: Scorecard) -> str:
@@ -82,13 +120,15 @@ def ceiling_sentence(card: Scorecard) -> str:
     """Says why the categories add up to more than the score, when they do."""
     if card.score is None or sum(category.points for category in card.categories) == card.score:
         return ""
-    cause = "An incomplete run" if card.status == "incomplete" else "A run with a proven defect"
+    cause = "An incomplete run" if card.status == "incomplete" else "A run in which a step fails"
     return f"{cause} scores {card.score} at most."
 
 
 def standing(finding: Finding) -> tuple[Tone, str]:
+    if finding.is_proven_defect or finding.fails:
+        return "bad", "Proven" if finding.proven else "Fails, cause not proven"
     if finding.blame == "docs":
-        return ("bad", "Proven") if finding.proven else ("warning", "Not proven")
+        return "warning", "Not proven"
     labels = {"reader": "Not the docs", "environment": "Environment", "undetermined": "Undetermined"}
     return "neutral", labels[finding.blame]
 

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.wording import Tone, Verdict, kind_name, standing
+from auditor.reports.wording import Headline, Tone, kind_name, standing
 from auditor.suite.comparison import CellChange, Comparison, FindingChange, RateChange, TokenChange
 from auditor.suite.statistics import MOST_RUNS_ADVISED
 from auditor.text import count
 
 
-def verdict(comparison: Comparison) -> Verdict:
+def verdict(comparison: Comparison) -> Headline:
     compared = f"{count(len(comparison.cells), 'cell')} compared."
     if regressions := sum(cell.regressed for cell in comparison.cells):
-        return Verdict("bad", f"Regression in {count(regressions, 'cell')}", compared)
+        return Headline("bad", f"Regression in {count(regressions, 'cell')}", compared)
     if comparison.exit_code is ExitCode.INVALID:
-        return Verdict("warning", "No verdict", f"{compared} Results are missing.")
-    return Verdict("good", "No regression shown", compared)
+        return Headline("warning", "No verdict", f"{compared} Results are missing.")
+    return Headline("good", "No regression shown", compared)
 
 
 def sentences(cell: CellChange) -> Iterator[tuple[Tone, str]]:

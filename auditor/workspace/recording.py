@@ -3,12 +3,13 @@
 import posixpath
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from auditor.addresses import Connection
 from auditor.errors import RunError
+from auditor.journey.event import E
 from auditor.journey.log import Journey
 from auditor.journey.run_events import (
     Actor,
@@ -38,6 +39,7 @@ class Workspace:
         self._hosts: set[Connection] = set()
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()
+        self._is_recording = True
         self._sandbox = backend.open(replace(spec, on_connection=self._note, on_credentials=journey.redactor.add))
         self._terminal = Terminal(self._sandbox)
         self.facts = self._sandbox.facts
@@ -57,11 +59,19 @@ class Workspace:
             return tuple(connection for connection, when in self._last_asked.items() if when >= started)
 
     def run(
-        self, command: str, *, actor: Actor = "reader", timeout: float | None = None, stdin: bytes = b""
+        self,
+        command: str,
+        *,
+        shown_as: str = "",
+        actor: Actor = "reader",
+        timeout: float | None = None,
+        stdin: bytes = b"",
     ) -> CommandRan:
         """In the terminal, where `cd`, `export` and `source` last."""
         return self._recorded(
-            command, actor, lambda: self._terminal.run(command, timeout=timeout or self.timeout, stdin=stdin)
+            shown_as or command,
+            actor,
+            lambda: self._terminal.run(command, timeout=timeout or self.timeout, stdin=stdin),
         )
 
     def run_check(self, command: str, *, shown_as: str = "") -> CommandRan:
@@ -83,9 +93,9 @@ class Workspace:
         result = self._terminal.run_aside(command, timeout=timeout, stdin=stdin)
         return self._text(result.stdout) if result.exit_code == 0 else None
 
-    def start(self, command: str, *, actor: Actor = "reader") -> Job:
-        self._announce(command, actor)
-        return self._terminal.start(command)
+    def start(self, command: str, *, shown_as: str = "", actor: Actor = "reader") -> Job:
+        self._announce(shown_as or command, actor)
+        return replace(self._terminal.start(command), command=shown_as or command)
 
     def peek(self, job: Job, *, wait: float = 0) -> CommandRan:
         """A background command's state and all its output so far, after it ends or `wait` passes. Not recorded."""
@@ -94,7 +104,19 @@ class Workspace:
 
     def observe(self, job: Job, *, wait: float = 0, actor: Actor = "reader") -> CommandRan:
         """As `peek`, and recorded."""
-        return self.journey.record(self.peek(job, wait=wait).model_copy(update={"actor": actor}))
+        return self.record(self.peek(job, wait=wait).model_copy(update={"actor": actor}))
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """Keeps commands out of the journey, for repeats of which only the result matters."""
+        self._is_recording = False
+        try:
+            yield
+        finally:
+            self._is_recording = True
+
+    def record(self, event: E) -> E:
+        return self.journey.record(event) if self._is_recording else event
 
     def stop(self, job: Job) -> None:
         self._terminal.stop(job)
@@ -121,12 +143,12 @@ class Workspace:
         return self._sandbox.close()
 
     def _announce(self, command: str, actor: Actor) -> None:
-        self.journey.record(CommandStarted(sandbox=self.name, actor=actor, command=command))
+        self.record(CommandStarted(sandbox=self.name, actor=actor, command=command))
 
     def _recorded(self, command: str, actor: Actor, run: Callable[[], CommandResult]) -> CommandRan:
         self._announce(command, actor)
         started = time.monotonic()
-        return self.journey.record(self._event(command, actor, run(), started))
+        return self.record(self._event(command, actor, run(), started))
 
     def _event(
         self, command: str, actor: Actor, result: CommandResult, started: float, *, background: bool = False

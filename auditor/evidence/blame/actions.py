@@ -16,6 +16,7 @@ from auditor.journey.run_events import CommandRan, FileWritten
 from auditor.readers.literal.shell_source import without_comments, words_of
 from auditor.sandbox.protocol import REPOSITORY
 
+INSTALLED_CODE = re.compile(r"site-packages|dist-packages|node_modules/(?!\.bin)|sitecustomize")
 SETTINGS = re.compile(r"""(?:\w+=(?:"[^"]*"|'[^']*'|\S*)\s+)*""")
 """The variables that a command is given, before its program."""
 _OUTPUT_PLUMBING = re.compile(r"\s+(2>&1|2>\s*/dev/null|\|\s*(head|tail|cat)\b.*)$")

@@ -50,7 +50,7 @@ def _weighed(finding: Finding, encounter: Encounter, events: Sequence[Event]) ->
         steps = [step for step in own_steps(encounter) if step.event > since and bears_on(encounter.case, step)]
         if steps and not trials and not any(excuse_for(step, events) for step in steps):
             return _revised(finding, [step.event for step in steps], suggestion=_add_the_steps(steps, encounter.case))
-        return _undetermined(finding, "The reader ran the same instruction with success.", [success.event])
+        return _cleared(finding, "The reader ran the same instruction with success.", [success.event])
     if workaround := workaround_in(encounter):
         suggestion = f"{_WORKAROUND_WORDS[workaround.how]}\n{workaround.text}"
         return _revised(finding, workaround.events, suggestion=suggestion)
@@ -65,9 +65,10 @@ def _cured(finding: Finding, case: Case, trials: Sequence[StepsTried], events: S
     missing = [step for step in steps if not excuse_for(step, events)]
     if not missing:
         basis = f"It passes after a step that the replay did not take. {excuse_for(steps[0], events)}"
-        return _undetermined(finding, basis, evidence)
+        return _cleared(finding, basis, evidence)
     if any(trial.passed != bool(trial.steps) for trial in repeats):
-        return _undetermined(finding, "It passed in some fresh sandboxes and not in others, so it is flaky.", evidence)
+        basis = "It passed in some fresh sandboxes and not in others, so it is flaky."
+        return _revised(finding, evidence, blame="undetermined", proven=False, basis=basis)
     suggestion = _add_the_steps(missing, case)
     is_sure = any(bears_on(case, step) for step in steps) or len(repeats) == 2 * REPEATS_OF_A_BLIND_CURE
     if not is_sure or not (finding.proven or _failed_alike_twice(case)):
@@ -79,6 +80,7 @@ def _cured(finding: Finding, case: Case, trials: Sequence[StepsTried], events: S
         kind="missing_prerequisite",
         blame="docs",
         proven=True,
+        fails=True,
         summary=finding.summary if already_said else "This works only after a step that the page leaves out.",
         suggestion=suggestion,
         basis="It failed as the page wrote it in two fresh sandboxes, and passed in a third with the reader's step.",
@@ -97,8 +99,8 @@ def _add_the_steps(steps: Sequence[Action], case: Case) -> str:
     return "\n".join([f"Add what the reader did, before line {case.instruction.line}:", *shown])
 
 
-def _undetermined(finding: Finding, basis: str, events: Sequence[int]) -> Finding:
-    return _revised(finding, events, blame="undetermined", proven=False, basis=basis)
+def _cleared(finding: Finding, basis: str, events: Sequence[int]) -> Finding:
+    return _revised(finding, events, blame="undetermined", proven=False, fails=False, basis=basis)
 
 
 def _revised(finding: Finding, events: Sequence[int], **fields: object) -> Finding:

@@ -11,7 +11,7 @@ from auditor.evidence.blame.actions import Action, file_run_by, gist, line_gist,
 from auditor.evidence.replay.case import Case
 from auditor.instruction import Instruction
 
-_PRINTS = re.compile(r"(print|console\.log)\(")
+PRINTS = re.compile(r"(print|console\.log)\(")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Copies:
         statement = self.case.failure.quote.strip().partition("\n")[0]
         end = next((index for index, line in enumerate(lines) if holds(line, statement)), len(lines))
         own = (line for line in lines[:end] if line_gist(line) and line_gist(line) not in self.page_lines)
-        return [line for line in own if not _PRINTS.match(line)]
+        return [line for line in own if not PRINTS.match(line)]
 
     def _is_as_on_the_page(self, name: str, own_name: str, run: Action) -> bool:
         version, text = self.version_of(own_name, run), self.page_files[name]
@@ -93,7 +93,7 @@ class Copies:
         if name.endswith(".json"):
             return _is_the_same_json(version.text, text)
         shown = lines_of(text)
-        return shown == [line for line in lines_of(version.text) if line in shown or not _PRINTS.match(line)]
+        return shown == [line for line in lines_of(version.text) if line in shown or not PRINTS.match(line)]
 
 
 def holds(program: str, statement: str) -> bool:

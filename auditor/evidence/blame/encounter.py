@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from auditor.evidence.blame.actions import Action, gist, gists_of, is_code_file, without_settings
+from auditor.evidence.blame.actions import INSTALLED_CODE, Action, gist, gists_of, is_code_file, without_settings
 from auditor.evidence.blame.copies import Copies
 from auditor.evidence.blame.subjects import mentions, subjects_of
 from auditor.evidence.replay.case import Case, Replay
@@ -16,7 +16,6 @@ from auditor.readers.literal.reading.installs import install_in
 from auditor.scorecard import Finding
 from auditor.text import one_line
 
-INSTALLED_CODE = re.compile(r"site-packages|dist-packages|node_modules/(?!\.bin)|sitecustomize")
 _RUNS_CODE = re.compile(r"(python|node|npm (test|start|run)|npx|pytest|bash)\b")
 _SIGN_OF_AN_ERROR = re.compile(r"Traceback|\w*(Error|Exception)\b|(?i:\berror:|not found|no such)")
 _A_VARIANT = 0.8

@@ -13,7 +13,7 @@ from auditor.journey.event import Event, every
 from auditor.scorecard import Finding
 
 _WORDS_OF_AN_ECHO = 4
-_TESTED_BY_RUNNING = ("broken_example", "wrong_output", "missing_prerequisite", "stale", "version_mismatch")
+TESTED_BY_RUNNING = ("broken_example", "wrong_output", "missing_prerequisite", "stale", "version_mismatch")
 
 
 def with_opinions(findings: Sequence[Finding], events: Sequence[Event]) -> list[Finding]:
@@ -47,7 +47,9 @@ def _echoes(opinion: FindingReported, error: str) -> bool:
 def _finding(opinion: FindingReported, passage: Passage, attempts: list[Attempt]) -> Finding:
     tried = [attempt for attempt in attempts if _covers(attempt.instruction, passage)]
     clean = not any(attempt.failure for attempt in attempts)
-    refuted = opinion.kind in _TESTED_BY_RUNNING and clean and tried and all(a.outcome == "passed" for a in tried)
+    # An output that was not compared refutes nothing that is said about it.
+    passed = all(a.outcome == "passed" and not (a.why and opinion.kind == "wrong_output") for a in tried)
+    refuted = opinion.kind in TESTED_BY_RUNNING and clean and tried and passed
     return Finding(
         kind=opinion.kind,
         blame="undetermined" if refuted else "docs",

@@ -35,7 +35,7 @@ def route_of(audit: Audit, pages: Sequence[Page], actions: Sequence[Action]) -> 
         taken = {
             index: event
             for index, step in enumerate(steps)
-            if not step.skip_reason and step.text not in known and (event := taken_at(step, actions))
+            if not step.skip and step.text not in known and (event := taken_at(step, actions))
         }
         if taken:
             position = _position_at(min(taken.values()), route, actions)

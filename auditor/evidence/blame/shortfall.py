@@ -30,6 +30,8 @@ def early_stop(events: Sequence[Event], findings: Sequence[Finding]) -> Finding 
     limits = {Stop.OUT_OF_STEPS: "max_steps", Stop.OUT_OF_BUDGET: "max_cost_usd", Stop.OUT_OF_TIME: "max_run_seconds"}
     limit, hindered = limits.get(stopped.stop), any(finding.is_proven_defect for finding in findings)
     advice = f"Raise `{limit}` if the task needs more." if limit else "Try again, or with another model."
+    if Replay(events).is_check:
+        advice = "Check one section at a time, with `PAGE#section`."
     return Finding(
         kind="reader_stopped",
         blame="undetermined" if hindered else "reader",
@@ -49,7 +51,7 @@ def obstacle(events: Sequence[Event], actions: Sequence[Action], findings: Seque
         for case in cases:
             if taken_at(case.instruction, [action]):
                 return next(finding for finding in barred if case.tried.id in finding.events)
-        if cause := _outside_cause(action.ran, replay, is_from_docs=tracer.trace(action).origin == "docs"):
+        if cause := _outside_cause(action.ran, replay, is_from_docs=tracer.trace(action).origin.startswith("docs")):
             return Finding(
                 kind="blocked",
                 blame="environment",

@@ -6,8 +6,17 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from auditor.evidence.blame.actions import Action, gist, gists_of, is_code_file, plain, relative, without_settings
-from auditor.evidence.blame.encounter import INSTALLED_CODE, Encounter
+from auditor.evidence.blame.actions import (
+    INSTALLED_CODE,
+    Action,
+    gist,
+    gists_of,
+    is_code_file,
+    plain,
+    relative,
+    without_settings,
+)
+from auditor.evidence.blame.encounter import Encounter
 from auditor.evidence.blame.subjects import is_named_in, makes_a_file, subjects_of
 from auditor.evidence.blame.tracing import Tracer
 from auditor.evidence.facts import pages_read, start_of
@@ -60,7 +69,7 @@ def bears_on(case: Case, step: Action) -> bool:
 
 def excuse_for(step: Action, events: Sequence[Event]) -> str:
     """A step is not missing if the docs give it in words or point to it, or if it is the reader's own part."""
-    if (trace := Tracer(events).trace(step)).origin == "docs":
+    if (trace := Tracer(events).trace(step)).origin in ("docs", "docs_changed"):
         return f"The docs give that step at {trace.page}:{trace.line}."
     if step.is_command and install_in(step.text):
         links = pages_read(events)[0].links

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Literal
 
 from auditor.evidence.blame.actions import Action, actions_of, gists_of, lines_of, relative
 from auditor.evidence.blame.quotes import locate
@@ -41,9 +42,10 @@ class Tracer:
 
     def trace(self, action: Action) -> Trace:
         shown = relative(action.path) or action.text
-        places = (index.place_of(action) for read_at, index in self._pages if read_at < action.event)
-        if place := next(filter(None, places), None):
-            return Trace(event=action.event, text=shown, origin="docs", page=place[0], line=place[1])
+        known = [index for read_at, index in self._pages if read_at < action.event]
+        if place := next(filter(None, (index.place_of(action) for index in known)), None):
+            origin: Literal["docs", "docs_changed"] = "docs_changed" if _rewrites(action, known) else "docs"
+            return Trace(event=action.event, text=shown, origin=origin, page=place[0], line=place[1])
         if self._is_from_repository(action):
             return Trace(event=action.event, text=shown, origin="repository")
         return Trace(event=action.event, text=shown, origin="error" if self._is_from_error(action) else "nothing")
@@ -90,9 +92,13 @@ class PageIndex:
     def _blocks(self) -> list[tuple[Code, set[str]]]:
         return [(block, set(lines_of(block.text))) for block in self.page.blocks if isinstance(block, Code)]
 
+    @cached_property
+    def code_lines(self) -> set[str]:
+        return {line for _, shown in self._blocks for line in shown}
+
     def _shows_the_code(self, action: Action) -> tuple[str, int] | None:
         lines = lines_of(action.code)
-        if not _is_mostly_in(lines, {line for _, shown in self._blocks for line in shown}):
+        if not _is_mostly_in(lines, self.code_lines):
             return None
         block, _ = max(self._blocks, key=lambda known: len(known[1].intersection(lines)))
         return block.source, block.lines[0]
@@ -114,6 +120,16 @@ class PageIndex:
         prose = (block for block in self.page.blocks if isinstance(block, Prose))
         asking = (block for block in prose if asks_for(block.text, action, self._commands))
         return next(((self.page.url, block.line) for block in asking), None)
+
+
+def _rewrites(action: Action, pages: Sequence[PageIndex]) -> bool:
+    """True for a program or a file with a line that no page has. A script may print what a session echoes."""
+    if action.is_command and not action.is_code:
+        return False
+    shown = {line for page in pages for line in page.code_lines}
+    lines = lines_of(action.code)
+    own = [line for line in lines if not {line, re.sub(r"^print\((.*)\)$", r"\1", line)} & shown]
+    return 0 < len(own) < len(lines)
 
 
 def _is_mostly_in(lines: list[str], source: set[str]) -> bool:

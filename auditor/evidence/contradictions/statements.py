@@ -7,6 +7,7 @@ from typing import NamedTuple
 from auditor.docs.parsing.inline import masked, without_links
 from auditor.instruction import Attempt
 from auditor.page import Code, Heading, Page, Prose
+from auditor.reasons import Reason
 from auditor.scorecard import DefectKind, Finding
 
 _OTHER_VERSIONS = re.compile(r"\b(change|history|releas|what.s new|news|roadmap|todo|migrat|upgrad|deprecat)", re.I)
@@ -55,7 +56,8 @@ def skipped_code(page: Page, attempts: Sequence[Attempt]) -> Iterator[Statement]
     skipped: dict[int, list[Statement]] = {}
     for step in (attempt.instruction for attempt in attempts if attempt.outcome == "skipped"):
         is_intact = step.lines == tuple(range(step.line, step.end_line + 1))
-        if is_intact and "says to skip" not in step.skip_reason:
+        is_spared = step.kind == "words" or (step.skip and step.skip.reason is Reason.OWNER_SKIP)
+        if is_intact and not is_spared:
             skipped.setdefault(step.block, []).append(Statement(step.page, step.line, step.text, "", step.language))
     lead_in = ""
     for _, block in _current_blocks(page):

@@ -14,12 +14,13 @@ from auditor.journey.run_events import CommandRan, PageRead, RepositoryCloned, R
 from auditor.page import Prose
 from auditor.readers.literal.reading.installs import install_in, installed_by_setup
 from auditor.readers.literal.shell_source import program_of
+from auditor.reasons import Reason
 from auditor.scorecard import Blame, FindingKind
 
 _BLOCKS_IN_FIRST_EXAMPLE = 3
 
 
-class Verdict(NamedTuple):
+class Cause(NamedTuple):
     kind: FindingKind
     blame: Blame
     summary: str
@@ -27,8 +28,10 @@ class Verdict(NamedTuple):
     basis: str
     decisive: bool = False
     """No guess of ours, and no step left out, could have caused it."""
-    cause: str = ""
+    group: str = ""
     """Set where failures with different errors are one finding."""
+    untested: Reason | None = None
+    """Set where the failure does not show that the step fails as the page wrote it."""
 
 
 class Replay:
@@ -42,6 +45,8 @@ class Replay:
         opened, start = next(iter(within(sandbox, SandboxOpened, events)), None), first(RunStarted, events)
         self.tools = opened.tools if opened else {}
         runtime = start.audit.runtime if start else Runtime()
+        self.is_check = bool(start and start.audit.is_check)
+        self.forbids_repeats = bool(runtime.secrets) and not runtime.replay_with_secrets
         self.is_offline = runtime.network == "none"
         reaches_services = runtime.network == "public" or (runtime.network == "packages" and runtime.allowed_hosts)
         self.logs_hosts = opened is None or opened.logs_hosts
@@ -116,7 +121,7 @@ class Case:
     def in_first_example(self) -> bool:
         """Later ones are often optional, and lean on what their readers are likely to have."""
         steps = [*(attempt.instruction for attempt in self.earlier), self.instruction]
-        examples = [step for step in steps if step.kind != "command" and (step.scratch or not step.optional)]
+        examples = [step for step in steps if step.kind in ("file", "code") and not step.is_side_track]
         # A settings file often comes first, in a section of its own.
         examples = [step for step in examples if step.language in ("python", "javascript")] or examples
         blocks = list(dict.fromkeys(step.block for step in examples if step.section == examples[0].section))
@@ -130,10 +135,12 @@ class Case:
         return bool(re.search(rf"(?<![\w-]){re.escape(word).replace('_', '[_-]')}(?![\w-])", self.replay.prose, re.I))
 
 
-def defect(kind: FindingKind, summary: str, suggestion: str, *, decisive: bool = False) -> Verdict:
+def defect(kind: FindingKind, summary: str, suggestion: str, *, decisive: bool = False) -> Cause:
     basis = "It failed as the page wrote it, and in the same way in a second, fresh sandbox."
-    return Verdict(kind, "docs", summary, suggestion, basis, decisive)
+    return Cause(kind, "docs", summary, suggestion, basis, decisive)
 
 
-def open_question(kind: FindingKind, summary: str, suggestion: str, *, because: str) -> Verdict:
-    return Verdict(kind, "undetermined", summary, suggestion, because)
+def open_question(
+    kind: FindingKind, summary: str, suggestion: str, *, because: str, untested: Reason | None = None
+) -> Cause:
+    return Cause(kind, "undetermined", summary, suggestion, because, untested=untested)

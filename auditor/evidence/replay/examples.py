@@ -1,12 +1,15 @@
 """What is wrong with an example that loaded, and then failed or printed something else."""
 
+import difflib
 import re
+from collections import Counter
 
-from auditor.evidence.replay.case import Case, Verdict, defect, open_question
+from auditor.evidence.replay.case import Case, Cause, defect, open_question
 from auditor.evidence.replay.imports import did_you_mean
 from auditor.readers.literal.python_source import parse
 from auditor.readers.literal.reading.snippet import warnings_in_comments
 from auditor.readers.literal.running.errors import UNDEFINED_NAME
+from auditor.reasons import Reason
 
 _MISSING_FILE = (
     r"(?:No such file or directory|ENOENT|can't open file|[Ff]ile.*(?:not found|does not exist)|TemplateNotFound)"
@@ -30,14 +33,18 @@ _MOST_SLIPS = 2
 _EXCEPTION = r"^(?:\w+\.)*(?P<name>[A-Z]\w+)(?: \[\w+\])?(?::|$)|\.(?P<logged>\w+Error)\)"
 
 
-def wrong_output(case: Case) -> Verdict | None:
+def wrong_output(case: Case) -> Cause | None:
     if case.failure.symptom != "wrong_output":
         return None
     summary = "The output that the page shows is not what the example prints."
-    return defect("wrong_output", summary, "Show the real output, or change the example to give what is shown.")
+    suggestion = "Show the real output, or change the example to give what is shown."
+    if case.failure.unlike:
+        because = "The two are so unlike that the page may show something else there."
+        return open_question("wrong_output", summary, suggestion, because=because)
+    return defect("wrong_output", summary, suggestion)
 
 
-def undefined_name(case: Case) -> Verdict | None:
+def undefined_name(case: Case) -> Cause | None:
     undefined = case.error_says(UNDEFINED_NAME.pattern)
     if not undefined or case.failure.raised_in:
         return None
@@ -46,16 +53,26 @@ def undefined_name(case: Case) -> Verdict | None:
     suggestion = f"Add `{correction}`." if " " in correction else f"Write `{correction}`."
     if not correction:
         because = "It may stand for something of the reader's."
-        return open_question("broken_example", summary, f"Define `{name}`, or say what it stands for.", because=because)
+        suggestion = f"Define `{name}`, or say what it stands for."
+        untested = None if _is_misspelt(name, case) else Reason.READERS_OWN
+        return open_question("broken_example", summary, suggestion, because=because, untested=untested)
     if not case.failure.in_whole_example and _takes_imports_as_read(case) and not _never_imports_its_product(case):
         because = "The block shows no imports, and the page may take them as read."
-        return open_question("broken_example", summary, suggestion, because=because)._replace(cause=because)
+        return open_question(
+            "broken_example", summary, suggestion, because=because, untested=Reason.READERS_OWN
+        )._replace(group=because)
     if re.search(rf"\bimport\b.*\b{name}\b", case.replay.source) and not case.in_first_example:
-        return open_question("broken_example", summary, suggestion, because="The page shows that import elsewhere.")
+        return open_question(
+            "broken_example",
+            summary,
+            suggestion,
+            because="The page shows that import elsewhere.",
+            untested=Reason.READERS_OWN,
+        )
     return defect("broken_example", summary, suggestion)
 
 
-def missing_file(case: Case) -> Verdict | None:
+def missing_file(case: Case) -> Cause | None:
     if not case.error_says(_MISSING_FILE):
         return None
     named = re.search(r"""['"]([^'"\n]+)['"]""", case.failure.error)
@@ -69,12 +86,13 @@ def missing_file(case: Case) -> Verdict | None:
     )
     if from_checkout and not explained and case.in_first_example:
         return defect("missing_prerequisite", summary, suggestion)
-    return open_question(
-        "missing_prerequisite", summary, suggestion, because="It may stand for a file of the reader's."
-    )
+    if re.search(r"site-packages/|node_modules/", path):
+        return open_question("broken_example", summary, "Ship it with the package.", because="It may be made later.")
+    because = "It may stand for a file of the reader's."
+    return open_question("missing_prerequisite", summary, suggestion, because=because, untested=Reason.READERS_OWN)
 
 
-def bad_syntax(case: Case) -> Verdict | None:
+def bad_syntax(case: Case) -> Cause | None:
     if not case.error_says(r"^(SyntaxError|IndentationError|TabError)"):
         return None
     summary = "The example is not valid code."
@@ -88,19 +106,24 @@ def bad_syntax(case: Case) -> Verdict | None:
     if is_meant_to_run and not case.failure.raised_in and _is_slip_in_syntax(case):
         return defect("broken_example", summary, "Correct the syntax at this line.")
     because = "It may be pseudo-code, have output mixed in, or be for another version of the language."
-    return open_question("broken_example", summary, "Correct it, or mark the block to be skipped.", because=because)
+    suggestion = "Correct it, or mark the block to be skipped."
+    untested = Reason.OUR_GUESS if case.failing_example.scratch else None
+    return open_question("broken_example", summary, suggestion, because=because, untested=untested)
 
 
-def side_effect_of_replay(case: Case) -> Verdict | None:
+def side_effect_of_replay(case: Case) -> Cause | None:
     takes_input = re.search(r"\b(argv|stdin|environ|getenv|process\.env)\b", case.failure.quote)
     lacks_a_method = case.error_says(r"argv\.\w+ is not a function|'list' object has no attribute")
     if case.error_says(_SHARED_STATE) or (takes_input and not lacks_a_method):
         because = "It may come from how we ran it: after the page's other examples, with no arguments and no input."
-        return open_question("broken_example", "This example fails.", "Try it by itself.", because=because)
+        untested = Reason.READERS_OWN if takes_input else Reason.OUR_GUESS
+        return open_question(
+            "broken_example", "This example fails.", "Try it by itself.", because=because, untested=untested
+        )
     return None
 
 
-def changed_api(case: Case) -> Verdict | None:
+def changed_api(case: Case) -> Cause | None:
     if keyword := case.error_says(_UNKNOWN_KEYWORD):
         name, summary = keyword[2], f"`{keyword[1]}()` takes no argument called `{keyword[2]}`."
     elif member := case.error_says(_UNKNOWN_MEMBER):
@@ -117,14 +140,18 @@ def changed_api(case: Case) -> Verdict | None:
     suggestion = did_you_mean(case) or f"Use the name that the current release has in place of `{name}`."
     if case.error_says(_PLAIN_VALUE) and not (case.failure.in_whole_example or _makes_its_own_object(case, name)):
         return open_question(
-            "broken_example", summary, suggestion, because="The fragment may mean another object by that name."
+            "broken_example",
+            summary,
+            suggestion,
+            because="The fragment may mean another object by that name.",
+            untested=Reason.OUR_GUESS,
         )
     # A function that is called by its own name, in an example with its own imports, is the one that the page means.
     direct = keyword and case.failure.in_whole_example and re.search(rf"(?<![\w.]){keyword[1]}\(", case.failure.quote)
     return defect("broken_example", summary, suggestion, decisive=bool(direct) and not _may_be_meant(case))
 
 
-def other_exception(case: Case) -> Verdict | None:
+def other_exception(case: Case) -> Cause | None:
     raised = case.error_says(_EXCEPTION)
     if not raised or (case.instruction.kind == "command" and case.failure.quote == case.instruction.text):
         return None
@@ -132,7 +159,7 @@ def other_exception(case: Case) -> Verdict | None:
     suggestion = "Correct the example, or add the step that it needs first."
     if case.error_says(_FROM_THE_SYSTEM):
         because = "The error comes from the operating system, and may be this machine's."
-        return open_question("broken_example", summary, suggestion, because=because)
+        return open_question("broken_example", summary, suggestion, because=because, untested=Reason.ENVIRONMENT)
     if case.instruction.shown or case.error_says(r"^TypeError: .*\(\) (missing|takes)"):
         return defect("broken_example", summary, suggestion)
     if not case.failure.in_whole_example:
@@ -142,6 +169,13 @@ def other_exception(case: Case) -> Verdict | None:
         because = "It is outside the first example, and may need data or settings of the reader's."
         return open_question("broken_example", summary, suggestion, because=because)
     return defect("broken_example", summary, suggestion)
+
+
+def _is_misspelt(name: str, case: Case) -> bool:
+    """True if the example defines a name that is nearly this one, and never uses it."""
+    words = Counter(re.findall(r"[A-Za-z_$][\w$]*", case.failing_example.text))
+    unused = [word.lower() for word, times in words.items() if times == 1 and word != name]
+    return bool(difflib.get_close_matches(name.lower(), unused, cutoff=0.9))
 
 
 def _makes_its_own_object(case: Case, member: str) -> bool:

@@ -1,15 +1,16 @@
 """Decides whose fault each failure is. Only a failure that a rule explains, and that came twice, is the docs'."""
 
-import re
 from collections.abc import Callable, Sequence
+from itertools import dropwhile
 
 from auditor.evidence.replay import commands, examples, imports, surroundings
-from auditor.evidence.replay.case import Case, Replay, Verdict, open_question
+from auditor.evidence.replay.case import Case, Cause, Replay, open_question
 from auditor.journey.event import Event
+from auditor.reasons import Reason
 from auditor.scorecard import Finding
 
-# The first rule that has a verdict wins, so whatever can clear the docs comes before whatever can accuse them.
-_RULES: list[Callable[[Case], Verdict | None]] = [
+# The first rule that finds a cause wins, so whatever can clear the docs comes before whatever can accuse them.
+_RULES: list[Callable[[Case], Cause | None]] = [
     surroundings.sandbox_limit,
     surroundings.network_off,
     surroundings.registry_outage,
@@ -47,73 +48,88 @@ _PLAINLY_LOCAL = (
 def replay_findings(events: Sequence[Event]) -> list[Finding]:
     by_cause: dict[object, Finding] = {}
     for case in Replay(events).cases():
-        verdict = _tested(case, _verdict(case))
-        finding = _finding(case, verdict)
-        cause = verdict.cause or (
-            finding.line if finding.kind == "wrong_output" else _gist(finding.error),
-            finding.summary,
-        )
-        known = by_cause.setdefault(cause, finding)
-        best = finding if finding.proven and not known.proven else known
-        by_cause[cause] = best.model_copy(update={"events": tuple(sorted({*known.events, *finding.events}))})
+        cause = cause_of(case)
+        finding = finding_of(case, cause)
+        key = cause.group or (finding.line if finding.kind == "wrong_output" else case.failure.gist, finding.summary)
+        known = by_cause.setdefault(key, finding)
+        best = max(known, finding, key=lambda each: (each.proven, each.fails))
+        by_cause[key] = best.model_copy(update={"events": tuple(sorted({*known.events, *finding.events}))})
     return list(by_cause.values())
 
 
-def _verdict(case: Case) -> Verdict:
+def cause_of(case: Case) -> Cause:
+    """What the error shows, less whatever the way in which it came about leaves in doubt."""
+    cause = apparent_cause(case)
+    if cause.untested or not (doubt := _doubt_about(case, cause)):
+        return cause
+    basis, untested = doubt
+    return cause._replace(blame="undetermined", basis=basis, untested=untested)
+
+
+def apparent_cause(case: Case) -> Cause:
+    """Going by the error alone."""
     return next(filter(None, (rule(case) for rule in _RULES)), None) or open_question(
         "broken_example",
         "This step fails, and the error does not show why.",
         "Try it by hand. If it needs something first, say so; if it only illustrates, mark it to be skipped.",
-        because=case.failure.doubt or "Nothing in the error ties it to the page or its product.",
+        because="Nothing in the error ties it to the page or its product.",
     )
 
 
-def _tested(case: Case, verdict: Verdict) -> Verdict:
-    doubt = verdict.blame == "docs" and _reason_for_doubt(case, verdict)
-    return verdict._replace(blame="undetermined", basis=doubt) if doubt else verdict
-
-
-def _reason_for_doubt(case: Case, verdict: Verdict) -> str:
-    if case.failure.doubt and not verdict.decisive:
-        return case.failure.doubt
-    if case.failure.held_back and not case.error_says(r"^(Name|Syntax|Indentation)Error"):
-        return f"The page may be right for {case.failure.held_back}, which needs a later Python than the sandbox's."
-    if case.replay.may_call_out_unseen and not (verdict.decisive or case.error_says(_PLAINLY_LOCAL)):
-        return "This sandbox keeps no log of hosts, so an outside service may have had a part in it."
-    if case.again is None:
-        return "It failed once, and could not be tried again in a fresh sandbox."
-    once, twice = case.failure, case.again.attempt.failure
-    if twice is None:
-        return "It did not fail when tried again in a fresh sandbox, so it may be flaky."
-    essence = _words_in_any_order if once.symptom == "wrong_output" else _gist
-    if once.line != twice.line or essence(once.error) != essence(twice.error):
-        return "It had another result when tried again in a fresh sandbox."
-    return ""
-
-
-def _finding(case: Case, verdict: Verdict) -> Finding:
+def finding_of(case: Case, cause: Cause) -> Finding:
     failure, trials = case.failure, filter(None, [case.tried, case.again])
     return Finding(
-        kind=verdict.kind,
-        blame=verdict.blame,
-        proven=verdict.blame == "docs",
+        kind=cause.kind,
+        blame=cause.blame,
+        proven=cause.blame == "docs",
+        fails=cause.untested is None,
         page=failure.page,
         line=failure.line,
         end_line=failure.end_line,
         quote=failure.quote,
-        summary=verdict.summary,
+        summary=cause.summary,
         error=failure.error,
-        suggestion=verdict.suggestion,
-        basis=verdict.basis,
-        events=tuple(id for trial in trials for id in (*trial.attempt.events, trial.id)),
+        suggestion=cause.suggestion,
+        basis=cause.basis,
+        events=tuple(dict.fromkeys(id for trial in trials for id in (*trial.attempt.events, trial.id))),
     )
 
 
-def _words_in_any_order(output: str) -> str:
-    """Sets, and what is made from them, print in another order each time."""
-    return " ".join(sorted(re.findall(r"\w+", output)))
+def _doubt_about(case: Case, cause: Cause) -> tuple[str, Reason | None] | None:
+    """Why it is not proven and, if it does not even show that the step fails, why not."""
+    if unsteady := _unsteadiness(case):
+        return unsteady
+    if case.failure.doubt and not cause.decisive:
+        return case.failure.doubt, case.failure.doubt_reason
+    if case.failure.held_back and not case.error_says(r"^(Name|Syntax|Indentation)Error"):
+        release = case.failure.held_back
+        return f"The page may be right for {release}, which needs a later Python than the sandbox's.", Reason.OUR_GUESS
+    if case.replay.may_call_out_unseen and not (cause.decisive or case.error_says(_PLAINLY_LOCAL)):
+        return "This sandbox keeps no log of hosts, so an outside service may have had a part in it.", None
+    if case.again is None and case.replay.forbids_repeats:
+        return (
+            "It failed as the page wrote it. With `secrets` nothing is tried twice, so its cause is not proven.",
+            None,
+        )
+    if case.again is None:
+        return "It failed once, and could not be tried again in a fresh sandbox.", Reason.UNCONFIRMED
+    if set(case.again.attempt.repeats) - {"same"}:
+        return "It failed alike in two fresh sandboxes, but had another result when repeated in one.", None
+    if not case.failure.is_like(case.again.attempt.failure or case.failure):
+        return "It failed in another way when tried again in a fresh sandbox.", None
+    return None
 
 
-def _gist(error: str) -> str:
-    """Without the addresses, times and temporary names that differ from one run to the next."""
-    return re.sub(r"0x\w+|/tmp/\S+|\d+", "", error.partition("\n")[0])
+def _unsteadiness(case: Case) -> tuple[str, Reason] | None:
+    if case.again is None:
+        return None
+    again, is_output = case.again.attempt, case.failure.symptom == "wrong_output"
+    reason = Reason.VARIES if is_output else Reason.UNCONFIRMED
+    if again.failure is None:
+        return "It did not fail when tried again in a fresh sandbox, so it may be flaky.", reason
+    # What an earlier try left behind changes a result for good. Only chance brings the first result back.
+    after_a_change = list(dropwhile("same".__eq__, again.repeats))
+    differs_in_output = is_output and ("passed" in again.repeats or not case.failure.is_like(again.failure))
+    if differs_in_output or "same" in after_a_change:
+        return "Its result varies from one try to the next.", reason
+    return None

@@ -4,7 +4,8 @@ import difflib
 import posixpath
 import re
 
-from auditor.evidence.replay.case import Case, Verdict, defect, open_question
+from auditor.evidence.replay.case import Case, Cause, defect, open_question
+from auditor.reasons import Reason
 
 _READERS_OWN = re.compile(
     r"(my|your|some|example|foo|bar).*|apps?|main|models?|settings|config|utils?|project|package|module|src|lib|tests?|.*_pb2",
@@ -16,7 +17,7 @@ _NAMESPACES = ("azure", "backports", "google", "jaraco", "ruamel", "sphinxcontri
 _ONLY_NODE_MINDS = "A bundler would accept it, and the page does not say to run it with Node."
 
 
-def missing_python_module(case: Case) -> Verdict | None:
+def missing_python_module(case: Case) -> Cause | None:
     missing = case.error_says(r"No module named '?([\w.]+)")
     if not missing:
         return None
@@ -33,7 +34,7 @@ def missing_python_module(case: Case) -> Verdict | None:
     return _missing_package(case, module)
 
 
-def missing_node_module(case: Case) -> Verdict | None:
+def missing_node_module(case: Case) -> Cause | None:
     if subpath := case.error_says(r"Package subpath '\.(\S+)' is not defined"):
         summary = f"The package does not export the path `{subpath[1]}`."
         return defect("broken_example", summary, "Import a path that its `exports` list.", decisive=True)
@@ -45,19 +46,25 @@ def missing_node_module(case: Case) -> Verdict | None:
         return _missing_local_module(case, posixpath.basename(wanted))
     package = "/".join(wanted.split("/")[: 2 if wanted.startswith("@") else 1])
     if package != wanted and package in case.installed:
-        verdict = defect(
+        cause = defect(
             "broken_example", f"The installed `{package}` has no `{wanted}`.", "Correct the path.", decisive=True
         )
-        return _unless_for_a_bundler(case, verdict) if "imported from" in case.failure.error else verdict
+        return _unless_for_a_bundler(case, cause) if "imported from" in case.failure.error else cause
     if case.failure.raised_in and package not in case.failure.quote:
         return _missing_dependency(case, package)
     if package in case.installed:
         summary = f"`{package}` is installed, but not where this example looks."
-        return open_question("broken_example", summary, "Install it in the project.", because="We chose the folder.")
+        return open_question(
+            "broken_example",
+            summary,
+            "Install it in the project.",
+            because="We chose the folder.",
+            untested=Reason.OUR_GUESS,
+        )
     return _missing_package(case, package)
 
 
-def missing_export(case: Case) -> Verdict | None:
+def missing_export(case: Case) -> Cause | None:
     if found := case.error_says(r"cannot import name '(\w+)' from '([\w.]+)'"):
         name, module = found.groups()
     elif found := case.error_says(r"module '(\S+)' does not provide an export named '(\w+)'"):
@@ -76,12 +83,16 @@ def missing_export(case: Case) -> Verdict | None:
         )
     if _STAND_IN.fullmatch(name):
         return open_question(
-            "broken_example", summary, suggestion, because="The name may stand for any that the reader needs."
+            "broken_example",
+            summary,
+            suggestion,
+            because="The name may stand for any that the reader needs.",
+            untested=Reason.READERS_OWN,
         )
     return defect("broken_example", summary, suggestion, decisive=True)
 
 
-def wrong_module_system(case: Case) -> Verdict | None:
+def wrong_module_system(case: Case) -> Cause | None:
     if named := case.error_says(r"Named export '(\w+)' not found"):
         summary = f"Node cannot import `{named[1]}` by name from this CommonJS package."
         return _unless_for_a_bundler(
@@ -93,7 +104,11 @@ def wrong_module_system(case: Case) -> Verdict | None:
         summary = "This example mixes ES modules and CommonJS in a way that this Node refuses."
         because = "It depends on the version of Node, and on the file's name."
         return open_question(
-            "version_mismatch", summary, "Say which module system and Node it is for.", because=because
+            "version_mismatch",
+            summary,
+            "Say which module system and Node it is for.",
+            because=because,
+            untested=Reason.OUR_GUESS,
         )
     return None
 
@@ -103,7 +118,7 @@ def did_you_mean(case: Case) -> str:
     return f"Write `{offer[1]}`, if that is what was meant." if offer else ""
 
 
-def _missing_package(case: Case, name: str) -> Verdict:
+def _missing_package(case: Case, name: str) -> Cause:
     summary = f"The example needs `{name}`, which the page never installs."
     suggestion = f"Add the package that provides `{name}` to the install step."
     if not case.installed:
@@ -116,7 +131,8 @@ def _missing_package(case: Case, name: str) -> Verdict:
         summary = f"What the page installs has no module `{name}`."
         suggestion = "Import it by the name that it installs under."
     if because := _excuse_for_missing(case, name):
-        return open_question("missing_prerequisite", summary, suggestion, because=because)
+        untested = None if name.lower().replace("_", "-") in case.installed else Reason.READERS_OWN
+        return open_question("missing_prerequisite", summary, suggestion, because=because, untested=untested)
     return defect("missing_prerequisite", summary, suggestion)
 
 
@@ -148,19 +164,21 @@ def _code_above_failure(case: Case) -> list[str]:
     return [text for text in above if re.match(r"(?!from |import )[\w@]", text)]
 
 
-def _missing_dependency(case: Case, name: str) -> Verdict:
+def _missing_dependency(case: Case, name: str) -> Cause:
     parent = name.partition(".")[0]
     if parent != name and case.runtime == "python" and parent not in _NAMESPACES and case.in_first_example:
         summary = f"`{case.failure.raised_in}` needs `{name}`, which the installed `{parent}` does not have."
         return defect("version_mismatch", summary, f"Pin a version of `{parent}` that has it, or release a fix.")
     summary = f"`{case.failure.raised_in}` needs `{name}`, which is not installed with it."
     suggestion = f"Declare the package that provides `{name}` as a dependency, or add it to the install step."
-    if _is_spoken_of(case, name) or _is_readers_own(case, name) or not case.in_first_example:
-        return open_question("missing_prerequisite", summary, suggestion, because="It may be an optional dependency.")
+    untested = Reason.READERS_OWN if _is_spoken_of(case, name) or _is_readers_own(case, name) else None
+    if untested or not case.in_first_example:
+        because = "It may be an optional dependency."
+        return open_question("missing_prerequisite", summary, suggestion, because=because, untested=untested)
     return defect("missing_prerequisite", summary, suggestion)
 
 
-def _missing_local_module(case: Case, name: str) -> Verdict:
+def _missing_local_module(case: Case, name: str) -> Cause:
     written = (a.instruction for a in case.earlier if a.outcome == "passed" and not a.instruction.scratch)
     files = {posixpath.basename(file.path).rpartition(".")[0]: file.path for file in written if file.path}
     if name in files and "imported from" in case.failure.error:
@@ -172,17 +190,21 @@ def _missing_local_module(case: Case, name: str) -> Verdict:
         return defect("broken_example", summary, f"Correct the path: the page calls the file `{files[twins[0]]}`.")
     because = "It may stand for a file of the reader's, or of the product's repository."
     return open_question(
-        "missing_prerequisite", summary, "Show the file, or import the package by name.", because=because
+        "missing_prerequisite",
+        summary,
+        "Show the file, or import the package by name.",
+        because=because,
+        untested=Reason.READERS_OWN,
     )
 
 
-def _unless_for_a_bundler(case: Case, verdict: Verdict) -> Verdict:
+def _unless_for_a_bundler(case: Case, cause: Cause) -> Cause:
     program = next((a.instruction for a in reversed(case.earlier) if a.instruction.path == case.instruction.path), None)
     on_a_server = program and program.language == "javascript" and re.search(r"\.listen\(|['\"]node:", program.text)
     return (
-        verdict
+        cause
         if on_a_server or not case.instruction.implied
-        else verdict._replace(blame="undetermined", basis=_ONLY_NODE_MINDS)
+        else cause._replace(blame="undetermined", basis=_ONLY_NODE_MINDS, untested=Reason.OUR_GUESS)
     )
 
 
@@ -200,8 +222,11 @@ def _is_readers_own(case: Case, module: str) -> bool:
 
 def _is_spoken_of(case: Case, name: str) -> bool:
     """In prose, or in an install that has not run: by name, or perhaps as an extra."""
-    not_run = [*(attempt for attempt in case.earlier if attempt.reason), *case.replay.attempts[len(case.earlier) :]]
+    not_run = [
+        *(attempt for attempt in case.earlier if attempt.outcome == "skipped"),
+        *case.replay.attempts[len(case.earlier) :],
+    ]
     installs = [a for a in not_run if a.instruction.kind == "command" and "install" in a.instruction.text]
     # What another tab installs is no help to those who follow this one.
-    by_name = any(name in a.instruction.text and not a.reason.endswith('" tab') for a in installs)
+    by_name = any(name in a.instruction.text and not (a.why and a.why.reason is Reason.OTHER_TAB) for a in installs)
     return by_name or any("[" in a.instruction.text for a in installs) or case.prose_mentions(name)

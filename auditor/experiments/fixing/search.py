@@ -10,7 +10,7 @@ from typing import NamedTuple
 from auditor.config import Audit
 from auditor.docs import Browser
 from auditor.errors import PageError, SandboxError, SetupError
-from auditor.evidence.findings import findings_of
+from auditor.evidence.findings import conclusions_of
 from auditor.evidence.replay.case import Replay
 from auditor.experiments.fixing.documents import Documents
 from auditor.experiments.fixing.draft import CannotEditError, Draft
@@ -33,7 +33,9 @@ _MOST_FAULTS_IN_AN_INSTRUCTION = 3
 
 def try_fixes(audit: Audit, docs: Browser, base: Path, workspaces: Workspaces, journey: Journey) -> None:
     events = journey.events
-    proven = {event for finding in findings_of(events)[0] if finding.is_proven_defect for event in finding.events}
+    proven = {
+        event for finding in conclusions_of(events).findings if finding.is_proven_defect for event in finding.events
+    }
     cut_short = ""
     try:
         with closing(Bench(audit.runtime, workspaces, journey)) as bench:

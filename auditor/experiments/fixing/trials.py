@@ -12,6 +12,7 @@ from auditor.instruction import Attempt, Instruction
 from auditor.journey.log import Journey
 from auditor.readers.literal import replay
 from auditor.readers.literal.running import OUT_OF_TIME
+from auditor.reasons import Reason, why
 from auditor.workspace import Workspace, Workspaces
 
 MOST_TRIALS = 12
@@ -66,8 +67,8 @@ class Bench:
         workspace = self._open()
         steps = [_as_before(step, before) for step in instructions]
         attempts = replay(steps, workspace, deadline=self._runtime.max_run_seconds)
-        if any(attempt.reason == OUT_OF_TIME for attempt in attempts):
-            raise NoMoreTrialsError(OUT_OF_TIME)
+        if any(attempt.why == OUT_OF_TIME for attempt in attempts):
+            raise NoMoreTrialsError(str(OUT_OF_TIME))
         return Trial(draft, attempts, workspace.name)
 
     def look(self, trial: Trial, command: str, stdin: bytes) -> str:
@@ -87,7 +88,7 @@ class Bench:
         if not self._workspaces.can_replay:
             raise NoMoreTrialsError("the audit's billed sandboxes were used up")
         if self._journey.elapsed >= runtime.max_run_seconds:
-            raise NoMoreTrialsError(OUT_OF_TIME)
+            raise NoMoreTrialsError(str(OUT_OF_TIME))
         if self._opened >= MOST_TRIALS:
             raise NoMoreTrialsError(f"the limit of {MOST_TRIALS} trials was reached")
 
@@ -102,8 +103,8 @@ class Bench:
 def _as_before(step: Instruction, before: Trial) -> Instruction:
     earlier = before.at(step)
     if any(attempt.failure and attempt.failure.symptom == "timeout" for attempt in earlier):
-        return step.model_copy(update={"skip_reason": "it timed out in an earlier replay"})
+        return step.model_copy(update={"skip": why(Reason.TIMED_OUT)})
     # Once an install is spelt right, it or another may count as a mere alternative. Both must still be run.
-    if step.kind == "command" and step.optional and any(attempt.outcome != "skipped" for attempt in earlier):
-        return step.model_copy(update={"skip_reason": ""})
+    if step.kind == "command" and step.is_side_track and any(attempt.outcome != "skipped" for attempt in earlier):
+        return step.model_copy(update={"skip": None})
     return step

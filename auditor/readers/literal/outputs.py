@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from auditor.readers.literal.python_source import parse
 
@@ -29,20 +29,35 @@ _LITERAL_MARK = re.compile(r"\b[ub](?=['\"])|(?<=\d)L\b")
 """As in `u'a'` and `1L`, which Python 2 printed."""
 _NOT_A_VALUE = object()
 _LONGEST_COMPARED = 20_000
+_LEAST_SHARE_IN_COMMON = 1 / 3
+_MOST_NUMBERS_MATCHED = 200
+
+Comparison = Literal["same", "differs", "unlike", "abridged", "other_layout"]
+"""`differs` has the page's shape and other values; `unlike` has next to nothing in common. The last two do not say."""
 
 
 def is_value(text: str) -> bool:
     return _value_of(text) is not _NOT_A_VALUE
 
 
-def really_differs(shown: str, real: str) -> bool:
-    abridged = "..." in shown or "…" in shown
-    if abridged or not real.strip() or max(len(shown), len(real)) > _LONGEST_COMPARED:
-        return False
+def compare(shown: str, real: str) -> Comparison:
+    if max(len(shown), len(real)) > _LONGEST_COMPARED:
+        return "other_layout"
     expected, actual = _value_of(shown), _value_of(real)
-    if expected is _NOT_A_VALUE or actual is _NOT_A_VALUE:
-        return _words_differ(shown, real)
-    return not _same(expected, actual)
+    is_abridged = "..." in shown or "…" in shown
+    if expected is not _NOT_A_VALUE and actual is not _NOT_A_VALUE and not is_abridged:
+        return "same" if _same(expected, actual) else "differs"
+    wanted, printed = _words(shown), _words(real)
+    found = _share_found(wanted, printed)
+    if found == 1 and (wanted or not printed):
+        return "same"
+    if shown.lstrip().startswith("<") and "</" not in shown and real.strip():
+        return "other_layout"  # An object's repr, which is no promise.
+    if not is_abridged and _has_other_values(wanted, printed):
+        return "differs"
+    if found < _LEAST_SHARE_IN_COMMON and (printed or not real.strip()):
+        return "unlike"
+    return "abridged" if is_abridged else "other_layout"
 
 
 def _value_of(text: str) -> Any:
@@ -83,15 +98,18 @@ def _same_string(shown: str, real: str) -> bool:
     return shown == real or ((len(shown) > 20 or "&" in shown) and sorted(shown) == sorted(real))
 
 
-def _words_differ(shown: str, real: str) -> bool:
-    """Free text differs where it has the same shape and other values. Another shape may be only another layout."""
-    expected, actual = _words(shown), _words(real)
-    if len(expected) != len(actual) or not Counter(expected) - Counter(actual):
+def _has_other_values(wanted: list[str], printed: list[str]) -> bool:
+    """True for the same shape with other values in it. Another shape may be only another layout."""
+    if len(wanted) != len(printed):
         return False
-    changed = [(ours, theirs) for ours, theirs in zip(expected, actual, strict=True) if not _close(ours, theirs)]
-    if shown.lstrip().startswith("<") and "</" not in shown:
-        return False  # An object's repr, which is no promise.
-    return 0 < len(changed) <= len(expected) / 2
+    return 0 < sum(not _close(ours, theirs) for ours, theirs in zip(wanted, printed, strict=True)) <= len(wanted) / 2
+
+
+def _share_found(wanted: list[str], printed: list[str]) -> float:
+    missing = Counter(wanted) - Counter(printed)
+    spare = [word for word in Counter(printed) - Counter(wanted) if word[-1].isdigit()][:_MOST_NUMBERS_MATCHED]
+    lost = sum(times for word, times in missing.items() if not any(_close(word, other) for other in spare))
+    return 1 - lost / len(wanted) if wanted else 1
 
 
 def _words(text: str) -> list[str]:

@@ -70,6 +70,11 @@ def stands_alone(source: str) -> bool:
     return bool(names.imported) and not names.free
 
 
+def without_comments(source: str) -> str:
+    tree = parse(source)
+    return ast.unparse(tree) if tree else source
+
+
 def span_of(statement: ast.stmt) -> tuple[int, int]:
     """Its first and last line, decorators included."""
     first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.wording import Tone, Verdict, dollars, kind_name, standing
+from auditor.reports.wording import Headline, Tone, dollars, kind_name, standing
 from auditor.summary import Cell, FindingTally, Spread, Summary
 from auditor.text import count
 
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def verdict(summary: Summary) -> Verdict:
+def verdict(summary: Summary) -> Headline:
     tone, headline = _HEADLINES[summary.exit_code]
     gating = [cell for cell in shown_cells(summary) if not cell.no_docs]
     passing = sum(cell.exit_code is ExitCode.OK for cell in gating)
@@ -44,7 +44,7 @@ def verdict(summary: Summary) -> Verdict:
     if valid:
         detail += " A range of percentages is where the true pass rate lies, with 95% confidence."
     of_several = f": {passing} of {len(gating)} cells passed" if len(gating) > 1 else ""
-    return Verdict(tone, headline + of_several, detail)
+    return Headline(tone, headline + of_several, detail)
 
 
 def shown_cells(summary: Summary) -> list[Cell]:

@@ -145,7 +145,7 @@ def test_an_added_step_is_read_as_the_first_and_the_rest_are_read_as_before(repo
     page = save(repository, name, text)
     _, (added, *rest) = patch_for(page, add_a_step)
     _, untouched = patch_for(page, lambda _: [])
-    assert (added.kind, added.text, added.skip_reason) == ("command", "mkdir data", "")
+    assert (added.kind, added.text, added.skip) == ("command", "mkdir data", None)
     assert [(step.text, step.path, step.lines) for step in rest] == [(s.text, s.path, s.lines) for s in untouched]
 
 

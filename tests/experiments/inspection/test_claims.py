@@ -86,7 +86,7 @@ def inspect(installed, journey, tmp_path):
         journey.record(beginning())
         journey.record(PageRead(page=page))
         for step in read_instructions(page):
-            attempt = Attempt(instruction=step, outcome="skipped" if step.skip_reason else "passed")
+            attempt = Attempt(instruction=step, outcome="skipped" if step.skip else "passed")
             journey.record(InstructionTried(sandbox=READER, attempt=attempt))
         inspect_claims(page, installed)
         return contradiction_findings(read_journey(tmp_path / "journey.jsonl"))

@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.readers.literal.outputs import really_differs
+from auditor.readers.literal.outputs import compare
 
 
 @pytest.mark.parametrize(
@@ -18,11 +18,10 @@ from auditor.readers.literal.outputs import really_differs
         ("[1, 2, ...]", "[1, 2, 3, 4]"),
         ("'hello'", "hello"),
         ("Ready", "Loading\nReady"),
-        ("7", ""),
     ],
 )
 def test_harmless_differences_are_tolerated(shown, real):
-    assert not really_differs(shown, real)
+    assert compare(shown, real) in ("same", "abridged", "other_layout")
 
 
 @pytest.mark.parametrize(
@@ -40,4 +39,20 @@ def test_harmless_differences_are_tolerated(shown, real):
     ],
 )
 def test_a_value_that_really_differs_is_noticed(shown, real):
-    assert really_differs(shown, real)
+    assert compare(shown, real) == "differs"
+
+
+@pytest.mark.parametrize(
+    ("shown", "real", "result"),
+    [
+        ("Hello world", "Goodbye moon", "unlike"),
+        ("7", "", "unlike"),
+        ("[1, 2]", "<generator object pairs at 0x7f3>", "unlike"),
+        ("Saved four notes ...", "Nothing to do", "unlike"),
+        ("Saved four notes ...", "Saved four notes and a list", "same"),
+        ("Saved four notes ...", "Saved five notes and a list", "abridged"),
+        ("Saved four notes", "Saved five notes and a list", "other_layout"),
+    ],
+)
+def test_output_of_another_shape_is_wrong_only_if_it_is_nothing_like_the_pages(shown, real, result):
+    assert compare(shown, real) == result

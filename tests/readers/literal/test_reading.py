@@ -20,7 +20,7 @@ def read(*parts, url="README.md", rules=()):
 
 
 def to_run(*parts, **keys):
-    steps = [step for step in read(*parts, **keys) if not step.skip_reason]
+    steps = [step for step in read(*parts, **keys) if not step.skip]
     return [f"write {step.path}" if step.kind == "file" else step.text for step in steps]
 
 
@@ -66,7 +66,7 @@ def test_an_install_after_the_example_comes_first():
 
 @pytest.mark.parametrize("sentence", ["Get it with `pip install acme`.", "Use *pip install acme*.", "pip install acme"])
 def test_an_install_is_taken_from_a_sentence(sentence):
-    assert to_run(sentence, "\n\nOr let pip install it for you.") == ["pip install acme"]
+    assert to_run("# Acme\n\n", sentence, "\n\nOr let pip install it for you.") == ["pip install acme"]
 
 
 def test_upgrading_the_installer_is_not_taken_for_the_install():
@@ -149,7 +149,7 @@ def test_a_comment_is_output_only_if_it_is_a_value_or_marked_as_output():
     ],
 )
 def test_what_cannot_be_run_is_listed_with_its_reason(block, reason):
-    assert reason in read("# Acme\n\n", fence("pwd", "sh"), block)[-1].skip_reason
+    assert reason in str(read("# Acme\n\n", fence("pwd", "sh"), block)[-1].skip)
 
 
 def test_an_ellipsis_that_is_real_code_is_run():

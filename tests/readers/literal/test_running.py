@@ -125,12 +125,12 @@ def test_a_statement_that_hangs_is_given_up_and_never_waited_for_twice(follow):
 def test_nothing_runs_after_the_deadline(open_workspaces):
     with open_workspaces().open(READER) as workspace:
         [attempt] = replay(read_instructions(page_of("```sh\ntouch late\n```")), workspace, deadline=0)
-    assert (attempt.outcome, attempt.reason) == ("skipped", "the run's time was up")
+    assert (attempt.outcome, str(attempt.why)) == ("skipped", "the run's time was up")
 
 
 def test_the_version_that_set_up_installed_is_not_replaced(follow):
     events = follow("```sh\nnpm install -D acme\n```", setup_commands=["true || npm install acme@1.0.0"])
-    assert "set-up" in attempts_in(events)[0].reason
+    assert "set-up" in str(attempts_in(events)[0].why)
 
 
 def test_a_cd_after_another_program_lasts(follow):

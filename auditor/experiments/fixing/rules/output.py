@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from auditor.config import Target
 from auditor.experiments.fixing.draft import Edit
 from auditor.experiments.fixing.fault import Candidate, Fault
-from auditor.readers.literal.outputs import really_differs
+from auditor.readers.literal.outputs import compare
 from auditor.redaction import HIDDEN
 from auditor.text import printable
 
@@ -44,7 +44,11 @@ def _edits(page: str, first: int, shown: str, real: str) -> Iterator[Edit]:
     new = [text.rstrip() for text in real.split("\n") if text.strip()]
     if len(old) == len(new):
         # Times and paths that merely vary stay as the author had them.
-        wrong = [(at, text, right) for (at, text), right in zip(old, new, strict=True) if really_differs(text, right)]
+        wrong = [
+            (at, text, right)
+            for (at, text), right in zip(old, new, strict=True)
+            if compare(text, right) in ("differs", "unlike")
+        ]
         if wrong:
             yield from (Edit(page, *change) for change in wrong)
             return

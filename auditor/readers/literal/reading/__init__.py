@@ -16,6 +16,7 @@ from auditor.readers.literal.reading import (
     languages,
     programs,
     python,
+    sentences,
     side_tracks,
     steering,
     unrunnable,
@@ -46,6 +47,7 @@ _INSTRUCTION_RULES: list[Callable[[list[Instruction]], list[Instruction]]] = [
     installs.use_venv_for_virtualenv,
     installs.choose_among_alternatives,
     installs.skip_unknown_installers,
+    installs.skip_other_installers,
     installs.skip_source_installs,
     installs.install_first,
     programs.run_unrun_programs,
@@ -57,7 +59,7 @@ _INSTRUCTION_RULES: list[Callable[[list[Instruction]], list[Instruction]]] = [
 def read_instructions(page: Page, rules: Sequence[BlockRule] = ()) -> list[Instruction]:
     """In the order in which to carry them out, with those to skip among them."""
     instructions = _read(page, rules)
-    if any(installs.install_in(step.text) for step in instructions if step.kind == "command" and not step.skip_reason):
+    if any(installs.install_in(step.text) for step in instructions if step.kind == "command" and not step.skip):
         return instructions
     # `page` may be one section, with its install in another.
     elsewhere = (step for step in _read(parse_page(page.source, page.url, format=page.format), rules) if step.packages)
@@ -69,7 +71,9 @@ def _read(page: Page, rules: Sequence[BlockRule]) -> list[Instruction]:
     steering.steer(snippets, rules)
     for annotate in _SNIPPET_RULES:
         annotate(snippets)
-    instructions = [instruction for snippet in snippets for instruction in instructions_in(snippet)]
+    instructions = [
+        instruction for snippet in sentences.with_edits(snippets, page) for instruction in instructions_in(snippet)
+    ]
     for revise in _INSTRUCTION_RULES:
         instructions = revise(instructions)
     return instructions
@@ -79,7 +83,7 @@ def language_of(page: Page) -> Language:
     """What the page installs counts for more than what its examples are written in."""
     votes: Counter[str] = Counter()
     for instruction in read_instructions(page):
-        if not instruction.optional:
+        if not instruction.is_side_track:
             install = installs.install_in(instruction.text) if instruction.kind == "command" else None
             votes[install.language if install else instruction.language] += 100 if install else 1
     return "node" if votes["javascript"] + votes["typescript"] > votes["python"] else "python"

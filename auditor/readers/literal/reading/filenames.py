@@ -18,6 +18,15 @@ _EXTENSIONS = {
     "yml": "yaml yml",
     "ini": "ini cfg",
     "markdown": "md",
+    "csharp": "cs",
+    "elixir": "ex exs",
+    "golang": "go",
+    "haskell": "hs",
+    "julia": "jl",
+    "kotlin": "kt",
+    "perl": "pl pm",
+    "ruby": "rb",
+    "rust": "rs",
     "gherkin": "feature",
     "dotenv": "env",
     **dict.fromkeys(["jinja", "jinja2", "html+jinja", "django", "html+django"], "html j2 jinja"),
@@ -76,7 +85,7 @@ def name_from_commands(snippets: list[Snippet]) -> None:
     programs: list[Snippet] = []
     run: set[str] = set()
     for snippet in snippets:
-        if snippet.skip_reason:
+        if snippet.skip:
             continue
         if snippet.language in ("python", "javascript"):
             programs.append(snippet)
@@ -92,7 +101,7 @@ def choose_edits(snippets: list[Snippet]) -> None:
     """A later block for a file may replace it, or only add to it."""
     written: set[str] = set()
     for snippet in snippets:
-        if not snippet.path or snippet.skip_reason:
+        if not snippet.path or snippet.skip:
             continue
         adds = bool(_ADDS.search(snippet.lead_in))
         if snippet.path.endswith(".json"):
@@ -105,7 +114,7 @@ def choose_edits(snippets: list[Snippet]) -> None:
 def extend_last_program(snippets: list[Snippet]) -> None:
     """Definitions that lean on a file's imports, and that a command then tries, belong in that file."""
     program = None
-    for snippet, following in pairwise(snippet for snippet in snippets if not snippet.skip_reason):
+    for snippet, following in pairwise(snippet for snippet in snippets if not snippet.skip):
         if snippet.language != "python":
             continue
         if snippet.path:

@@ -33,7 +33,7 @@ def place_files(snippets: list[Snippet]) -> None:
 
 
 def _commands_of(snippet: Snippet) -> Iterator[list[str]]:
-    if snippet.language == "shell" and not snippet.skip_reason:
+    if snippet.language == "shell" and not snippet.skip:
         yield from filter(None, (words_of(step) for command in commands_in(snippet) for step in steps_of(command.text)))
 
 

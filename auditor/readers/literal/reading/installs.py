@@ -7,7 +7,15 @@ from typing import NamedTuple
 from auditor.instruction import Instruction
 from auditor.journey.run_events import CommandRan
 from auditor.readers.literal.reading.snippet import skipped
-from auditor.readers.literal.shell_source import PACKAGE_MANAGERS, program_of, steps_of, word_set, words_of
+from auditor.readers.literal.shell_source import (
+    PACKAGE_MANAGERS,
+    SYSTEM_INSTALLERS,
+    program_of,
+    steps_of,
+    word_set,
+    words_of,
+)
+from auditor.reasons import Reason, why
 
 _INSTALLERS = {
     "python": r"(?P<native>(?:python[\d.]* -m )?pip[\d.]*) install"
@@ -56,6 +64,16 @@ def install_in(command: str) -> Install | None:
     return None
 
 
+def packages_fetched_by(command: str) -> tuple[str, ...]:
+    """What it would take from a registry, to install or to run on the spot."""
+    if install := install_in(command):
+        return install.packages
+    match [word for word in words_of(command) if not word.startswith("-")]:
+        case ["npx" | "uvx" | "bunx", name, *_] | ["pipx", "run", name, *_] | [_, "dlx", name, *_]:
+            return (_name_of(name),) if _REQUIREMENT.fullmatch(name) and "." not in _name_of(name) else ()
+    return ()
+
+
 def installed_by_setup(commands: Iterable[CommandRan]) -> list[str]:
     installs = (install_in(ran.command) for ran in commands if ran.actor == "setup")
     return [package for install in installs if install for package in install.packages]
@@ -83,7 +101,7 @@ def choose_among_alternatives(instructions: list[Instruction]) -> list[Instructi
     offers = [
         (index, install)
         for index, step in enumerate(instructions)
-        if step.kind == "command" and not step.skip_reason and (install := install_in(step.text)) and install.packages
+        if step.kind == "command" and not step.skip and (install := install_in(step.text)) and install.packages
     ]
     chosen = list(instructions)
     installed_at: dict[str, int] = {}
@@ -91,8 +109,7 @@ def choose_among_alternatives(instructions: list[Instruction]) -> list[Instructi
         step = instructions[index]
         wanted = [_name_of(requirement, extras=True) for requirement in install.requirements]
         if all(name in installed_at for name in wanted) and not _follows_new_environment(instructions, index):
-            reason = f"it is an alternative to the install at line {installed_at[wanted[0]]}"
-            chosen[index] = skipped(step, reason, optional=True)
+            chosen[index] = skipped(step, why(Reason.ALTERNATIVE, installed_at[wanted[0]]))
         else:
             installed_at |= dict.fromkeys([*wanted, *install.packages], step.line)
             chosen[index] = _as_the_sandbox_can(step, install)
@@ -106,7 +123,20 @@ def skip_unknown_installers(instructions: list[Instruction]) -> list[Instruction
     for step in instructions:
         match words_of(step.text) if step.kind == "command" and not step.packages else []:
             case [_, "install" | "add", package] if package in lines:
-                step = skipped(step, f"it is an alternative to the install at line {lines[package]}", optional=True)
+                step = skipped(step, why(Reason.ALTERNATIVE, lines[package]))
+        revised.append(step)
+    return revised
+
+
+def skip_other_installers(instructions: list[Instruction]) -> list[Instruction]:
+    """`brew install acme` is an alternative too. What `apt` installs may be a prerequisite instead."""
+    release = next((step for step in instructions if step.packages), None)
+    revised = []
+    for step in instructions:
+        tool = step.skip.detail if step.skip and step.skip.reason is Reason.NEEDS_TOOL else ""
+        names_it = release and any(name in step.text.lower() for name in release.packages)
+        if release and tool in SYSTEM_INSTALLERS and (names_it or not tool.startswith("apt")):
+            step = step.model_copy(update={"skip": why(Reason.ALTERNATIVE, release.line)})
         revised.append(step)
     return revised
 
@@ -116,12 +146,11 @@ def skip_source_installs(instructions: list[Instruction]) -> list[Instruction]:
     release = next((step for step in instructions if step.packages), None)
     if release is None:
         return instructions
-    reason = f"it works from the source, as an alternative to the install at line {release.line}"
     revised, source_block = [], None
     for step in instructions:
         if step.kind == "command" and not step.packages and (step.block == source_block or _is_from_source(step.text)):
             source_block = step.block
-            step = skipped(step, reason, optional=True)
+            step = skipped(step, why(Reason.FROM_SOURCE, release.line))
         revised.append(step)
     return revised
 
@@ -133,11 +162,11 @@ def install_first(instructions: list[Instruction]) -> list[Instruction]:
         return instructions
     at = instructions.index(install)
     early = instructions[:at]
-    if all(step.skip_reason or _prepares(step) or step.section == install.section != "" for step in early):
+    if all(step.skip or _prepares(step) or step.section == install.section != "" for step in early):
         return instructions
     moved = [*(step for step in early if _prepares(step) and step.section == install.section), install]
     moved += (step for step in instructions[at + 1 :] if step.packages and step.block == install.block)
-    if any(_prepares(step) and not step.skip_reason and step not in moved for step in early):
+    if any(_prepares(step) and not step.skip and step not in moved for step in early):
         return instructions
     return [*moved, *(step for step in instructions if step not in moved)]
 
@@ -156,7 +185,7 @@ def _as_the_sandbox_can(step: Instruction, install: Install) -> Instruction:
 
 def _follows_new_environment(instructions: list[Instruction], index: int) -> bool:
     for step in reversed(instructions[:index]):
-        if step.kind == "command" and not step.skip_reason:
+        if step.kind == "command" and not step.skip:
             if install_in(step.text):
                 return False
             if "/activate" in step.text:

@@ -3,6 +3,7 @@
 import re
 
 from auditor.readers.literal.reading.snippet import Line, Snippet, trimmed
+from auditor.reasons import Reason, Why, why
 
 _IMPORT = re.compile(r"""^import\s+(?:(?P<names>[\w$*{},\s]+?)\s+from\s+)?['"](?P<module>[^'"\n]+)['"]""", re.M)
 _REQUIRE = re.compile(
@@ -36,13 +37,13 @@ def is_module(source: str) -> bool:
     return bool(_IMPORT.search(source) or re.search(r"^export ", source, re.M))
 
 
-def reason_node_cannot_run(source: str) -> str:
+def reason_node_cannot_run(source: str) -> Why | None:
     code = _LINE_COMMENT.sub("", source)
     if _NEEDS_A_BUILD.search(code):
-        return "it needs a compiler or a bundler, and the page gives no command for it"
+        return why(Reason.NEEDS_BUILD)
     if _NEEDS_A_BROWSER.search(code):
-        return "it is for a browser"
-    return "" if has_imports(source) else "it is a fragment, which imports nothing"
+        return why(Reason.NEEDS_BROWSER)
+    return None if has_imports(source) else why(Reason.FRAGMENT, "which imports nothing")
 
 
 def unfold_sessions(snippets: list[Snippet]) -> None:
@@ -66,7 +67,7 @@ def borrow_imports(snippets: list[Snippet]) -> None:
     """Later examples take the first one's imports as read."""
     imports: dict[str, Line] = {}
     for snippet in snippets:
-        if snippet.language not in ("javascript", "typescript") or snippet.skip_reason or snippet.path:
+        if snippet.language not in ("javascript", "typescript") or snippet.skip or snippet.path:
             continue
         if has_imports(snippet.text):
             imports |= {name: line for line in snippet.lines for name in _names_imported_by(line.text)}

@@ -8,7 +8,7 @@ from auditor.readers.literal.python_source import has_imports, parse
 from auditor.readers.literal.reading import javascript, sessions, transcripts
 from auditor.readers.literal.reading.installs import install_in
 from auditor.readers.literal.reading.snippet import Snippet, shown_in
-from auditor.readers.literal.shell_source import KNOWN_PROGRAMS, program_of
+from auditor.readers.literal.shell_source import KNOWN_PROGRAMS, program_of, word_set
 
 _LABELS = {
     "python": "python py python3 py3 pycon ipython ipython3",
@@ -18,6 +18,13 @@ _LABELS = {
     "windows": "powershell pwsh ps1 ps ps1con bat batch cmd doscon",
     "": "text txt plain plaintext none default",
 }
+OTHER_LANGUAGES = word_set(
+    """ada bas c c# c++ cc clj clojure cobol coffee coffeescript cpp crystal cs csharp cuda cython d dart elisp elixir
+    elm erl erlang ex exs f# fortran fsharp gdscript gleam go golang groovy haskell hcl hs hy java jl julia kotlin kt
+    lean lisp lua matlab mojo nim objc objective-c objectivec ocaml octave pascal perl php pl prolog purescript r racket
+    raku rb rescript rs ruby rust sas scala scheme sol solidity stata swift tcl terraform vb vbnet zig"""
+)
+"""Labels of programs that we cannot run, as against data, markup and output."""
 _MEANING_OF_LABEL = {label: language for language, labels in _LABELS.items() for label in labels.split()}
 _ANNOUNCES_OUTPUT = re.compile(
     r"\b(outputs?|prints?|printed|results?|produces?|yields?|displays?|(should|will|you'll) (see|get))\b[^.]{0,40}$",
@@ -37,7 +44,7 @@ def attach_outputs(snippets: list[Snippet]) -> None:
     for source, output in pairwise(snippets):
         announced = len(output.before) == 1 and _ANNOUNCES_OUTPUT.search(output.lead_in)
         if output.language == "output" and not output.path and announced:
-            source.shown = shown_in(output.lines)
+            source.shown = shown_in(output.lines, apart=True)
 
 
 def _language_of(snippet: Snippet, programs: frozenset[str]) -> str:

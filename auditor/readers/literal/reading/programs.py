@@ -36,10 +36,10 @@ def run_unrun_programs(instructions: list[Instruction]) -> list[Instruction]:
 def write_imported_files_first(instructions: list[Instruction]) -> list[Instruction]:
     """A page may show the main program, and only then the module that it imports."""
     ordered: list[Instruction] = []
-    waiting = [step for step in instructions if step.kind == "file" and not step.skip_reason]
+    waiting = [step for step in instructions if step.kind == "file" and not step.skip]
     written: set[str] = set()
     for step in instructions:
-        if step.kind == "file" and not step.skip_reason:
+        if step.kind == "file" and not step.skip:
             if step not in waiting:
                 continue
             waiting.remove(step)
@@ -54,7 +54,7 @@ def write_imported_files_first(instructions: list[Instruction]) -> list[Instruct
 
 
 def _is_program(step: Instruction) -> bool:
-    if step.kind != "file" or step.skip_reason or step.edit != "replace":
+    if step.kind != "file" or step.skip or step.edit != "replace":
         return False
     runnable = step.path.rpartition(".")[2] in _RUNNERS and "/" not in step.path
     return runnable and (step.whole or step.scratch) and not _LOADED_BY_A_TOOL.search(step.path)
@@ -62,7 +62,7 @@ def _is_program(step: Instruction) -> bool:
 
 def _is_used(file: Instruction, instructions: list[Instruction], index: int) -> bool:
     named = re.compile(rf"(?<![\w-]){re.escape(_stem(file))}(?![\w-])")
-    commands = (step for step in instructions[index:] if step.kind == "command" and not step.skip_reason)
+    commands = (step for step in instructions[index:] if step.kind == "command" and not step.skip)
     return any(named.search(step.text) for step in commands) or any(_imports(step, file) for step in instructions)
 
 

@@ -11,6 +11,7 @@ from auditor.readers.literal.python_source import has_imports, names_in, parse, 
 from auditor.readers.literal.reading.placeholders import reason_to_skip_code
 from auditor.readers.literal.reading.programs import starts_a_server
 from auditor.readers.literal.reading.snippet import Line, Snippet, shown_in, text_of
+from auditor.reasons import Reason, Why, why
 
 _RUNS_FOR_EVER = re.compile(r"^while (True|1):(?!.*\bbreak\b)|\.(run_forever|mainloop)\(", re.S)
 _OUTPUT_MARK = re.compile(
@@ -23,8 +24,8 @@ def cells_in(snippet: Snippet) -> Iterator[Instruction]:
     lines, whole = snippet.lines, has_imports(snippet.text)
     tree = parse(snippet.text)
     if tree is None:
-        reason = reason_to_skip_code(snippet.text) or ("" if whole else "it is a fragment, and not valid Python")
-        yield snippet.instruction("code", lines, whole=whole, skip_reason=reason)
+        reason = reason_to_skip_code(snippet.text) or (None if whole else why(Reason.FRAGMENT, "and not valid Python"))
+        yield snippet.instruction("code", lines, whole=whole, skip=reason)
         return
     start = done = 0
     for statement in tree.body:
@@ -35,17 +36,17 @@ def cells_in(snippet: Snippet) -> Iterator[Instruction]:
         shown, reason = shown_in_comments(statement, own, lines[last:]), reason_to_skip(text_of(own))
         if shown or reason:
             yield from _cell(snippet, lines[start : first - 1], whole=whole)
-            yield snippet.instruction("code", own, whole=whole, shown=shown, skip_reason=reason)
+            yield snippet.instruction("code", own, whole=whole, shown=shown, skip=reason)
             start = last
     yield from _cell(snippet, lines[start:], whole=whole, shown=None if start else snippet.shown)
 
 
-def reason_to_skip(statement: str) -> str:
+def reason_to_skip(statement: str) -> Why | None:
     only_defines = statement.startswith(("def ", "async def ", "class ", "@"))
     if not only_defines and (starts_a_server(statement) or _RUNS_FOR_EVER.search(statement)):
-        return "it runs until it is stopped"
+        return why(Reason.NEVER_ENDS)
     if statement.startswith(("%", "!")) or statement.endswith("?"):
-        return "it is for IPython"
+        return why(Reason.LANGUAGE, "IPython")
     return reason_to_skip_code(statement)
 
 
@@ -68,7 +69,7 @@ def shown_in_comments(statement: ast.stmt, own: list[Line], following: list[Line
 
 def mark_fresh_starts(instructions: list[Instruction]) -> list[Instruction]:
     """Examples that stand alone must not be changed by what earlier ones set or registered."""
-    code = [(index, step) for index, step in enumerate(instructions) if step.kind == "code" and not step.skip_reason]
+    code = [(index, step) for index, step in enumerate(instructions) if step.kind == "code" and not step.skip]
     blocks = [list(steps) for _, steps in groupby(code, key=lambda pair: pair[1].block)]
     names = [names_in("\n".join(step.text for _, step in block)) for block in blocks]
     first_defined = {name: at for at in reversed(range(len(blocks))) for name in names[at].defined}

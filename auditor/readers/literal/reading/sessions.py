@@ -8,6 +8,7 @@ from auditor.instruction import Instruction
 from auditor.readers.literal.python_source import has_imports, parse
 from auditor.readers.literal.reading.python import reason_to_skip, shown_in_comments
 from auditor.readers.literal.reading.snippet import Line, Snippet, shown_in, text_of, trimmed
+from auditor.reasons import Reason, why
 
 PROMPT = re.compile(r"\s*(?:>>>(?!>)|In \[\d+\]:) ?")
 _SHORT_PROMPT = re.compile(r"^>> ")
@@ -39,10 +40,8 @@ def statements_in(snippet: Snippet) -> Iterator[Instruction]:
         shown = shown_in([line for line in output if line not in remarks])
         if tree and not shown:
             shown = shown_in_comments(tree.body[-1], lines, remarks)
-        reason = "the page marks it as not to be run" if "doctest: +SKIP" in text else reason_to_skip(text)
-        yield snippet.instruction(
-            "code", trimmed(lines), language="python", shown=shown, whole=whole, skip_reason=reason
-        )
+        reason = why(Reason.OWNER_SKIP, "the page") if "doctest: +SKIP" in text else reason_to_skip(text)
+        yield snippet.instruction("code", trimmed(lines), language="python", shown=shown, whole=whole, skip=reason)
 
 
 def _entries(lines: list[Line]) -> list[tuple[list[Line], list[Line]]]:

@@ -6,20 +6,23 @@ from auditor.page import Tab
 from auditor.readers.literal.reading.installs import install_in
 from auditor.readers.literal.reading.snippet import Snippet
 from auditor.readers.literal.reading.transcripts import without_prompt
+from auditor.reasons import Reason, why
 
 _SECTIONS = {
-    "it is for contributors": r"""
+    why(Reason.CONTRIBUTORS): r"""
         .*\bcontribut.* | (local\ |for\ )?(develop(ment|ers?|ing)|dev)(\ (setup|guide|install\w*|environment|notes))?
         | (run(ning)?\ )?(the\ )?(unit\ )?test(s|ing|\ suite) | how\ to\ (test|build|release) | hacking
         | build(ing)?(\ (the\ )?(docs|documentation)|\ from\ source)? | releas(e|ing)(\ process)? | publishing
         | benchmarks? | lint(ing)? | maintainers?""",
-    "it describes other versions": r"""
+    why(Reason.OTHER_VERSION): r"""
         change\ ?log | changes | (release\ |version\ )?history | release\ notes | what.s\ new.* | news | roadmap | todo
         | .*\b(migrating|migration\ guide|upgrading|breaking\ changes|deprecated|legacy)\b.*
         | v?\d+\.\d+[\d.]*(\ .*)?""",
-    "it is about something going wrong": r"troubleshooting | known\ (issues|bugs) | uninstall\w*",
-    "it is for another runtime": r"((usage\ )?(in|with|for)\ (the\ )?)?(browsers?|cdn|deno|bun|react\ native)",
-    "it is for another operating system": r"(install\w*\ )?((on|for)\ )?(windows|mac\ ?os(\ x)?|os\ x)",
+    why(Reason.TROUBLESHOOTING): r"troubleshooting | known\ (issues|bugs) | uninstall\w*",
+    why(Reason.OTHER_SYSTEM, "runtime"): r"""
+        ((usage\ )?(in|with|for)\ (the\ )?)?(browsers?|cdn|deno|bun|react\ native)""",
+    why(Reason.OTHER_SYSTEM, "operating system"): r"""
+        (install\w*\ )?((on|for)\ )?(windows|mac\ ?os(\ x)?|os\ x)""",
 }
 _FOR_WINDOWS = re.compile(
     r"""(?!.*\b(linux|unix|mac\w*)\b)
@@ -51,7 +54,7 @@ def skip_other_tabs(snippets: list[Snippet]) -> None:
             chosen = min(labels[tab.group], key=lambda label: (not _OUR_TABS.search(label), _is_foreign(label)))
             # Tabs that are labelled with files' names are all needed.
             if tab.label != chosen and not re.fullmatch(r"[\w/-]+\.[a-z]+", tab.label):
-                snippet.set_aside(f'it is an alternative to the "{chosen}" tab')
+                snippet.set_aside(why(Reason.OTHER_TAB, chosen))
 
 
 def skip_asides(snippets: list[Snippet]) -> None:
@@ -59,9 +62,9 @@ def skip_asides(snippets: list[Snippet]) -> None:
     only_way = installs[:1] if all(snippet.code.aside for snippet in installs) else []
     for snippet in snippets:
         if snippet.language == "windows" or (snippet.language == "shell" and _FOR_WINDOWS.match(snippet.lead_in)):
-            snippet.set_aside("it is for another operating system")
+            snippet.set_aside(why(Reason.OTHER_SYSTEM, "operating system"))
         elif snippet.code.aside and not snippet.path and snippet not in only_way:
-            snippet.set_aside("it is in a note or a fold, off the main path")
+            snippet.set_aside(why(Reason.ASIDE))
 
 
 def _tabs_around(snippet: Snippet) -> list[Tab]:

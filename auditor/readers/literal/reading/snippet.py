@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from auditor.instruction import Instruction, Shown
 from auditor.page import Code
+from auditor.readers.literal.reading.placeholders import placeholder_comment_in
 from auditor.readers.literal.shell_source import LOCAL_URL
+from auditor.reasons import Why
 
 NEARBY_LINES = 2
 """How far from a statement a comment may be, and still speak of it."""
@@ -46,8 +48,7 @@ class Snippet:
     edit: Literal["replace", "append", "merge"] = "replace"
     shown: Shown | None = None
     guess: str = ""
-    skip_reason: str = ""
-    optional: bool = False
+    skip: Why | None = None
 
     @property
     def text(self) -> str:
@@ -57,17 +58,18 @@ class Snippet:
     def lead_in(self) -> str:
         return self.before[-1] if self.before else ""
 
-    def set_aside(self, reason: str) -> None:
-        if not self.skip_reason:
-            self.skip_reason, self.optional = reason, True
+    def set_aside(self, reason: Why) -> None:
+        self.skip = self.skip or reason
 
-    def instruction(self, kind: Literal["command", "file", "code"], lines: Sequence[Line], **keys: Any) -> Instruction:
+    def instruction(
+        self, kind: Literal["command", "file", "code", "words"], lines: Sequence[Line], **keys: Any
+    ) -> Instruction:
         own = [line.number for line in lines if line.number >= self.code.lines[0]]
         inherited = {
             "language": self.language,
             "guess": self.guess,
             "warning": self._warning(lines),
-            "optional": self.optional,
+            "placeholder": placeholder_comment_in(self.text),
             "visits": () if kind == "code" else self._visits(),
         }
         return Instruction(
@@ -79,7 +81,7 @@ class Snippet:
             lines=tuple(line.number for line in lines),
             block=self.code.line,
             section=self.headings[-1] if self.headings else "",
-            **inherited | keys | {"skip_reason": self.skip_reason or keys.get("skip_reason", "")},
+            **inherited | keys | {"skip": self.skip or keys.get("skip")},
         )
 
     def _visits(self) -> tuple[str, ...]:
@@ -111,12 +113,10 @@ def trimmed(lines: Sequence[Line]) -> list[Line]:
     return list(lines[filled[0] : filled[-1] + 1]) if filled else []
 
 
-def shown_in(lines: Sequence[Line]) -> Shown | None:
+def shown_in(lines: Sequence[Line], *, apart: bool = False) -> Shown | None:
     lines = trimmed(lines)
-    return Shown(text=text_of(lines), line=lines[0].number, end_line=lines[-1].number) if lines else None
+    return Shown(text=text_of(lines), line=lines[0].number, end_line=lines[-1].number, apart=apart) if lines else None
 
 
-def skipped(instruction: Instruction, reason: str, *, optional: bool = False) -> Instruction:
-    if instruction.skip_reason:
-        return instruction
-    return instruction.model_copy(update={"skip_reason": reason, "optional": optional})
+def skipped(instruction: Instruction, reason: Why) -> Instruction:
+    return instruction if instruction.skip else instruction.model_copy(update={"skip": reason})

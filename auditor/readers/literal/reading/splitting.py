@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from auditor.instruction import Instruction
 from auditor.readers.literal import python_source
 from auditor.readers.literal.reading import javascript, placeholders, python, sessions, transcripts
+from auditor.readers.literal.reading.languages import OTHER_LANGUAGES
 from auditor.readers.literal.reading.programs import starts_a_server
-from auditor.readers.literal.reading.snippet import Snippet, skipped
+from auditor.readers.literal.reading.snippet import Snippet
+from auditor.reasons import Reason, Why, why
 
 
 def instructions_in(snippet: Snippet) -> Iterable[Instruction]:
     code = snippet.code
     if code.unresolved:
-        reason = snippet.skip_reason or f"its code is in a file that could not be included: {code.unresolved}"
-        step = Instruction(kind="code", page=code.source, line=code.line, end_line=code.line, text="")
-        return [skipped(step, reason, optional=snippet.optional)]
+        skip = snippet.skip or why(Reason.NOT_INCLUDED, code.unresolved)
+        line = code.line
+        return [Instruction(kind="code", page=code.source, line=line, end_line=line, block=line, text="", skip=skip)]
     if snippet.path:
         return [_file(snippet, snippet.path)]
     match snippet.language:
@@ -29,10 +31,16 @@ def instructions_in(snippet: Snippet) -> Iterable[Instruction]:
         case "javascript" | "typescript":
             extension = "mjs" if javascript.is_module(snippet.text) else "cjs"
             return [_file(snippet, f"example_{code.line}.{extension}", javascript.reason_node_cannot_run(snippet.text))]
+        case "words":
+            return [snippet.instruction("words", snippet.lines, skip=why(Reason.IN_WORDS))]
+        case "jsx" | "tsx" | "vue" | "svelte" | "astro":
+            return [snippet.instruction("code", snippet.lines, skip=why(Reason.NEEDS_BUILD))]
+        case language if language in OTHER_LANGUAGES:
+            return [snippet.instruction("code", snippet.lines, skip=why(Reason.LANGUAGE, language))]
     return []
 
 
-def _file(snippet: Snippet, path: str, skip_reason: str = "") -> Instruction:
+def _file(snippet: Snippet, path: str, skip: Why | None = None) -> Instruction:
     text = snippet.text
     imports = python_source.has_imports(text) or javascript.has_imports(text)
     return snippet.instruction(
@@ -44,7 +52,6 @@ def _file(snippet: Snippet, path: str, skip_reason: str = "") -> Instruction:
         whole=imports and snippet.lines[0].number >= snippet.code.lines[0],
         guess=snippet.guess or placeholders.omission_in(text),
         placeholder=placeholders.placeholder_in(text),
-        skip_reason=skip_reason or placeholders.reason_to_skip_file(text, snippet.language),
-        optional=snippet.optional or not snippet.path,
+        skip=skip or placeholders.reason_to_skip_file(text, snippet.language),
         scratch=not snippet.path,
     )

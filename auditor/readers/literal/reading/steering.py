@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from auditor.config.tables import BlockRule
 from auditor.readers.literal.reading.snippet import Snippet
+from auditor.reasons import Reason, why
 
 _COMMENT = re.compile(r"""\s*readiness-audit:?\s+(?:skip\b|file[\s=:]+["']?(?P<file>[^"'\n]*[^"'\s]))""", re.I)
 
@@ -22,4 +23,4 @@ def _obey(snippet: Snippet, file: str | None, who: str) -> None:
     if file:
         snippet.path = file
     else:
-        snippet.set_aside(f"{who} says to skip it")
+        snippet.set_aside(why(Reason.OWNER_SKIP, who))

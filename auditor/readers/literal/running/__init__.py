@@ -1,23 +1,28 @@
 """Carries instructions out in a workspace, and records one attempt for each."""
 
 import math
+import time
 from collections.abc import Iterable
 
 from auditor.instruction import Attempt, Instruction
-from auditor.journey.event import CONTROL, READER, within
+from auditor.journey.event import CONFIRM, CONTROL, READER, every, within
 from auditor.journey.replay_events import InstructionTried
 from auditor.journey.run_events import CommandRan
 from auditor.readers.literal.reading.installs import install_in, installed_by_setup, only_asks_for
 from auditor.readers.literal.running.commands import Commands
 from auditor.readers.literal.running.consequences import Consequences
+from auditor.readers.literal.running.errors import is_never_intended
 from auditor.readers.literal.running.files import write_file
 from auditor.readers.literal.running.interpreter import Interpreter
 from auditor.readers.literal.running.judging import Judge
 from auditor.readers.literal.running.releases import held_back
 from auditor.readers.literal.running.sources import Sources
+from auditor.reasons import Reason, why
 from auditor.workspace import Workspace
 
-OUT_OF_TIME = "the run's time was up"
+OUT_OF_TIME = why(Reason.OUT_OF_TIME)
+_REPEATS = 12
+_SECONDS_FOR_REPEATS = 20
 _LEAST_PATIENCE_SECONDS = 60
 
 
@@ -44,15 +49,15 @@ class _Stage:
         self._provided = installed_by_setup(within(workspace.name, CommandRan, workspace.journey.events))
 
     def attempt(self, instruction: Instruction, *, seconds_left: float) -> Attempt:
-        if not instruction.skip_reason and only_asks_for(instruction, self._provided):
-            reason = "the audit's set-up has installed it, in the version to test"
-            return Attempt(instruction=instruction, outcome="skipped", reason=reason)
-        if reason := instruction.skip_reason or (OUT_OF_TIME if seconds_left <= 0 else ""):
-            attempt = Attempt(instruction=instruction, outcome="skipped", reason=reason)
+        if not instruction.skip and only_asks_for(instruction, self._provided):
+            return Attempt(instruction=instruction, outcome="skipped", why=why(Reason.PROVIDED))
+        if reason := instruction.skip or (OUT_OF_TIME if seconds_left <= 0 else None):
+            attempt = Attempt(instruction=instruction, outcome="skipped", why=reason)
         else:
             timeout = min(self._workspace.timeout, seconds_left)
             attempt = self._consequences.forestall(instruction) or self._carry_out(instruction, timeout)
-        return self._with_releases(self._consequences.weigh(attempt, made_good=self._supply_import(attempt)))
+        attempt = self._consequences.weigh(attempt, made_good=self._supply_import(attempt))
+        return self._with_repeats(attempt) if self._workspace.name == CONFIRM else self._with_releases(attempt)
 
     def clear(self) -> None:
         self._commands.stop_servers()
@@ -62,6 +67,27 @@ class _Stage:
     def _patience(self) -> float:
         """Installs are slow by nature. An example that takes as long is waiting for something."""
         return min(self._workspace.timeout, max(_LEAST_PATIENCE_SECONDS, self._workspace.timeout / 5))
+
+    def _with_repeats(self, attempt: Attempt) -> Attempt:
+        """Two failures can be chance, as with the order of a set. So a step that may vary is tried many more times."""
+        step, failure = attempt.instruction, attempt.failure
+        if not failure or failure.symptom == "timeout" or step.packages or attempt.urls:
+            return attempt
+        runs = [ran for ran in every(CommandRan, self._workspace.journey.events) if ran.id in attempt.events]
+        if (failure.symptom == "error" and is_never_intended(failure.error)) or any(ran.connections for ran in runs):
+            return attempt
+        repeats: list[str] = []
+        deadline = time.monotonic() + _SECONDS_FOR_REPEATS
+        while len(repeats) < _REPEATS and time.monotonic() < deadline:
+            again = self._again(step).failure
+            repeats.append("passed" if not again else "same" if again.is_like(failure) else "other")
+        return attempt.model_copy(update={"repeats": tuple(repeats)})
+
+    def _again(self, step: Instruction) -> Attempt:
+        with self._workspace.unrecorded():
+            if step.kind == "code":
+                return self._interpreter.enter_afresh(step, self._patience)
+            return self._commands.run(step, timeout=self._patience, patience=self._patience)
 
     def _with_releases(self, attempt: Attempt) -> Attempt:
         """The index is asked once, and only in the replay that blame is drawn from."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from auditor.instruction import Attempt, Failure, Instruction
 from auditor.readers.literal.python_source import Names, imports_in, names_in
-from auditor.readers.literal.running.errors import UNDEFINED_NAME
+from auditor.readers.literal.running.errors import UNDEFINED_NAME, WRONG_NAME
 from auditor.readers.literal.shell_source import LOCAL_URL
+from auditor.reasons import Reason, Why, why
 
 _NOT_INSTALLED = re.compile(
     r"No module named|command not found|Cannot find (module|package)|could not determine executable"
@@ -48,7 +49,11 @@ class Consequences:
     def forestall(self, instruction: Instruction) -> Attempt | None:
         """Commands are not run in the wrong folder."""
         for gap in self._gaps:
-            if gap.instruction.block == instruction.block and _MOVES.search(gap.instruction.text):
+            if (
+                gap.instruction.kind == "command"
+                and gap.instruction.block == instruction.block
+                and _MOVES.search(gap.instruction.text)
+            ):
                 return _blocked(Attempt(instruction=instruction, outcome="skipped"), gap)
         return None
 
@@ -57,7 +62,7 @@ class Consequences:
         self._blocks.setdefault(attempt.instruction.block, len(self._blocks))
         if failure := attempt.failure:
             attempt = self._reconsider(attempt, failure)
-        if not (attempt.instruction.optional and attempt.instruction.skip_reason):
+        if not (attempt.instruction.is_side_track or (attempt.instruction.scratch and attempt.instruction.skip)):
             self._remember(attempt, failure, made_good=made_good)
         return attempt
 
@@ -71,9 +76,13 @@ class Consequences:
         if undefined and (starred := self._lost.get("*")):
             return _blocked(attempt, starred)
         if undefined and not failure.correction and not failure.in_whole_example:
-            return _skipped(attempt, f"it is a fragment, which uses `{undefined['name']}` without defining it")
-        doubt = failure.doubt or self._doubt_about(instruction, failure, used)
-        return attempt.model_copy(update={"failure": failure.model_copy(update={"doubt": doubt})})
+            return _skipped(attempt, why(Reason.FRAGMENT, f"which uses `{undefined['name']}` without defining it"))
+        if failure.doubt:
+            return attempt
+        doubt, reason = self._doubt_about(instruction, failure, used)
+        return attempt.model_copy(
+            update={"failure": failure.model_copy(update={"doubt": doubt, "doubt_reason": reason})}
+        )
 
     def _cause_of(self, attempt: Attempt, failure: Failure, names: list[str]) -> Attempt | None:
         causes = [self._lost[name] for name in names if name in self._lost]
@@ -81,7 +90,7 @@ class Consequences:
         if _NOT_INSTALLED.search(failure.error):
             causes += [gap for gap in self._gaps if gap.instruction.packages or " install" in gap.instruction.text]
         if LOCAL_URL.search(attempt.instruction.text) and re.search(r"connect", failure.error, re.I):
-            causes += self._gaps[-1:]
+            causes += [gap for gap in self._gaps if gap.instruction.kind != "words"][-1:]
         return next(iter(causes), None)
 
     def _failed_imports_behind(self, instruction: Instruction, failure: Failure) -> list[Attempt]:
@@ -90,26 +99,28 @@ class Consequences:
         words = re.findall(r"(?<![\w.])[A-Za-z_]\w*", failure.quote) if instruction.kind == "code" else []
         return [self._lost[name] for name in lost if difflib.get_close_matches(name, words, cutoff=_NEARLY_THE_SAME)]
 
-    def _doubt_about(self, instruction: Instruction, failure: Failure, used: list[str]) -> str:
-        disturbed = (
-            [] if _MISSING_METHOD.search(failure.error) else [self._disturbed[n] for n in used if n in self._disturbed]
-        )
-        near = [gap for gap in self._gaps if _may_need(instruction, gap.instruction)]
+    def _doubt_about(self, instruction: Instruction, failure: Failure, used: list[str]) -> tuple[str, Reason]:
+        lacks_a_method = _MISSING_METHOD.search(failure.error)
+        disturbed = [] if lacks_a_method else [self._disturbed[name] for name in used if name in self._disturbed]
+        near = [gap for gap in self._gaps if _may_need(instruction, failure, gap.instruction)]
+        # What leans on an example that was not run is no test. A name that is wrong may be wrong all the same.
+        leaning = Reason.OUR_GUESS if lacks_a_method or WRONG_NAME.search(failure.error) else Reason.READERS_OWN
         for gap in [*disturbed, *near]:
-            return f"It may need the step at line {gap.instruction.line}, which {_fate(gap)}."
+            reason = leaning if gap in disturbed else Reason.OUR_GUESS
+            return f"It may need the step at line {gap.instruction.line}, which {_fate(gap)}.", reason
         for name in used:
             if len(self._imported_from.get(name, ())) > 1 and not failure.in_whole_example:
-                return f"The page imports `{name}` in more than one way, and may mean another here."
+                return f"The page imports `{name}` in more than one way, and may mean another here.", leaning
             variable = self._variables.get(name)
             if variable and variable.may_be_another(instruction.section, self._blocks[instruction.block]):
-                return f"We took `{name}` from an earlier example, and the page may mean another."
-        return ""
+                return f"We took `{name}` from an earlier example, and the page may mean another.", leaning
+        return "", Reason.OUR_GUESS
 
     def _remember(self, attempt: Attempt, failure: Failure | None, *, made_good: bool) -> None:
         instruction = attempt.instruction
         ran_to_its_end = attempt.outcome == "passed" or (failure is not None and failure.symptom == "wrong_output")
         happened = ran_to_its_end or made_good
-        if instruction.kind == "code" and instruction.text:
+        if instruction.kind == "code" and instruction.language == "python" and instruction.text:
             # The imports at the top of a block ran, unless it is they that failed.
             imports_ran = failure is not None and not re.search(r"\bimport\b", failure.quote)
             self._remember_names(attempt, happened=happened, imports_ran=imports_ran)
@@ -130,7 +141,7 @@ class Consequences:
             # `lib.configure(...)` changes `lib`; `thing = lib.make(...)` most likely does not.
             changed = names.used & self._variables.keys() if names.defined - names.imported else names.used
             self._disturbed |= dict.fromkeys(changed, attempt)
-        elif cause := next(filter(None, tainted), None):
+        elif cause := attempt if instruction.placeholder else next(filter(None, tainted), None):
             self._disturbed |= dict.fromkeys(names.defined - names.imported, cause)
         self._note_mentions(instruction, names)
 
@@ -146,21 +157,31 @@ class Consequences:
             self._variables[name].last_block = block
 
 
-def _may_need(instruction: Instruction, gap: Instruction) -> bool:
-    """Code seldom needs the commands of another section. A block that we could not read may have held anything."""
-    return instruction.kind != "code" or gap.section == instruction.section or not gap.text
+def _may_need(instruction: Instruction, failure: Failure, gap: Instruction) -> bool:
+    """True if the step that was left out could have prevented this failure."""
+    if not gap.text:
+        return True  # A block that we could not read may have held anything.
+    wrong = WRONG_NAME.search(failure.error) or UNDEFINED_NAME.search(failure.error)
+    if wrong and not failure.raised_in and gap.kind != "file" and not _NOT_INSTALLED.search(failure.error):
+        # Signing in or starting a service gives no module a new name. An install, or an edit that names it, may.
+        names = re.findall(r"[\w$]+", " ".join(re.findall(r"'([^']+)'", failure.error) or wrong[0].split()[:2]))
+        is_about_it = not set(names).isdisjoint(re.findall(r"[\w$]+", gap.text))
+        return is_about_it or bool(gap.packages) or " install" in gap.text
+    return instruction.kind != "code" or gap.section == instruction.section
 
 
 def _blocked(attempt: Attempt, cause: Attempt) -> Attempt:
     line = cause.blocked_by or (cause.failure or cause.instruction).line
     failed = bool(cause.failure or cause.blocked_by)
-    skipped = _skipped(attempt, f"it needs line {line}, which {'failed' if failed else 'was skipped'}")
+    skipped = _skipped(attempt, why(Reason.NEEDS_STEP, f"{line}, which {'failed' if failed else 'was skipped'}"))
     return skipped.model_copy(update={"blocked_by": line if failed else None})
 
 
-def _skipped(attempt: Attempt, reason: str) -> Attempt:
-    return Attempt(instruction=attempt.instruction, outcome="skipped", reason=reason, events=attempt.events)
+def _skipped(attempt: Attempt, reason: Why) -> Attempt:
+    return Attempt(instruction=attempt.instruction, outcome="skipped", why=reason, events=attempt.events)
 
 
 def _fate(attempt: Attempt) -> str:
-    return "failed" if attempt.failure else "was skipped"
+    if attempt.instruction.kind == "words":
+        return "is given in words"
+    return "failed" if attempt.failure else "has a placeholder" if attempt.outcome == "passed" else "was skipped"

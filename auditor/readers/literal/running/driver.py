@@ -28,6 +28,8 @@ class OutOfPatience(BaseException):
 
 def main() -> int:
     request = json.load(sys.stdin)
+    if "earlier" in request:
+        return run_alone(request)
     if request["fresh"]:
         stop()
     if not request["source"]:
@@ -37,6 +39,29 @@ def main() -> int:
     connection.sendall(json.dumps({**request, "cwd": os.path.realpath("."), "env": dict(os.environ)}).encode() + b"\n")
     status = connection.recv(1)
     return status[0] if status else DIED
+
+
+def run_alone(request: "dict[str, Any]") -> int:
+    """Runs a statement in this process, after those that led up to it. The live interpreter is left as it is."""
+    namespace = new_namespace()
+    streams = [os.dup(1), os.dup(2)]
+    silence(1, 2)
+    for source in request["earlier"]:
+        run({**request, "source": source, "name": "<earlier>", "echo": False}, namespace)
+    silence(1, 2)
+    for stream, kept in enumerate(streams, 1):
+        os.dup2(kept, stream)
+    status = run(request, namespace)
+    silence(1, 2)
+    os._exit(status)
+
+
+def new_namespace() -> "dict[str, Any]":
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    sys.argv = ["example.py"]
+    sys.path.insert(0, "")
+    os.environ.setdefault("MPLBACKEND", "Agg")
+    return vars(module)
 
 
 def connect() -> "socket.socket | None":
@@ -68,10 +93,7 @@ def start() -> socket.socket:
 
 
 def serve(listener: socket.socket) -> None:
-    module = sys.modules["__main__"] = types.ModuleType("__main__")
-    sys.argv, folder, interpreter = ["example.py"], "", os.getpid()
-    sys.path.insert(0, "")
-    os.environ.setdefault("MPLBACKEND", "Agg")
+    namespace, folder, interpreter = new_namespace(), "", os.getpid()
     while True:
         with listener.accept()[0] as connection:
             for stream, lent in enumerate(socket.recv_fds(connection, 1, 2)[1], 1):
@@ -82,7 +104,7 @@ def serve(listener: socket.socket) -> None:
             if request["cwd"] != folder:
                 os.chdir(folder := request["cwd"])
             importlib.invalidate_caches()
-            status = run(request, vars(module))
+            status = run(request, namespace)
             silence(1, 2)
             if os.getpid() != interpreter:
                 os._exit(status)  # The example forked.

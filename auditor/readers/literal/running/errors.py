@@ -46,6 +46,14 @@ def logs_an_error(log: str) -> bool:
     return has_traceback(log) or bool(re.search(r"\w\.\w+Error\b|\b[A-Z]\w+Error: ", log))
 
 
+def complains(output: str) -> bool:
+    return any(_COMPLAINT.search(line) and not _NOISE.search(line) for line in output.splitlines())
+
+
+def is_never_intended(error: str) -> bool:
+    return bool(WRONG_NAME.search(error) or UNDEFINED_NAME.search(error)) or error.partition(":")[0] in _NEVER_INTENDED
+
+
 def telling_lines(output: str) -> str:
     lines = [line.strip("│ ")[:_LONGEST_LINE] for line in _last_exception(output) or _complaints(output)]
     return "\n".join([line for line in lines if line and not _ACCESS_LOG.search(line)][:_MOST_LINES])

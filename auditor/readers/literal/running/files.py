@@ -9,6 +9,7 @@ from auditor.errors import FileError
 from auditor.instruction import Attempt, Instruction
 from auditor.readers.literal.running.claims import printing_its_claims
 from auditor.readers.literal.running.sources import Sources
+from auditor.reasons import Reason, why
 from auditor.workspace import Workspace
 
 
@@ -19,11 +20,10 @@ def write_file(file: Instruction, workspace: Workspace, sources: Sources) -> Att
         text = _merged_json(old, file.text) if file.edit == "merge" else above + printing_its_claims(file)
         written = workspace.write(file.path, f"{text}\n")
     except FileError as error:
-        return Attempt(instruction=file, outcome="skipped", reason=f"it could not be written: {error}")
+        return Attempt(instruction=file, outcome="skipped", why=why(Reason.NOT_WRITTEN, error))
     except json.JSONDecodeError:
-        return Attempt(
-            instruction=file, outcome="skipped", reason=f"it is no JSON that we can merge into `{file.path}`"
-        )
+        problem = f"it is no JSON that we can merge into `{file.path}`"
+        return Attempt(instruction=file, outcome="skipped", why=why(Reason.NOT_WRITTEN, problem))
     if text.startswith("#!"):
         workspace.look(f"chmod +x {shlex.quote(written.path)}")
     sources.add(written.path, file, below=above.count("\n"))

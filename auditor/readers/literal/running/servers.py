@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from auditor.journey.run_events import CommandRan
 from auditor.readers.literal.running.errors import has_traceback
+from auditor.readers.literal.running.statuses import noting_lost_statuses
 from auditor.sandbox.terminal import Job
 from auditor.workspace import Workspace
 
@@ -73,7 +74,7 @@ class Servers:
         if self._sandboxs_own_ports is None:
             self._sandboxs_own_ports = self._ports()
         taken = self._sandboxs_own_ports.union(*(server.ports for server in self.running))
-        job = workspace.start(command)
+        job = workspace.start(noting_lost_statuses(command), shown_as=command)
         started = last_heard = time.monotonic()
         heard = 0
         while (state := workspace.peek(job, wait=_POLL_SECONDS)).exit_code is None:
@@ -86,8 +87,8 @@ class Servers:
             crashed = has_traceback(state.output) and now - last_heard > _SECONDS_SILENT_AFTER_CRASH
             if crashed or state.limit or now - started > seconds:
                 workspace.stop(job)
-                return workspace.journey.record(state.model_copy(update={"timed_out": not crashed}))
-        return workspace.journey.record(state.model_copy(update={"background": False}))
+                return workspace.record(state.model_copy(update={"timed_out": not crashed}))
+        return workspace.record(state.model_copy(update={"background": False}))
 
     def _ports(self) -> set[int]:
         table = self._workspace.look("cat /proc/net/tcp*") or ""

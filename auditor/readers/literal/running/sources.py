@@ -65,7 +65,7 @@ class Sources:
 
     def locate(self, output: str) -> Place | None:
         """The innermost frame that is the page's own."""
-        places = (self._place(file, line) for file, line in _frames(output))
+        places = (self._place(file, line) for file, line in frames_in(output))
         return self._failed_import(output) or next(filter(None, places), None)
 
     def entry_point(self, output: str) -> Place | None:
@@ -98,12 +98,12 @@ class Sources:
 
 def raising_package(output: str) -> str:
     """The installed package that holds the innermost frame, if one does."""
-    files = (file for file, _ in _frames(output) if not file.startswith("<frozen") and "importlib" not in file)
+    files = (file for file, _ in frames_in(output) if not file.startswith("<frozen") and "importlib" not in file)
     folders = _PACKAGE_FOLDER.findall(next(files, ""))
     return str(folders[-1]) if folders else ""
 
 
-def _frames(output: str) -> Iterator[tuple[str, int]]:
+def frames_in(output: str) -> Iterator[tuple[str, int]]:
     """Innermost first. Python prints it last, and Node first."""
     for frame in reversed(list(_PYTHON_FRAME.finditer(output))):
         yield frame["file"] or frame["short"], int(frame["line"] or frame["at"])

@@ -1,0 +1,58 @@
+"""Brings stored journeys and scorecards up to today's formats as they are read. The files stay as they are."""
+
+import re
+from typing import Any
+
+from auditor.reasons import SENTENCES, Reason
+
+Json = dict[str, Any]
+
+NO_VERDICT = "It was stored by release 0.1.0, which gave no verdict. `readiness-audit report` gives it one."
+_REWORDED = {
+    "it watches files until it is stopped": Reason.NEVER_ENDS,
+    "the page marks it as not to be run": Reason.OWNER_SKIP,
+}
+
+
+def upgrade_scorecard(card: Json) -> Json:
+    """Format 1 kept no outcome for each step, so it can show that docs fail, but never that they passed."""
+    if card.get("schema_version") != 1:
+        return card
+    findings = [upgrade_finding(finding) for finding in card["findings"]]
+    fails = card["status"] != "invalid" and any(finding["fails"] for finding in findings)
+    return card | {
+        "schema_version": 2,
+        "verdict": "fails" if fails else "not_verified",
+        "verdict_reason": "" if fails else card.get("invalid_reason") or NO_VERDICT,
+        "findings": findings,
+    }
+
+
+def upgrade_finding(finding: Json) -> Json:
+    """Takes a finding of format 1."""
+    return finding | {"fails": bool(finding.get("proven")) and finding["blame"] == "docs"}
+
+
+def upgrade_event(event: Json) -> Json:
+    """Takes an event from a journey of format 1, which gave reasons as sentences."""
+    if event["type"] == "run_started":
+        return event | {"schema_version": 2}
+    if event["type"] != "instruction_tried":
+        return event
+    attempt = dict(event["attempt"])
+    instruction = dict(attempt["instruction"])
+    instruction.pop("optional", None)
+    instruction["skip"] = _why(instruction.pop("skip_reason", ""))
+    attempt["why"] = _why(attempt.pop("reason", ""))
+    return event | {"attempt": attempt | {"instruction": instruction}}
+
+
+def _why(sentence: str) -> Json | None:
+    if not sentence:
+        return None
+    if sentence in _REWORDED:
+        return {"reason": _REWORDED[sentence], "detail": "the page"}
+    for reason, template in SENTENCES.items():
+        if template != "{}" and (found := re.fullmatch("(.*)".join(map(re.escape, template.split("{}"))), sentence)):
+            return {"reason": reason, "detail": "".join(found.groups())}
+    return {"reason": Reason.OTHER, "detail": sentence}
