@@ -14,6 +14,7 @@ from auditor.config.values import Origin, origin_of
 from auditor.drafting.promises import Kind, Promise, promises_of
 from auditor.drafting.rehearsal import rehearse
 from auditor.drafting.trial import Step, files_in, try_page
+from auditor.evidence.outcomes.main_path import is_example, is_program
 from auditor.experiments.checks import run_check
 from auditor.instruction import Failure
 from auditor.journey.event import PRECHECK, READER
@@ -22,12 +23,13 @@ from auditor.page import Heading, Page
 from auditor.text import one_line
 from auditor.workspace import Workspace
 
-Standing = Literal["proven", "awaits_fix", "passes_untouched", "fails_after"]
+Standing = Literal["proven", "awaits_fix", "passes_untouched", "fails_after", "runs_nothing"]
 
 _QUOTAS: dict[Kind, int] = {"server": 2, "output": 3, "command": 2, "session": 2, "file": 2, "install": 1}
 """The most telling kinds come first."""
 _MOST_TRIED_OF_A_KIND = 6
 _RUNS_THE_READERS_WORK = ("server", "output", "command")
+_RUNS_CODE = (*_RUNS_THE_READERS_WORK, "session")
 
 
 class Tried(NamedTuple):
@@ -65,6 +67,10 @@ def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
         with workspaces.open(PRECHECK) as untouched:
             tried = _prove(promises, steps, untouched, followed)
     kept = sorted(filter(_is_kept, tried), key=lambda each: (each.promise.kind != "install", each.promise.line))
+    has_examples = any(is_example(step) or is_program(step) for step in instructions if not step.is_side_track)
+    if has_examples and not any(each.promise.kind in _RUNS_CODE for each in kept):
+        # An install and an empty file would pass such an audit.
+        tried, kept = [each._replace(standing="runs_nothing") if each in kept else each for each in tried], []
     product = next((package for step in instructions for package in step.packages), "")
     return Draft(
         name=_name(page, product),

@@ -15,6 +15,7 @@ from auditor.config.checks import ShortCheck, Validation
 from auditor.drafting.sessions import program_for
 from auditor.drafting.texts import quoted_in, telling_line, typed_answers
 from auditor.drafting.trial import Step
+from auditor.evidence.outcomes.main_path import is_program
 from auditor.instruction import Instruction
 from auditor.page import Page
 from auditor.readers.literal.reading.installs import install_in
@@ -72,21 +73,33 @@ def _installs(steps: Sequence[Step]) -> Iterator[Promise]:
 
 
 def _files(page: Page, steps: Sequence[Step], files: Sequence[str]) -> Iterator[Promise]:
-    ours = {step.instruction.path for step in steps if step.instruction.scratch}
+    # That a program exists says nothing. It earns a check only by being run.
+    saved = (step.instruction for step in steps)
+    left_out = {posixpath.basename(file.path) for file in saved if file.scratch or is_program(file)}
     for path in files:
         name = posixpath.basename(path)
         named = re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", page.source)
-        if named and "." in name and name not in ours:
+        if named and "." in name and name not in left_out:
             line = page.source.count("\n", 0, named.start()) + 1
             yield Promise("file", line, f"The file `{path}` exists", f"test -f {shlex.quote(path)}", path)
 
 
-def _sessions(steps: Sequence[Step]) -> Iterator[Promise]:
+def _sessions(steps: Sequence[Step]) -> list[Promise]:
+    promises = []
     for index, step in enumerate(steps):
         shown = step.instruction.shown
         text = telling_line(shown.text, step.printed) if shown and step.instruction.kind == "code" else ""
         if text and (program := program_for(step, steps[:index])):
-            yield _prints("session", step, step.in_place(f"python -c {_quoted(program)}"), text)
+            promises.append(_prints("session", step, step.in_place(f"python -c {_quoted(program)}"), text))
+    if promises:
+        return promises
+    # With no value to ask for, an example can still be run.
+    calls = (
+        (at, step) for at, step in enumerate(steps) if step.instruction.kind == "code" and "(" in step.instruction.text
+    )
+    programs = ((step, program_for(step, steps[:at])) for at, step in calls)
+    commands = ((step, step.in_place(f"python -c {_quoted(program)}")) for step, program in programs if program)
+    return [Promise("session", step.instruction.line, f"`{command}` succeeds", command) for step, command in commands]
 
 
 def _is_worth_repeating(step: Step, steps: Sequence[Step]) -> bool:

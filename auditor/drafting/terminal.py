@@ -19,6 +19,7 @@ _STANDINGS: dict[Standing, tuple[str, str, str]] = {
     "awaits_fix": ("Not proven", "yellow", "It cannot pass until the page's own steps do"),
     "passes_untouched": ("Left out", "dim", "It passes before anything is done, so it would earn nothing"),
     "fails_after": ("Left out", "dim", "It fails after the page has been followed to its end"),
+    "runs_nothing": ("Left out", "dim", "With no check that runs an example, it would pass on code that never ran"),
 }
 _LONGEST_REASON = 160
 
@@ -72,6 +73,10 @@ def _why_nothing(draft: Draft) -> str:
         return "The page has no command or example that could be run."
     if draft.failures:
         return "Following the page fails before it makes anything to check. Mend it, and run init again."
+    if any(tried.standing == "runs_nothing" for tried in draft.dropped):
+        return (
+            "No check could be made that runs an example. Have the page name a file, and show the command that runs it."
+        )
     return (
         "Following the page leaves nothing new to check. Have it name a file to save an example in, "
         "or give it the install step that --setup stands in for."

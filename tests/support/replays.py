@@ -16,8 +16,9 @@ def follow(open_workspaces, journey):
     """`follow(markdown, **runtime)` replays and confirms the page offline, and returns the events."""
     from auditor.config import Audit, Runtime, Target
     from auditor.journey.event import READER
-    from auditor.journey.run_events import PageRead
+    from auditor.journey.run_events import PageRead, RunEnded
     from auditor.readers.literal import LiteralReader
+    from auditor.stops import Stop
     from tests.support.journeys import beginning
 
     def follow_page(text, **runtime):
@@ -28,6 +29,7 @@ def follow(open_workspaces, journey):
         journey.record(PageRead(page=page))
         with workspaces.open(READER) as workspace:
             LiteralReader(audit, workspaces).follow(page, workspace)
+        journey.record(RunEnded(stop=Stop.FINISHED))
         return journey.events
 
     return follow_page

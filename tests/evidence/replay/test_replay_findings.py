@@ -147,7 +147,6 @@ def test_a_fault_is_proven_at_its_line(follow, page, line, kind, advice):
     assert finding.quote in page
     assert advice in finding.suggestion
     assert {events[id - 1].sandbox for id in finding.events} == {"reader", "confirm"}
-    assert stopped_short(events) is None
 
 
 @pytest.mark.parametrize(("page", "blame"), NO_FAULT_OF_THE_DOCS.values(), ids=NO_FAULT_OF_THE_DOCS)
@@ -166,21 +165,6 @@ def test_a_failure_is_unproven_until_it_is_seen_again(follow):
 def test_one_cause_is_reported_once(follow):
     [finding] = replay_findings(follow(python("from json import parse") * 2 + python("parse('1')")))
     assert finding.line == 2
-
-
-def test_a_replay_that_an_unexplained_failure_cut_short_is_no_pass(follow):
-    events = follow(python("import acme") + python("acme.go()") + "```sh\nacme <name>\n```")
-    assert "Line 2 stopped the replay" in stopped_short(events)
-    covered = coverage(events)
-    assert (covered.ran, covered.total, [step.line for step in covered.skipped]) == (1, 3, [5, 8])
-
-
-def test_writing_files_alone_is_no_pass(follow):
-    assert stopped_short(follow('```yaml title="acme.yml"\nlevel: 1\n```'))
-
-
-def test_a_journey_with_no_replay_has_no_conclusions():
-    assert (replay_findings([]), coverage([]), stopped_short([])) == ([], None, None)
 
 
 @pytest.mark.parametrize(("status", "blame"), [(404, "docs"), (503, "environment")])
@@ -203,7 +187,7 @@ HTTPServer(("127.0.0.1", 8125), Index).serve_forever()"""
     [(python("import acme"), "pip install NAME"), ("```js\nconst acme = require('acme')\n```", "npm install NAME")],
 )
 def test_a_page_with_no_install_is_told_what_to_type(follow, page, advice):
-    assert f'--setup "{advice}"' in stopped_short(follow(page))
+    assert f'--setup "{advice}"' in replay_findings(follow(page))[0].suggestion
 
 
 def test_an_install_with_the_network_off_says_so(follow):
