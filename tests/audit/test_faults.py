@@ -111,7 +111,7 @@ def test_an_interrupted_run_leaves_a_report_and_nothing_else(cli, start_a_long_r
     os.killpg(process.pid, number)
     outcome = cli.finish(process)
     assert (outcome.code, outcome.card["status"], outcome.card["stop"]) == (130, "invalid", "interrupted")
-    assert outcome.read("report.md").startswith("# Interrupted")
+    assert outcome.read("report.md").startswith("# Not verified (interrupted)")
     assert not is_running(marker)
     assert backend_name != "docker" or not containers_of(outcome.card["run_id"])
 

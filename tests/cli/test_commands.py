@@ -69,7 +69,7 @@ def test_check_exits_4_on_a_proven_defect_and_gives_no_score(cli):
     cli.write("my docs/Début.md", "\ufeff" + FAULTY_PAGE.replace("\n", "\r\n"))
     outcome = cli("check", "my docs/Début.md", "--sandbox", "BubbleWrap", "--network", "packages")
     assert (outcome.code, outcome.card["score"], outcome.findings) == (4, None, [("docs", True, FAULTY_LINE)])
-    assert outcome.stdout.strip().startswith("1 proven defect")
+    assert outcome.stdout.strip().startswith("Fails: 4 steps worked, 1 failed, 0 not tested")
     assert "$ pip install humanize" in outcome.stderr
     assert "\x1b" not in outcome.stdout + outcome.stderr
 

@@ -154,3 +154,10 @@ def test_a_file_is_replaced_only_when_a_person_agrees(cli, on_terminal):
     screen.expect("--reader literal")
     assert drafted(cli)["name"] == "Greeter"
     assert drafted(cli)["task"].startswith("Follow")
+
+
+def test_no_audit_is_written_whose_checks_would_pass_on_code_that_never_ran(cli, bubblewrap_backend):
+    cli.write("page.md", '```ts title="site.ts"\nlet port: number = 80\n```\n\n```yaml title="site.yml"\na: 1\n```\n')
+    outcome = cli("init", "page.md", "--network", "none", "--sandbox", "bubblewrap")
+    assert (outcome.code, (cli.folder / "audit.toml").exists()) == (3, False)
+    assert "code that never ran" in outcome.stdout

@@ -87,7 +87,7 @@ def test_a_bad_pattern_is_named(assertions):
 
 def test_all_failures_are_reported_with_exit_4_and_the_score_stands(cli, model_server, bubblewrap_backend):
     model_server.script(run("touch done"))
-    cli.configure("Make a file.", {"validation_commands": ["test -f done"]}, model_base_url=model_server.url)
+    cli.configure("```sh\ntouch done\n```", {"validation_commands": ["test -f done"]}, model_base_url=model_server.url)
     with (cli.folder / "audit.toml").open("a") as config:
         config.write('[assertions]\nnever_ran = ["touch"]\ncalled_tools = ["search_docs"]\n')
     outcome = cli("run", "audit.toml")

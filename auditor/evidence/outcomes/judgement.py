@@ -87,37 +87,44 @@ def _planned(events: Sequence[Event], replay: Replay) -> Sequence[Instruction]:
 
 
 def _hear(witness: Witness, result: Result, results: Sequence[Result], replay: Replay) -> Finding | None:
-    """Revises the result by what the agent saw. Returns a finding if it met a failure that the replay did not."""
+    """Revises the result by what the agent saw. Returns a finding if it met a failure that the replay did not show."""
     if result.outcome in ("failed", "not_applicable") or result.tested_by == "reader":
         return None
     sightings = witness.sightings_of(result.step)
-    failures = [sighting for sighting in sightings if sighting.failure]
-    has_worked = bool(sightings) and not sightings[-1].failure
-    if result.worked and (has_worked or not failures):
-        result.tested_by = "reader" if has_worked and is_program(result.step) else result.tested_by
+    cases = [_as_a_case(sighting, result, results, replay) for sighting in sightings if sighting.failure]
+    # With no replay to show what a later success owes to the agent's own steps, a plain failure stands.
+    stands = bool(cases) and replay.forbids_repeats and not result.worked and not apparent_cause(cases[0]).untested
+    if sightings and not sightings[-1].failure and not stands:
+        if not result.worked:
+            result.why = why(Reason.OTHER_LAYOUT) if result.step.shown else None
+            result.outcome, result.tested_by = "not_compared" if result.why else "passed", "reader"
+        elif is_program(result.step):
+            result.tested_by = "reader"
         return None
-    case = _as_a_case(failures[0], result, results, replay) if failures else None
-    cause = case and apparent_cause(case)
-    if has_worked and not (cause and not cause.untested and replay.forbids_repeats):
-        compared = why(Reason.OTHER_LAYOUT) if result.step.shown else None
-        result.outcome, result.why, result.tested_by = compared.outcome if compared else "passed", compared, "reader"
-        return None
-    if not case or not cause:
-        return None
-    is_repeated = len(failures) > 1 or any(
-        other.failure and other.failure.line == case.failure.line for other in results
+    return _met_by_the_agent(cases, result, results) if cases else None
+
+
+def _met_by_the_agent(cases: Sequence[Case], result: Result, results: Sequence[Result]) -> Finding | None:
+    case, cause = cases[0], apparent_cause(cases[0])
+    place = (case.failure.page, case.failure.line)
+    twin = next(
+        (other for other in results if other.failure and (other.failure.page, other.failure.line) == place), None
     )
-    counts = replay.forbids_repeats or (is_repeated and not result.worked)
-    basis = "The reader met this in the page's own text. " + (
-        "With `secrets` nothing is replayed, so its cause is not proven."
-        if replay.forbids_repeats
-        else "No replay has proven its cause."
-    )
+    if twin and (twin.tested_by or cause.untested):
+        twin.main_path = True
+        return None
+    if any(other.step.packages and other.failure and not other.worked for other in results):
+        return None  # With no install, everything fails.
+    was_run_cleanly = result.worked and result.step.kind != "file"
+    counts = case.replay.forbids_repeats or bool(twin) or (len(cases) > 1 and not was_run_cleanly)
+    replayed = "The replay met it too, but" if twin else "The replay did not show it, so"
+    replayed = "With `secrets` nothing is replayed, so" if case.replay.forbids_repeats else replayed
     cause = cause._replace(
         blame="undetermined" if cause.blame == "docs" else cause.blame,
-        basis=basis,
+        basis=f"The reader met this in the page's own text. {replayed} its cause is not proven.",
         untested=cause.untested or (None if counts else Reason.UNCONFIRMED),
     )
+    result = twin or result
     result.failure, result.finding, result.main_path = case.failure, finding_of(case, cause), True
     if cause.untested:
         result.leave_untested(why_untested(cause, case.failure))

@@ -76,7 +76,7 @@ def mark_unrun_programs(results: Sequence[Result]) -> set[int]:
         users = _users_of(at, results)
         if not users:
             unrun.add(at)
-        if result.worked and not any(user.tested_by for user in users):
+        if result.worked and not any(user.tested_by or user.failure for user in users):
             result.leave_untested(why(Reason.NEVER_RUN))
     return unrun
 

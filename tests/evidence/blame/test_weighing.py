@@ -3,9 +3,9 @@
 import pytest
 
 from auditor.evidence.blame.actions import actions_of
+from auditor.evidence.blame.control import weigh
 from auditor.evidence.blame.encounter import encounters_of
 from auditor.evidence.blame.steps import own_steps
-from auditor.evidence.findings import findings_of
 from auditor.evidence.replay import replay_findings
 from auditor.instruction import Attempt, Failure
 from auditor.journey.event import CONFIRM, CONTROL
@@ -51,7 +51,8 @@ def journey_of(text, quote, error, agent, trials=(), symptom="error"):
 
 
 def finding_of(*journey, **more):
-    (finding,), _ = findings_of(journey_of(*journey, **more))
+    events = journey_of(*journey, **more)
+    [finding] = weigh(replay_findings(events), events, actions_of(events))
     return finding
 
 

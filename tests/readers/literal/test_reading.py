@@ -133,7 +133,7 @@ def test_a_comment_is_output_only_if_it_is_a_value_or_marked_as_output():
     ("block", "reason"),
     [
         (fence("acme init <name>", "sh"), "placeholder"),
-        (fence("acme [options] FILE", "sh"), "placeholder"),
+        (fence("acme [options] FILE", "sh"), "summary of a command"),
         (fence("connect('YOUR_API_KEY')", "python"), "placeholder"),
         (fence("load('path/to/data.csv')", "python"), "placeholder"),
         (fence("APPS = [\n    ...\n    'acme',\n]"), "fragment"),
