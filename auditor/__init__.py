@@ -3,8 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from auditor.parser_race import prevent_parser_race
+
 __version__ = "0.1.0"
 __all__ = ["AuditError", "Finding", "Scorecard", "check_page", "read_scorecard", "run_audit"]
+
+prevent_parser_race()
 
 if TYPE_CHECKING:
     from auditor.api import AuditError, Finding, Scorecard, check_page, read_scorecard, run_audit

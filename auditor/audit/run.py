@@ -25,7 +25,7 @@ from auditor.workspace import Workspaces
 
 
 def load_reader(runtime: Runtime) -> None:
-    """Before runs start side by side. Until Python 3.11.8, an import can fail if another thread is parsing source."""
+    """Before runs start side by side. Threads that import parts of one package can deadlock."""
     if runtime.has_agent:
         import_module("auditor.readers.coding" if runtime.reader in CODING_READERS else "auditor.readers.agent.reader")
 

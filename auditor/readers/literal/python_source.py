@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 _ALWAYS_DEFINED = frozenset([*dir(builtins), "__file__", "_"])
 _PARSING = threading.Lock()
-"""Neither the filter of warnings nor, until Python 3.11.8, the parser is safe to share between threads."""
+"""The filter of warnings is not safe to share between threads."""
 
 
 class Names(NamedTuple):
