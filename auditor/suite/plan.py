@@ -17,6 +17,7 @@ from auditor.config.suite import Arm
 from auditor.docs import open_docs
 from auditor.docs.confinement import Confinement
 from auditor.errors import AuditError, UsageError
+from auditor.page import Code
 from auditor.record import Record
 from auditor.redaction import Redactor
 from auditor.reports.folder import slug
@@ -124,7 +125,9 @@ def local_docs(audit: Audit, base: Path) -> Confinement | None:
 def local_page_hash(audit: Audit, base: Path) -> str | None:
     if audit.docs_path(base):
         with suppress(AuditError), closing(open_docs(audit, base)) as docs:  # The run will say what is wrong.
-            return hashlib.sha256(docs.entry().source.encode()).hexdigest()
+            entry = docs.entry()
+            included = [block.text for block in entry.blocks if isinstance(block, Code) and block.source != entry.url]
+            return hashlib.sha256("\0".join([entry.source, *included]).encode()).hexdigest()
     return None
 
 

@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from auditor.config import Audit
 from auditor.config.suite import Arm, reader_label
+from auditor.credentials import Credentials
+from auditor.docs import open_docs
 from auditor.errors import RunError, UsageError
 from auditor.evidence.facts import start_of
 from auditor.journey.log import read_journey
@@ -15,9 +17,10 @@ from auditor.reports.folder import JOURNEY, PREVIOUS, SCORECARD, holding, read_s
 from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier, write_suite_reports, write_summary
 from auditor.scorecard import Scorecard
 from auditor.stops import Stop
-from auditor.suite.plan import Slot, cell_of, configs_of, outline_of, slots_of
+from auditor.suite.plan import Plan, Slot, cell_of, configs_of, outline_of, slots_of
+from auditor.suite.resuming import change_since, redactor_for
 from auditor.suite.tally import NOT_REACHED, Outcome, summarize
-from auditor.summary import CellOutline, Gate, Outline, Summary
+from auditor.summary import Gate, Outline, Summary
 
 
 class Results(NamedTuple):
@@ -49,14 +52,20 @@ def results_of_run(card: Scorecard, audit: Audit, *, base: Path = Path(), fail_u
     return Results(summarize(outline, outcomes, skips, interrupted=card.stop is Stop.INTERRUPTED), outcomes)
 
 
-def finished_run(folder: Path, cell: CellOutline) -> Scorecard | None:
-    """For resuming a single run: the result that the folder already holds for this audit."""
+def finished_run(folder: Path, plan: Plan) -> Scorecard | None:
+    """For resuming a single run: the result that the folder already holds for this audit, if it still stands."""
     if (folder / SUMMARY).exists():
         raise UsageError(f"--resume: {folder} holds a suite; give the same files and --repeat as before")
+    [cell] = plan.outline.cells
     card = read_scorecard(folder) if (folder / SCORECARD).is_file() else None
     if not card or card.status == "invalid" or card.provenance.config_hash != cell.config_hash:
         return None
-    return card if cell.page_hash in (None, *card.provenance.page_hashes.values()) else None
+    if cell.additions_hash:  # A run does not store them, so they may have changed.
+        return None
+    audit = plan.audits[cell.name]
+    redactor = redactor_for(audit.runtime, Credentials.from_environment)
+    with closing(open_docs(audit, plan.bases[cell.name])) as docs:
+        return None if change_since(read_journey(folder / JOURNEY), docs, redactor) else card
 
 
 def read_outcomes(folder: Path, outline: Outline) -> dict[Slot, Outcome]:

@@ -14,15 +14,17 @@ from auditor.credentials import Credentials
 from auditor.docs import Browser, open_docs
 from auditor.errors import UsageError
 from auditor.experiments.sharing import Experiments
+from auditor.journey.log import read_journey
 from auditor.models import Allowance
 from auditor.models.meter import STAND_IN_PRICES, Tokens
 from auditor.redaction import Redactor
-from auditor.reports.folder import holding
+from auditor.reports.folder import JOURNEY, holding
 from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier, write_suite_reports, write_summary
 from auditor.scorecard import Scorecard
 from auditor.stops import POLICIES, Stop
 from auditor.suite.plan import Plan, Slot, configs_of, slots_of
 from auditor.suite.results import read_outcome, read_outcomes, rescore_runs
+from auditor.suite.resuming import change_since, redactor_for
 from auditor.suite.tally import Outcome, attempts_of, summarize
 from auditor.summary import Outline, Summary
 from auditor.threads import in_background
@@ -86,6 +88,7 @@ class _Suite:
         self._stop = options.cancel
 
     def run(self) -> Summary:
+        self._refuse_changed_docs()
         self._save()
         for audit in self._plan.audits.values():
             load_reader(audit.runtime)
@@ -106,6 +109,12 @@ class _Suite:
         for worker in done:
             worker.result()
         return summary
+
+    def _refuse_changed_docs(self) -> None:
+        for slot in self._outcomes:
+            redactor = redactor_for(self._plan.audits[slot.cell].runtime, self._options.credentials)
+            if change := change_since(read_journey(self._folder / slot.path / JOURNEY), self._docs(slot), redactor):
+                raise UsageError(f"--resume: since {slot.path} was made, {change}; start afresh without it")
 
     def _work(self) -> None:
         while slot := self._next():
@@ -148,13 +157,18 @@ class _Suite:
                 break
         return read_outcome(self._folder, slot) or Outcome(slot.path, card)
 
-    def _run_options(self, slot: Slot, *, is_retry: bool) -> RunOptions:
+    def _docs(self, slot: Slot) -> Browser:
         audit, base = self._plan.audits[slot.cell], self._plan.bases[slot.cell]
         path = audit.docs_path(base)
         site = (audit.target.docs_url, audit.target.origins, path and path.resolve())
         with self._lock:
             if site not in self._browsers:
                 self._browsers[site] = open_docs(audit, base)
+            return self._browsers[site]
+
+    def _run_options(self, slot: Slot, *, is_retry: bool) -> RunOptions:
+        audit, base = self._plan.audits[slot.cell], self._plan.bases[slot.cell]
+        with self._lock:
             # What made the first attempt invalid may lie in what it shared.
             experiments = Experiments() if is_retry else self._experiments[base]
         return RunOptions(
@@ -162,7 +176,7 @@ class _Suite:
             credentials=self._options.credentials(audit.runtime),
             fix=self._options.fix,
             cancel=self._stop,
-            docs=self._browsers[site],
+            docs=self._docs(slot),
             allowance=self._allowance,
             experiments=experiments,
         )

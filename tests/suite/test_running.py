@@ -13,6 +13,7 @@ from auditor.journey.log import read_journey
 from auditor.reports.folder import read_scorecard
 from auditor.suite import SuiteOptions, merge_shards, plan_suite, report_suite, run_suite
 from auditor.suite.plan import parse_shard
+from auditor.suite.results import finished_run
 from auditor.verdict import judge
 from tests.support.models import LAST_CALL, fails, hangs
 from tests.support.suites import BROKEN, BROKEN_LINE, GREETS, HELLO, conclusions, summary_of, write_audit
@@ -149,6 +150,43 @@ def test_resume_never_counts_runs_of_another_audit_or_of_the_page_before_an_edit
     for change in ({"target": {"task": "Another."}}, {"page": BROKEN}):
         with pytest.raises(UsageError, match="other audits, pages or options"):
             suite(write_audit(cli, **change), out, resume=True)
+
+
+def test_resume_notices_a_change_in_any_page_or_include_that_was_read(cli, out, agent, model_server):
+    model_server.by_step(("read_docs", {"url": "more.md"}), GREETS)
+    page = f'{HELLO}\n--8<-- "part.md"\n\n[More](more.md), [gone](gone.md) and a sample: ghp_{"a1B2" * 9}\n'
+    files = {"docs/part.md": "Some words.", "docs/more.md": '```\n--8<-- "app.py"\n```', "docs/app.py": "1"}
+    for name, text in {".git/HEAD": "", "docs/unread.md": "", **files}.items():
+        cli.write(name, text)
+    file = write_audit(cli, page=page, runtime=agent)
+    [run] = suite(file, out).runs
+    for name, text in files.items():
+        cli.write(name, f"Now\n\n{text}")
+        with pytest.raises(UsageError, match=r"md, or a file that it includes, has changed"):
+            suite(file, out, resume=True)
+        assert finished_run(out / run.path, plan_suite([file])) is None
+        cli.write(name, text)
+    cli.write("docs/unread.md", "Changed.")
+    assert suite(file, out, resume=True).runs == (run,)
+    assert finished_run(out / run.path, plan_suite([file])).run_id == run.run_id
+    cli.write("docs/gone.md", "Back.")
+    with pytest.raises(UsageError, match=r"gone\.md was missing"):
+        suite(file, out, resume=True)
+
+
+def test_resume_compares_what_a_site_says_and_not_its_markup(cli, out, preview):
+    page = "<!-- {} --><main><h1>Hello</h1><pre class='language-sh'>echo {} > hello.txt</pre></main>"
+    site = preview({"/start/": page.format("Monday", "hello")})
+    file = write_audit(cli, page=None, target={"docs_url": f"{site.url}/start/"})
+    runs = suite(file, out).runs
+    site.pages["/start/"] = page.format("Tuesday", "hello")
+    assert suite(file, out, resume=True).runs == runs
+    site.pages["/start/"] = page.format("Tuesday", "goodbye")
+    with pytest.raises(UsageError, match="has changed"):
+        suite(file, out, resume=True)
+    site.pages.clear()
+    with pytest.raises(UsageError, match="cannot be read again"):
+        suite(file, out, resume=True)
 
 
 def test_merged_shards_equal_the_unsharded_suite_and_a_missing_one_is_no_pass(cli, tmp_path, out):
