@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-agents lint schemas check-readme
+.PHONY: demo test test-agents lint schemas check-readme check-space
 
 demo: $(VENV)/.installed
 	@scripts/prepare-sandbox.sh $(BIN)/readiness-audit
@@ -24,6 +24,9 @@ lint: $(VENV)/.installed-dev
 
 check-readme: $(VENV)/.installed
 	$(BIN)/readiness-audit check 'README.md#quickstart' --template . --network packages --sandbox bubblewrap
+
+check-space: $(VENV)/.installed
+	$(BIN)/python scripts/check_space.py
 
 schemas: $(VENV)/.installed
 	$(BIN)/python scripts/write_schemas.py

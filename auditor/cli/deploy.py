@@ -18,7 +18,8 @@ def deploy(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the steps and files, offline.")] = False,
 ) -> int:
-    """Create or update the Space, with its dataset and bucket."""
+    """Create or update the Space, with its dataset and bucket, and wait until it runs."""
+    from auditor.hub.build import follow_build
     from auditor.hub.client import Hub, own_token
     from auditor.hub.deploy import PUBLISH_TOKEN_SECRET, SPACE_NAME, Deployment, plan, space_files
 
@@ -34,11 +35,14 @@ def deploy(
         for step in plan(hub, deployment, publish_token):
             step.take()
             typer.echo(f"Done: {step.purpose}")
-        typer.echo(f"The Space is at {hub.url('space', deployment.space)}")
     if not publish_token:
         typer.echo(
             f"Note: {PUBLISH_TOKEN_SECRET} is not set here, so that secret stays as it is. The Space publishes only "
             "once it has one: set it to a token that can write to just the dataset and the bucket, and deploy again.",
             err=True,
         )
+    if not dry_run:
+        typer.echo(f"Waiting for {hub.url('space', deployment.space)}. Ctrl-C ends the wait, but not its build.")
+        for stage in follow_build(hub, deployment.space):
+            typer.echo(f"The Space is now: {stage}")
     return ExitCode.OK

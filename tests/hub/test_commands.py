@@ -38,3 +38,11 @@ def test_the_deploying_token_never_becomes_the_spaces_secret(hub_server):
     result = command("deploy", "--space", "acme/audit", HF_TOKEN=hub_server.token)
     assert (result.returncode, hub_server.repo("space", "acme/audit").secrets) == (0, {})
     assert "RESULTS_PUBLISH_TOKEN is not set" in result.stderr
+    assert result.stdout.endswith("The Space is now: running\n")
+
+
+def test_deploy_exits_3_with_the_hubs_reason_when_the_space_does_not_build(hub_server):
+    hub_server.create("space", "acme/audit").runtimes = [{"stage": "BUILD_ERROR", "errorMessage": "No such package"}]
+    result = command("deploy", "--space", "acme/audit", HF_TOKEN=hub_server.token)
+    assert result.returncode == 3
+    assert "No such package" in result.stderr

@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from huggingface_hub import RepoCard
 from packaging.requirements import Requirement
 
 from auditor.errors import HubError, UsageError
+from auditor.hub import build
 from auditor.hub.client import Hub
 from auditor.hub.deploy import Deployment, plan, space_files
 
@@ -68,9 +70,43 @@ def test_an_account_without_a_plan_is_told_so_before_anything_is_created(deploy,
     assert hub_server.repos == {}
 
 
-def test_requirements_pin_exactly_the_projects_dependencies():
+@pytest.fixture
+def await_build(hub_server, monkeypatch):
+    """Takes what the Hub says at each poll. The last answer lasts."""
+    monkeypatch.setattr(build, "POLL_SECONDS", 0)
+
+    def wait(*runtimes):
+        hub_server.create("space", SPACE).runtimes = list(runtimes)
+        return list(build.follow_build(Hub(hub_server.token), SPACE))
+
+    return wait
+
+
+def test_the_state_of_an_earlier_commit_is_not_taken_for_that_of_the_new_one(await_build):
+    earlier = [{"stage": stage, "sha": "1" * 40} for stage in ("RUNNING", "RUNTIME_ERROR", "BUILDING", "BUILDING")]
+    said = await_build(*earlier, {"stage": "APP_STARTING"}, {"stage": "RUNNING"})
+    assert said == ["building", "app starting", "running"]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "message"),
+    [
+        ({"stage": "BUILD_ERROR", "sha": None, "errorMessage": "ResolutionImpossible"}, "build error.*\nResolution"),
+        ({"stage": "PAUSED"}, "is not running: paused"),
+        ({"stage": "RUNNING", "sha": "1" * 40}, "still runs an earlier commit"),
+        ({"stage": "BUILDING"}, "still building after 20 minutes"),
+    ],
+)
+def test_a_space_that_does_not_come_to_run_the_new_commit_is_an_error(await_build, monkeypatch, runtime, message):
+    monkeypatch.setattr(build, "monotonic", itertools.count(step=50).__next__)
+    with pytest.raises(HubError, match=message):
+        await_build(runtime)
+
+
+def test_requirements_pin_the_projects_dependencies_but_for_the_coding_agents():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     needed = [Requirement(line) for line in project["dependencies"] + project["optional-dependencies"]["space"]]
+    needed = [requirement for requirement in needed if requirement.name not in ("anyio", "mcp")]
     files = space_files()
     pins = dict(line.split("==") for line in files["requirements.txt"].decode().splitlines() if line[0] != "#")
     assert set(pins) == {requirement.name for requirement in needed}

@@ -78,6 +78,8 @@ class Repo:
     revisions: dict = field(default_factory=lambda: {"0" * 40: {}})
     variables: dict = field(default_factory=dict)
     secrets: dict = field(default_factory=dict)
+    runtimes: list = field(default_factory=lambda: [{"stage": "RUNNING"}])
+    """A Space's state at each poll; the last one lasts. Without a `sha`, it is that of the head."""
 
     @property
     def head(self):
@@ -126,6 +128,7 @@ class HubServer(ThreadingHTTPServer):
             ("POST", "/api/repos/create", self._create_repo),
             ("POST", "/api/buckets/{owner}/{name}", self._create_bucket),
             ("GET", "/api/spaces/{owner}/{name}/variables", self._variables),
+            ("GET", "/api/spaces/{owner}/{name}/runtime", self._runtime),
             ("POST", "/api/spaces/{owner}/{name}/{setting}", self._set),
             ("POST", "/api/collections", self._create_collection),
             ("GET", "/api/collections/{owner}/{name}", self._collection),
@@ -251,6 +254,10 @@ class HubServer(ThreadingHTTPServer):
 
     def _variables(self, request, **where):
         return {key: {"value": value} for key, value in self._open(request, "space", **where).variables.items()}
+
+    def _runtime(self, request, **where):
+        space = self._open(request, "space", **where)
+        return {"sha": space.head} | (space.runtimes.pop(0) if space.runtimes[1:] else space.runtimes[0])
 
     def _set(self, request, setting, **where):
         getattr(self._open(request, "space", **where), setting)[request.json["key"]] = request.json["value"]
