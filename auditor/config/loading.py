@@ -39,20 +39,26 @@ def load_audit(file: Path, **runtime_overrides: object) -> Audit:
 def load_arms(file: Path, **runtime_overrides: object) -> list[Arm]:
     """Overrides replace keys of `[runtime]` in every arm; None leaves a key as the file has it."""
     tables = read_tables(file)
-    arms: dict[tuple[str, str], Arm] = {}
     try:
-        suite = _validated(SuiteTables, {key: tables.pop(key) for key in SuiteTables.model_fields if key in tables})
-        for point, variant in suite.combinations():
-            arm = _arm(tables, point, variant, runtime_overrides)
-            require_task(arm.audit)
-            require_docs(arm.audit, file.parent)
-            read_additions(arm.audit.runtime, file.parent)
-            # The literal reader has no model, so it is run once however many the matrix names.
-            arms.setdefault((arm.reader, arm.variant), arm)
-        if all(arm.obstacle for arm in arms.values()):
-            raise UsageError(f"runtime: {arm.obstacle}")
+        return parse_arms(tables, file.parent, **runtime_overrides)
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
+
+
+def parse_arms(tables: Mapping[str, Any], base: Path, /, **runtime_overrides: object) -> list[Arm]:
+    """Validates a whole file's tables. Its paths start from `base`."""
+    tables = dict(tables)
+    suite = _validated(SuiteTables, {key: tables.pop(key) for key in SuiteTables.model_fields if key in tables})
+    arms: dict[tuple[str, str], Arm] = {}
+    for point, variant in suite.combinations():
+        arm = _arm(tables, point, variant, runtime_overrides)
+        require_task(arm.audit)
+        require_docs(arm.audit, base)
+        read_additions(arm.audit.runtime, base)
+        # The literal reader has no model, so it is run once however many the matrix names.
+        arms.setdefault((arm.reader, arm.variant), arm)
+    if all(arm.obstacle for arm in arms.values()):
+        raise UsageError(f"runtime: {arm.obstacle}")
     return list(arms.values())
 
 

@@ -28,6 +28,7 @@ PREVIOUS = "previous"
 # The journey comes last: it marks the folder as a run's, so a move that is cut short can be finished later.
 ARTIFACTS = (MARKDOWN_REPORT, HTML_REPORT, PATCH, PAGES, SCORECARD, JOURNEY)
 
+_LOCK = ".lock"
 _PAGE_SUFFIXES = {"markdown": ".md", "mdx": ".mdx", "rst": ".rst", "html": ".html.txt", "text": ".txt"}
 
 
@@ -37,12 +38,21 @@ def holding(folder: Path) -> Iterator[None]:
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(folder / ".lock", blocking=False))
+            held.enter_context(FileLock(folder / _LOCK, blocking=False))
         except Timeout:
             raise UsageError(f"{folder}: another run is writing there; wait for it, or name another --output") from None
         except OSError as error:
             raise UsageError(f"{folder}: results cannot be written there: {error.strerror}") from None
         yield
+
+
+def is_held(folder: Path) -> bool:
+    """True while a run is writing there."""
+    try:
+        with FileLock(folder / _LOCK, blocking=False):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)
 
 
 def set_aside_earlier_run(folder: Path) -> None:
