@@ -5,7 +5,15 @@ from typing import Literal
 from auditor.stops import Stop
 
 PageProblem = Literal[
-    "not_found", "forbidden", "login_wall", "javascript_shell", "unreachable", "too_large", "not_a_document", "refused"
+    "not_found",
+    "forbidden",
+    "login_wall",
+    "javascript_shell",
+    "unreachable",
+    "too_large",
+    "not_a_document",
+    "refused",
+    "rate_limited",
 ]
 FileProblem = Literal["missing", "directory", "unreadable", "read_only", "too_large", "no_space", "outside"]
 
@@ -26,7 +34,7 @@ class GitError(UsageError):
 
 
 class PageError(AuditError):
-    """A page cannot be shown. `refused` is our own guard's doing; the others are the site's."""
+    """A page cannot be shown. `refused` and `rate_limited` are our own doing; the others are the site's."""
 
     def __init__(self, url: str, problem: PageProblem, detail: str) -> None:
         super().__init__(f"{url}: {detail}")

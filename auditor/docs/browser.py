@@ -1,14 +1,16 @@
 """Reads and searches one audit's docs. Any number of runs may share a browser."""
 
 import threading
-from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditor import addresses
 from auditor.config.tables import Audit
 from auditor.config.values import is_url
-from auditor.docs.crawl import crawl
+from auditor.docs.cache import WebCache
+from auditor.docs.crawl import Coverage, Crawl
 from auditor.docs.guard import Guard
 from auditor.docs.links import is_external, resolve_link
 from auditor.docs.local import LocalSource
@@ -24,11 +26,18 @@ if TYPE_CHECKING:
 
 
 def open_docs(
-    audit: Audit, base: Path, *, resolver: addresses.Resolver = addresses.resolve, transport: "Transport | None" = None
+    audit: Audit,
+    base: Path,
+    *,
+    resolver: addresses.Resolver = addresses.resolve,
+    transport: "Transport | None" = None,
+    shared: WebCache | None = None,
 ) -> "Browser":
     """`base` is the TOML's folder. Nothing is fetched yet."""
     location = audit.target.docs_url
-    web = WebSource(location.partition("#")[0], Guard(location, audit.target.origins, resolver), transport)
+    web = WebSource(
+        location.partition("#")[0], Guard(location, audit.target.origins, resolver), transport, shared or WebCache()
+    )
     path = audit.docs_path(base)
     if path is None:
         return Browser(web, web, section=location.partition("#")[2])
@@ -40,33 +49,46 @@ def open_docs(
 class Browser:
     def __init__(self, home: DocsSource, web: WebSource, *, section: str = "") -> None:
         self._home = home
-        self._web = web
+        self._web, self._sparing_web = web, web.sparing()
         self._section = section
         self._outcomes: dict[str, Page | PageError] = {}
         self._loading: dict[str, threading.Lock] = {}
         self._links_shown: set[str] = set()
         self._index: Index | None = None
+        self._coverage = Coverage(0, "", None)
         self._index_lock = threading.Lock()
 
     def entry(self) -> Page:
         page = self._whole_entry()
         return narrowed(page, self._section) if self._section else page
 
-    def read(self, link: str, *, base: str | None = None) -> Page:
-        """The whole page that a link leads to, from `base` or else from the entry page."""
+    def read(self, link: str, *, base: str | None = None, sparing: bool = False) -> Page:
+        """The whole page that a link leads to, from `base` or else from the entry page.
+
+        With `sparing`, it gives way when the site's rate limit is near.
+        """
         failures = []
         for url in self._readings(link.strip(), base):
             try:
-                return self._load(url)
+                return self._load(url, sparing=sparing)
             except PageError as error:
                 failures.append(error)
         raise failures[0]
 
     def search(self, query: str) -> list[Hit]:
         with self._index_lock:
-            if self._index is None:
-                self._index = Index(crawl(self._whole_entry(), self._listed(), self._load, self._may_crawl))
+            if self._index is None or self._coverage.gap == "rate_limit":
+                load = partial(self._load, sparing=True)
+                pages, self._coverage = Crawl(self._whole_entry(), self._home, load, self._checked).run()
+                if self._index:
+                    self._index.close()
+                self._index = Index(pages)
             return self._index.search(query)
+
+    @property
+    def coverage(self) -> Coverage:
+        """Of the latest search."""
+        return self._coverage
 
     def llms_txt(self) -> Page | None:
         return self._home.llms_txt()
@@ -98,31 +120,28 @@ class Browser:
             return [address]
         return [relative, address]
 
-    def _load(self, url: str) -> Page:
+    def _load(self, url: str, *, sparing: bool = False) -> Page:
         with self._loading.setdefault(url, threading.Lock()):
             if url not in self._outcomes:
-                self._outcomes[url] = self._attempt(url)
+                self._outcomes[url] = self._attempt(url, self._sparing_web if sparing else self._web)
         outcome = self._outcomes[url]
         if isinstance(outcome, PageError):
             raise PageError(outcome.url, outcome.problem, outcome.detail)
         return outcome
 
-    def _attempt(self, url: str) -> Page | PageError:
+    def _attempt(self, url: str, web: WebSource) -> Page | PageError:
         """Returns the failures that last, and raises those that may pass."""
         try:
-            page = (self._web if is_external(url) else self._home).load(url)
+            page = (web if is_external(url) else self._home).load(url)
         except PageError as error:
-            if error.problem == "unreachable":
+            if error.problem in ("unreachable", "rate_limited"):
                 raise
             return error
         self._outcomes.setdefault(page.url, page)
         self._links_shown.update([link.url.partition("#")[0] for link in page.links])
         return page
 
-    def _listed(self) -> Iterator[str]:
-        if guide := self.llms_txt():
-            yield from (link.url for link in guide.links)
-        yield from self._home.listing()
-
-    def _may_crawl(self, url: str) -> bool:
-        return not is_external(url) or self._web.guard.allows(url)
+    def _checked(self, url: str) -> str | None:
+        with suppress(PageError):
+            return self._web.guard.checked(url) if is_external(url) else url
+        return None

@@ -1,13 +1,17 @@
-"""A bounded walk over the docs, nearest pages first."""
+"""A bounded walk over the entry page's own section of the docs, nearest pages first."""
 
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
 
+from auditor.config.values import is_url, origin_of
 from auditor.docs import limits
+from auditor.docs.links import page_stem
+from auditor.docs.source import DocsSource
 from auditor.errors import PageError
 from auditor.page import Page
 from auditor.threads import in_background
@@ -15,48 +19,127 @@ from auditor.threads import in_background
 _AT_ONCE = 4
 _NOT_PAGES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".zip", ".gz", ".whl", ".json", ".py", ".js", ".ipynb"}
 _COPIES_OF_PAGES = ("llms-full.txt", "/_sources/", "/_modules/")
+_NOTHING_TO_SEARCH = ("not_found", "not_a_document", "refused")
+
+Gap = Literal["rate_limit", "page_limit", "size_limit", "time_limit", "unreadable"]
 
 
-def crawl(
-    entry: Page, listed: Iterable[str], load: Callable[[str], Page], allowed: Callable[[str], bool]
-) -> list[Page]:
-    pages = {entry.url: entry}
-    unfollowed = deque[Page]()
-    seen = {entry.url}
+class Coverage(NamedTuple):
+    """What a search looks through."""
 
-    def new(links: Iterable[str]) -> Iterator[str]:
-        for link in links:
-            url = link.partition("#")[0]
-            if url not in seen and _may_be_a_page(url) and allowed(url):
-                seen.add(url)
-                yield url
-
-    waiting = deque(new(link.url for link in entry.links))
-    waiting.extend(islice(new(listed), limits.CRAWL_PAGES))
-    deadline = time.monotonic() + limits.CRAWL_SECONDS
-    tried, size = 1, len(entry.source)
-    while (waiting or unfollowed) and tried < limits.CRAWL_PAGES and size < limits.CRAWL_CHARACTERS:
-        if not waiting:
-            waiting.extend(new(link.url for link in unfollowed.popleft().links))
-        batch = [waiting.popleft() for _ in range(min(_AT_ONCE, len(waiting), limits.CRAWL_PAGES - tried))]
-        tried += len(batch)
-        for page in _loaded(batch, load, deadline):
-            if page.url not in pages:
-                pages[page.url] = page
-                unfollowed.append(page)
-                size += len(page.source)
-        if time.monotonic() >= deadline:
-            break
-    return list(pages.values())
+    pages: int
+    section: str
+    """The address that a site's pages were sought under. Empty for local docs."""
+    gap: Gap | None
+    """Why some pages there were left out, if any were."""
 
 
-def _loaded(urls: list[str], load: Callable[[str], Page], deadline: float) -> Iterator[Page]:
-    for future in [in_background(partial(load, url)) for url in urls]:
-        try:
-            yield future.result(max(0, deadline - time.monotonic()))
-        except (PageError, TimeoutError):
-            continue
+class Crawl:
+    def __init__(
+        self, entry: Page, home: DocsSource, load: Callable[[str], Page], checked: Callable[[str], str | None]
+    ) -> None:
+        """`checked` gives a link's plain form, or None for one that may not be read."""
+        self._entry, self._home, self._load, self._checked = entry, home, load, checked
+        self._pages = {entry.url: entry}
+        self._seen = {_identity(entry.url)}
+        self._sections: dict[str, str] = {}
+        """By origin."""
+        self._in_llms_txt: dict[str, str] = {}
+        self._gap: Gap | None = None
+
+    def run(self) -> tuple[list[Page], Coverage]:
+        listed = self._listed()
+        waiting = deque(self._new(link.url for link in self._entry.links))
+        waiting.extend(islice(self._new(listed), limits.CRAWL_PAGES))
+        unfollowed = deque[Page]()
+        deadline = time.monotonic() + limits.CRAWL_SECONDS
+        tried = 1
+        while waiting or unfollowed:
+            if not waiting:
+                waiting.extend(self._new(link.url for link in unfollowed.popleft().links))
+            elif limit := self._limit_reached(tried, deadline):
+                self._gap = limit
+                break
+            else:
+                batch = [waiting.popleft() for _ in range(min(_AT_ONCE, len(waiting), limits.CRAWL_PAGES - tried))]
+                tried += len(batch)
+                unfollowed.extend(self._loaded(batch, deadline))
+        section = "" if self._entry.local else self._sections[origin_of(self._entry.url)]
+        return list(self._pages.values()), Coverage(len(self._pages), section, self._gap)
+
+    def _listed(self) -> Iterable[str]:
+        """What llms.txt lists. A site's sitemap, which may cover far more, is read only if that lists nothing here."""
+        entry, guide = self._entry, self._home.llms_txt()
+        guided = list(self._readable(link.url for link in guide.links)) if guide else []
+        if entry.local:
+            return chain(guided, self._home.listing())
+        if guide:  # It is searched too, since it leads to other sections at no cost.
+            self._pages.setdefault(guide.url, guide)
+            self._seen.add(_identity(guide.url))
+        self._in_llms_txt = {_identity(url): url for url in guided}
+        known = [*self._readable(link.url for link in entry.links), *guided, *([guide.url] if guide else [])]
+        listed = guided
+        if not any(url.startswith(_section_of(entry.url, known)) for url in guided):
+            try:
+                listed = [*guided, *self._readable(self._home.listing())]
+            except PageError:
+                self._gap = "rate_limit"
+        self._sections[origin_of(entry.url)] = _section_of(entry.url, [*known, *listed])
+        return listed
+
+    def _readable(self, links: Iterable[str]) -> Iterator[str]:
+        return filter(None, (self._checked(link.partition("#")[0]) for link in links if _may_be_a_page(link)))
+
+    def _new(self, links: Iterable[str]) -> Iterator[str]:
+        for url in self._readable(links):
+            if _identity(url) not in self._seen and self._is_in_section(url):
+                self._seen.add(_identity(url))
+                yield self._in_llms_txt.get(_identity(url), url)
+
+    def _is_in_section(self, url: str) -> bool:
+        """On another allowed origin, the section is that of the first link to it."""
+        return not is_url(url) or f"{url}/".startswith(self._sections.setdefault(origin_of(url), _section_of(url, [])))
+
+    def _limit_reached(self, tried: int, deadline: float) -> Gap | None:
+        if self._gap == "rate_limit":
+            return self._gap
+        if tried >= limits.CRAWL_PAGES:
+            return "page_limit"
+        if sum(len(page.source) for page in self._pages.values()) >= limits.CRAWL_CHARACTERS:
+            return "size_limit"
+        return "time_limit" if time.monotonic() >= deadline else None
+
+    def _loaded(self, urls: list[str], deadline: float) -> Iterator[Page]:
+        for future in [in_background(partial(self._load, url)) for url in urls]:
+            try:
+                page = future.result(max(0, deadline - time.monotonic()))
+            except TimeoutError:
+                self._gap = self._gap or "time_limit"
+            except PageError as error:
+                if error.problem == "rate_limited":
+                    self._gap = "rate_limit"
+                elif error.problem not in _NOTHING_TO_SEARCH:
+                    self._gap = self._gap or "unreadable"
+            else:
+                if self._pages.setdefault(page.url, page) is page and page is not self._entry:
+                    yield page
 
 
-def _may_be_a_page(url: str) -> bool:
+def _section_of(url: str, known: Iterable[str]) -> str:
+    """The folder that holds a page. One that has pages below it is the front page of its own folder."""
+    address = url.partition("?")[0]
+    own = f"{page_stem(address)}/"
+    is_front_page = any(other.startswith(own) and page_stem(other.partition("?")[0]) != own[:-1] for other in known)
+    if is_front_page or own == f"{origin_of(url)}/" or address.endswith("/index"):
+        return own
+    return own[: own.rindex("/", 0, -1) + 1]
+
+
+def _identity(url: str) -> str:
+    """A site's page and its Markdown copy are one."""
+    return page_stem(url) if is_url(url) else url
+
+
+def _may_be_a_page(link: str) -> bool:
+    url = link.partition("#")[0]
     return PurePosixPath(url).suffix.lower() not in _NOT_PAGES and not any(mark in url for mark in _COPIES_OF_PAGES)

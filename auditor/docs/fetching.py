@@ -1,5 +1,6 @@
-"""One guarded GET, bounded in time, redirects and size."""
+"""One guarded GET, bounded in time, redirects and size, at a pace that the site allows."""
 
+import math
 import re
 import ssl
 import time
@@ -7,12 +8,15 @@ import zlib
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from http import HTTPStatus
 
 import httpx
 
 from auditor import __version__
+from auditor.config.values import origin_of
 from auditor.docs import limits
+from auditor.docs.cache import Answer, WebCache
 from auditor.docs.guard import Guard
 from auditor.docs.links import resolve_link
 from auditor.docs.source import too_large
@@ -20,7 +24,7 @@ from auditor.errors import PageError, PageProblem
 from auditor.threads import in_background
 
 Transport = Callable[[], httpx.BaseTransport]
-"""Makes the wire for one fetch. Each request that it is given names an address that the guard has passed."""
+"""Makes the wire for one request. Each request that it is given names an address that the guard has passed."""
 
 _PROBLEMS: dict[int, PageProblem] = {
     401: "login_wall",
@@ -31,6 +35,8 @@ _PROBLEMS: dict[int, PageProblem] = {
     451: "forbidden",
 }
 _SIGN_IN = re.compile(r"[/.](log-?in|sign[-_]?in|sso|oauth2?|authorize)([/.?]|$)", re.IGNORECASE)
+_PRIVATE = re.compile(r"\b(private|no-store)\b", re.IGNORECASE)
+_MAX_TRIES = 6
 _CONNECT_SECONDS = 10
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
@@ -43,9 +49,16 @@ class Fetched:
     text: str
 
 
+class _TooSoonError(PageError):
+    def __init__(self, url: str, seconds: float = 0) -> None:
+        wait = f", and takes no more for {math.ceil(seconds)} s" if seconds else ""
+        super().__init__(url, "rate_limited", f"the site limits how many pages we may ask for{wait}")
+        self.seconds = seconds
+
+
 class Fetcher:
-    def __init__(self, guard: Guard, transport: Transport | None) -> None:
-        self._guard = guard
+    def __init__(self, guard: Guard, transport: Transport | None, shared: WebCache) -> None:
+        self._guard, self._shared = guard, shared
         self._transport = transport or (lambda: httpx.HTTPTransport(verify=self._trust))
 
     @cached_property
@@ -54,31 +67,61 @@ class Fetcher:
         context.load_default_certs()
         return context
 
-    def get(self, url: str, accept: str, *, seconds: float | None = None) -> Fetched:
-        seconds = seconds or limits.FETCH_SECONDS
-        deadline = time.monotonic() + seconds
-        # A socket's timeout starts afresh with each byte and misses name look-ups, so the deadline is kept out here.
-        with self._transport() as wire:
+    def get(self, url: str, accept: str, *, seconds: float | None = None, sparing: bool = False) -> Fetched:
+        """Waiting for a rate limit does not count against `seconds`."""
+        patience = limits.EXTRAS_SECONDS if sparing or seconds else limits.RATE_LIMIT_SECONDS
+        follow = partial(self._follow, url, accept, seconds or limits.FETCH_SECONDS, sparing)
+        for _ in range(_MAX_TRIES - 1):
             try:
-                return in_background(lambda: self._follow(wire, url, accept, deadline)).result(seconds)
-            except (TimeoutError, httpx.ReadTimeout) as error:
-                raise PageError(url, "unreachable", f"it did not arrive within {seconds} s") from error
-            except (httpx.InvalidURL, UnicodeError) as error:
-                raise PageError(url, "refused", "it is not a valid web address") from error
-            except (httpx.HTTPError, zlib.error, LookupError) as error:
-                raise PageError(url, "unreachable", str(error) or type(error).__name__) from error
+                return follow()
+            except _TooSoonError as error:
+                patience -= error.seconds
+                if patience < 0:
+                    raise
+                time.sleep(error.seconds)
+        return follow()
 
-    def _follow(self, wire: httpx.BaseTransport, first: str, accept: str, deadline: float) -> Fetched:
-        url = self._guard.checked(first)
+    def _follow(self, first: str, accept: str, seconds: float, sparing: bool) -> Fetched:
+        url, deadline = self._guard.checked(first), time.monotonic() + seconds
         for _ in range(limits.REDIRECTS + 1):
-            with closing(self._request(wire, url, accept, deadline)) as response:
-                if not response.has_redirect_location:
-                    return _read(url, response)
-            target = resolve_link(response.headers["location"], url)
+            try:
+                answer = self._shared.answer((url, accept), partial(self._ask, url, accept, deadline, sparing))
+            except (TimeoutError, httpx.ReadTimeout) as error:
+                raise PageError(first, "unreachable", f"it did not arrive within {seconds} s") from error
+            except (httpx.InvalidURL, UnicodeError) as error:
+                raise PageError(first, "refused", "it is not a valid web address") from error
+            except (httpx.HTTPError, zlib.error, LookupError) as error:
+                raise PageError(first, "unreachable", str(error) or type(error).__name__) from error
+            if answer.location is None:
+                return self._fetched(url, answer)
+            target = resolve_link(answer.location, url)
             if _SIGN_IN.search(target) and not _SIGN_IN.search(first) and not self._guard.allows(target):
                 raise PageError(first, "login_wall", "it redirects to a sign-in page")
             url = self._guard.checked(target)
         raise PageError(first, "unreachable", f"it redirects more than {limits.REDIRECTS} times")
+
+    def _fetched(self, url: str, answer: Answer) -> Fetched:
+        if httpx.codes.is_success(answer.status):
+            return Fetched(url, answer.media_type, answer.text)
+        said = f"the site answered {answer.status} {httpx.codes.get_reason_phrase(answer.status)}".strip()
+        if answer.status == HTTPStatus.FORBIDDEN and self._shared.quota(origin_of(url)).was_exceeded:
+            raise PageError(url, "rate_limited", f"{said}, soon after we had met its rate limit")
+        raise PageError(url, _PROBLEMS.get(answer.status, "unreachable"), said)
+
+    def _ask(self, url: str, accept: str, deadline: float, sparing: bool) -> Answer:
+        quota = self._shared.quota(origin_of(url))
+        if wait := quota.take(sparing=sparing):
+            raise _TooSoonError(url, wait)
+
+        def exchange(wire: httpx.BaseTransport) -> Answer:
+            with closing(self._request(wire, url, accept, deadline)) as response:
+                if quota.note(response.status_code, response.headers):
+                    raise _TooSoonError(url)
+                return _read(url, response)
+
+        # A socket's timeout starts afresh with each byte and misses name look-ups, so the deadline is kept out here.
+        with self._transport() as wire:
+            return in_background(partial(exchange, wire)).result(max(0, deadline - time.monotonic()))
 
     def _request(self, wire: httpx.BaseTransport, url: str, accept: str, deadline: float) -> httpx.Response:
         named = httpx.URL(url)
@@ -102,12 +145,17 @@ class Fetcher:
         raise failure
 
 
-def _read(url: str, response: httpx.Response) -> Fetched:
+def _read(url: str, response: httpx.Response) -> Answer:
+    status, headers = response.status_code, response.headers
+    # A query may be a signature, which gives one person access for a while.
+    is_public = "?" not in url and not _PRIVATE.search(headers.get("cache-control", ""))
+    if response.has_redirect_location:
+        return Answer(status, headers["location"], shareable=is_public and "?" not in headers["location"])
     if not response.is_success:
-        answer = f"the site answered {response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}"
-        raise PageError(url, _PROBLEMS.get(response.status_code, "unreachable"), answer.strip())
-    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Fetched(url, media_type, _body(url, response).decode(response.encoding or "utf-8", errors="replace"))
+        return Answer(status, shareable=is_public and _PROBLEMS.get(status) == "not_found")
+    media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+    text = _body(url, response).decode(response.encoding or "utf-8", errors="replace")
+    return Answer(status, None, media_type, text, shareable=is_public)
 
 
 def _body(url: str, response: httpx.Response) -> bytearray:

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urljoin
 from auditor.config.values import is_url
 
 _SCHEME_OR_HOST = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
+_PAGE_ENDING = re.compile(r"(/index)?(\.html?)?(\.mdx?)?/?$")
 
 
 def is_external(link: str) -> bool:
@@ -26,6 +27,11 @@ def resolve_link(link: str, base: str) -> str:
     path = unquote(path.partition("?")[0])
     path = posixpath.normpath(posixpath.join(posixpath.dirname(base), path)) if path else base
     return path + mark + fragment
+
+
+def page_stem(url: str) -> str:
+    """What a page's address and that of its Markdown copy have in common."""
+    return _PAGE_ENDING.sub("", url, count=1)
 
 
 def slug(text: str) -> str:

@@ -16,7 +16,7 @@ class DocsSource(Protocol):
         """Takes a resolved address with no fragment. Raises PageError."""
 
     def listing(self) -> Iterable[str]:
-        """The pages that the source itself knows of, those nearest to the entry first."""
+        """The pages that the source itself knows of, nearest to the entry first. A rate limit raises PageError."""
 
     def llms_txt(self) -> Page | None: ...
 

@@ -1,20 +1,22 @@
 """Docs on a site, or on a preview of one."""
 
+import copy
 import html
 import posixpath
 import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
 from auditor.config.values import origin_of
 from auditor.docs import limits
+from auditor.docs.cache import WebCache
 from auditor.docs.guard import Guard
 from auditor.docs.html_signs import markdown_alternate, refresh_target, refuse_if_unreadable
-from auditor.docs.links import resolve_link
+from auditor.docs.links import page_stem, resolve_link
 from auditor.docs.parsing import format_of, parse_page
 from auditor.docs.parsing.builder import Format
 from auditor.docs.rendering import to_markdown
@@ -28,25 +30,25 @@ _MARKDOWN_FIRST = "text/markdown, text/html;q=0.9, */*;q=0.5"
 _HTML_FIRST = "text/html, */*;q=0.5"
 _PLAIN_FIRST = "text/markdown, text/plain, application/xml, */*;q=0.5"
 _MARKUP: dict[str, Format] = {"text/html": "html", "application/xhtml+xml": "html", "text/x-rst": "rst"}
-_PAGE_ENDING = re.compile(r"(/index)?(\.html?)?(\.mdx?)?/?$")
 _LOCATION = re.compile(r"<loc>([^<]+)</loc>")
 _FOLDERS_TRIED = 4
 _SITEMAPS_FOLLOWED = 3
 
 
 class WebSource:
-    def __init__(self, docs_url: str, guard: Guard, transport: "Transport | None") -> None:
+    def __init__(self, docs_url: str, guard: Guard, transport: "Transport | None", shared: WebCache) -> None:
         self.guard = guard
         self._docs_url = docs_url
-        self._transport = transport
+        self._fetcher = cache(lambda: _fetcher(guard, transport, shared))
+        self._sparing = False
         self._guides: dict[str, Page | None] = {}
         self._guides_lock = threading.Lock()
 
-    @cached_property
-    def _fetcher(self) -> "Fetcher":
-        from auditor.docs.fetching import Fetcher
-
-        return Fetcher(self.guard, self._transport)
+    def sparing(self) -> Self:
+        """The same site, for requests that no reader waits on: they give way when its rate limit is near."""
+        source = copy.copy(self)
+        source._sparing = True
+        return source
 
     def start(self) -> str:
         return self._docs_url
@@ -60,46 +62,49 @@ class WebSource:
         with self._guides_lock:
             for url in self._beside_the_entry("llms.txt"):
                 if url not in self._guides:
-                    fetched = self._optional(url)
+                    try:
+                        fetched = self._extra(url)
+                    except PageError:
+                        return None
                     self._guides[url] = parse_page(fetched.text, fetched.url, format="markdown") if fetched else None
                 if self._guides[url]:
                     return self._guides[url]
         return None
 
     def listing(self) -> list[str]:
-        sitemap = next(filter(None, map(self._optional, self._beside_the_entry("sitemap.xml"))), None)
+        sitemap = next(filter(None, map(self._extra, self._beside_the_entry("sitemap.xml"))), None)
         urls = _locations(sitemap)
         if sitemap and "<sitemapindex" in sitemap.text:
-            urls = [url for part in urls[:_SITEMAPS_FOLLOWED] for url in _locations(self._optional(part))]
+            urls = [url for part in urls[:_SITEMAPS_FOLLOWED] for url in _locations(self._extra(part))]
         steps = set(enumerate(self._docs_url.split("/")))
         return sorted(urls, key=lambda url: -len(steps.intersection(enumerate(url.split("/")))))
 
     def _negotiated(self, url: str) -> Page | None:
         """None where asking for Markdown may have changed the answer for the worse."""
         try:
-            fetched = self._fetcher.get(url, _MARKDOWN_FIRST)
+            fetched = self._get(url, _MARKDOWN_FIRST)
         except PageError as error:
             if error.problem in ("not_found", "not_a_document"):
                 return None
             raise
         page = self._page(fetched)
-        if page.format != "html" and (_stem(page.url) != _stem(url) or _has_gaps(page)):
+        if page.format != "html" and (page_stem(page.url) != page_stem(url) or _has_gaps(page)):
             return None
         return page
 
     def _as_a_browser_gets_it(self, url: str) -> Page:
         try:
-            return self._page(self._fetcher.get(url, _HTML_FIRST))
+            return self._page(self._get(url, _HTML_FIRST))
         except PageError as error:
             if error.problem == "not_found" and (other := self._other_spelling(url)):
                 with suppress(PageError):
-                    return self._page(self._fetcher.get(other, _HTML_FIRST))
+                    return self._page(self._get(other, _HTML_FIRST))
             raise
 
     def _other_spelling(self, url: str) -> str | None:
         # A site's Markdown may link to source files, where its built pages link to pages.
         if url.endswith((".md", ".mdx")):
-            return _stem(url)
+            return page_stem(url)
         # Only the user's own slash is forgiven. A page's link that needs it is dead for people too.
         if url == self._docs_url:
             return url.removesuffix("/") if url.endswith("/") else f"{url}/"
@@ -114,13 +119,13 @@ class WebSource:
             if target is None:
                 refuse_if_unreadable(page)
                 return page
-            fetched = self._fetcher.get(target, _HTML_FIRST)
+            fetched = self._get(target, _HTML_FIRST)
         raise PageError(fetched.url, "unreachable", f"it redirects more than {limits.REDIRECTS} times")
 
     def _markdown_twin(self, page: Page) -> Page | None:
         with suppress(PageError):
             url = markdown_alternate(page) or self._listed_twin(page.url)
-            if url and (fetched := self._optional(url)):
+            if url and (fetched := self._extra(url)):
                 twin = parse_page(fetched.text, fetched.url, format=_format(fetched))
                 return twin if _says_the_same(twin, page) else None
         return None
@@ -128,15 +133,23 @@ class WebSource:
     def _listed_twin(self, url: str) -> str | None:
         guide = self.llms_txt()
         listed = (link.url for link in guide.links) if guide else ()
-        return next((each for each in listed if each.endswith((".md", ".mdx")) and _stem(each) == _stem(url)), None)
+        return next(
+            (each for each in listed if each.endswith((".md", ".mdx")) and page_stem(each) == page_stem(url)), None
+        )
 
-    def _optional(self, url: str) -> "Fetched | None":
-        """Many sites answer every unknown path with their home page."""
-        with suppress(PageError):
-            fetched = self._fetcher.get(url, _PLAIN_FIRST, seconds=limits.EXTRAS_SECONDS)
-            if fetched.media_type != "text/html" and fetched.text.strip():
-                return fetched
-        return None
+    def _extra(self, url: str) -> "Fetched | None":
+        """A file that a site need not have. Raises PageError only if a rate limit leaves that unknown."""
+        try:
+            fetched = self._get(url, _PLAIN_FIRST, seconds=limits.EXTRAS_SECONDS)
+        except PageError as error:
+            if error.problem == "rate_limited":
+                raise
+            return None
+        # Many sites answer every unknown path with their home page.
+        return fetched if fetched.media_type != "text/html" and fetched.text.strip() else None
+
+    def _get(self, url: str, accept: str, *, seconds: float | None = None) -> "Fetched":
+        return self._fetcher().get(url, accept, seconds=seconds, sparing=self._sparing)
 
     def _beside_the_entry(self, name: str) -> Iterator[str]:
         """In each folder above the entry page, nearest first: one host may hold the docs of many products."""
@@ -145,6 +158,12 @@ class WebSource:
             folders = [part for part in (posixpath.dirname(path) if format_of(path) else path).split("/") if part]
             for depth in range(min(len(folders), _FOLDERS_TRIED - 1), -1, -1):
                 yield "/".join([origin_of(self._docs_url), *folders[:depth], name])
+
+
+def _fetcher(guard: Guard, transport: "Transport | None", shared: WebCache) -> "Fetcher":
+    from auditor.docs.fetching import Fetcher  # Local docs need no HTTP library.
+
+    return Fetcher(guard, transport, shared)
 
 
 def _format(fetched: "Fetched") -> Format:
@@ -162,10 +181,6 @@ def _locations(sitemap: "Fetched | None") -> list[str]:
     if sitemap is None:
         return []
     return [resolve_link(html.unescape(url.strip()), sitemap.url) for url in _LOCATION.findall(sitemap.text)]
-
-
-def _stem(url: str) -> str:
-    return _PAGE_ENDING.sub("", url, count=1)
 
 
 def _has_gaps(page: Page) -> bool:

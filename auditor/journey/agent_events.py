@@ -42,6 +42,8 @@ class DocsSearched(Event):
     type: Literal["docs_searched"] = "docs_searched"
     query: str
     results: tuple[str, ...]
+    partial: bool = False
+    """Some pages were not searched."""
 
 
 class FindingReported(Event):

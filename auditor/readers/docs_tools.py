@@ -4,12 +4,22 @@ from typing import NamedTuple
 
 from auditor.config.values import is_url
 from auditor.docs import Browser
+from auditor.docs.crawl import Coverage, Gap
 from auditor.docs.rendering import parts
 from auditor.errors import PageError
 from auditor.journey.agent_events import DocsSearched
 from auditor.journey.log import Journey
 from auditor.journey.run_events import PageFailed, PageRead
 from auditor.page import Page
+from auditor.text import count
+
+_GAPS: dict[Gap, str] = {
+    "rate_limit": "the site limits how many pages we may ask for",
+    "page_limit": "it stopped at its page limit",
+    "size_limit": "it stopped at its size limit",
+    "time_limit": "it stopped at its time limit",
+    "unreadable": "some pages could not be read",
+}
 
 
 class Outcome(NamedTuple):
@@ -41,7 +51,7 @@ class DocsTools:
             self._journey.record(PageFailed(url=asked, problem=error.problem, detail=error.detail))
             ours = (
                 ". That is a limit of this audit, not a finding; go on without it."
-                if error.problem == "refused"
+                if error.problem in ("refused", "rate_limited")
                 else ""
             )
             return self._outcome(False, f"Could not read {error}{ours}")
@@ -51,12 +61,21 @@ class DocsTools:
         return self._show(page, page.url, part)
 
     def search_docs(self, query: str) -> Outcome:
-        hits = self._docs.search(query)
-        self._journey.record(DocsSearched(query=query, results=tuple(hit.url for hit in hits)))
+        hits, coverage = self._docs.search(query), self._docs.coverage
+        urls = tuple(hit.url for hit in hits)
+        self._journey.record(DocsSearched(query=query, results=urls, partial=bool(coverage.gap)))
         found = [f"{hit.url} (part {hit.part}): {hit.heading or hit.title}\n  {hit.snippet}" for hit in hits]
-        if hits and {hit.url for hit in hits} <= {page.url for page in self._read}:
-            found.append("[No page that you have not opened matches.]")
-        return self._outcome(True, "\n".join(found) or "No page matches. Try other words, or follow a link.")
+        under = f" under {coverage.section}" if coverage.section else ""
+        if coverage.gap:
+            found = [
+                *(found or ["Nothing was found in the pages that were searched."]),
+                _gap_note(coverage, coverage.gap),
+            ]
+        elif not hits:
+            found = [f"No page{under} matches. Try other words, or follow a link."]
+        elif set(urls) <= {page.url for page in self._read}:
+            found.append(f"[No page{under} that you have not opened matches.]")
+        return self._outcome(True, "\n".join(found))
 
     def has_shown(self, quote: str) -> bool:
         """Whether these words, spacing aside, are on a page that was read."""
@@ -74,6 +93,13 @@ class DocsTools:
 
     def _outcome(self, ok: bool, text: str) -> Outcome:
         return Outcome(ok, self._journey.redactor.hide(text))
+
+
+def _gap_note(coverage: Coverage, gap: Gap) -> str:
+    return (
+        f"[The search covered only {count(coverage.pages, 'page')}, since {_GAPS[gap]}. "
+        "Others may match: follow links. That is a limit of this audit, not a finding.]"
+    )
 
 
 def _is_section(entry: Page, docs: Browser) -> bool:

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from auditor.audit import RunOptions, run_audit
-from auditor.config import Audit
 from auditor.credentials import Credentials
-from auditor.docs import Browser, open_docs
+from auditor.docs import Browser, WebCache, open_docs
 from auditor.errors import AuditError, UsageError
 from auditor.redaction import Redactor
 from auditor.reports.folder import slug
@@ -45,11 +44,13 @@ class Caller(NamedTuple):
 
 class RunManager:
     def __init__(
-        self, settings: Settings, *, docs: Callable[[Audit, Path], Browser] = open_docs, clock: Clock = time.time
+        self, settings: Settings, *, docs: Callable[..., Browser] = open_docs, clock: Clock = time.time
     ) -> None:
         self.settings, self.clock, self._open_docs = settings, clock, docs
         self.form, self.sessions, self.publisher = AuditForm(settings), Sessions(clock), Publisher(settings, clock)
         self._rate_limit = RateLimit(COOLDOWN_SECONDS if settings.public else 0, clock)
+        # Visitors share one address at every site. A local user may have just edited the page.
+        self._web = WebCache() if settings.public else None
         self._runs: list[LiveRun] = []
         self._closed = False
         self._lock = threading.Lock()
@@ -180,7 +181,7 @@ class RunManager:
     def _audit(self, run: LiveRun, credentials: Credentials) -> None:
         audit, base, _ = run.spec
         try:
-            with closing(self._open_docs(audit, base)) as docs:
+            with closing(self._open_docs(audit, base, shared=self._web)) as docs:
                 options = RunOptions(
                     base=base, credentials=credentials, fix=True, listener=run.listen, cancel=run.cancel, docs=docs
                 )

@@ -11,7 +11,7 @@ from auditor.audit import RunOptions, run_audit
 from auditor.audit.run import load_reader
 from auditor.config import Runtime
 from auditor.credentials import Credentials
-from auditor.docs import Browser, open_docs
+from auditor.docs import Browser, WebCache, open_docs
 from auditor.errors import UsageError
 from auditor.experiments.sharing import Experiments
 from auditor.journey.log import read_journey
@@ -81,6 +81,7 @@ class _Suite:
         self._waiting = deque(slot for slot in slots_of(plan.outline) if slot not in self._outcomes)
         self._skips = dict(plan.obstacles)
         self._browsers: dict[object, Browser] = {}
+        self._web = WebCache()
         self._experiments: dict[Path, Experiments] = defaultdict(Experiments)
         spent = sum(self._charge(slot, card) for slot, outcome in earlier.items() for card in attempts_of([outcome]))
         self._allowance = Allowance(self._cap(), spent_usd=spent)
@@ -163,7 +164,7 @@ class _Suite:
         site = (audit.target.docs_url, audit.target.origins, path and path.resolve())
         with self._lock:
             if site not in self._browsers:
-                self._browsers[site] = open_docs(audit, base)
+                self._browsers[site] = open_docs(audit, base, shared=self._web)
             return self._browsers[site]
 
     def _run_options(self, slot: Slot, *, is_retry: bool) -> RunOptions:

@@ -66,7 +66,7 @@ def test_a_preview_opens_no_other_loopback_origin(preview, browse):
         (None, "not_found"),
         (answer(status=403), "forbidden"),
         (answer(status=401), "login_wall"),
-        (answer(status=429), "unreachable"),
+        (answer(status=503), "unreachable"),
         (redirect("https://sso.acme.test/login?next=docs"), "login_wall"),
         ('<h1>Sign in</h1><form><input type="password"></form>', "login_wall"),
         ('<noscript>Enable JavaScript</noscript><div id="app"></div><script src="a.js"></script>', "javascript_shell"),
@@ -156,7 +156,7 @@ def test_a_home_page_that_answers_for_llms_txt_is_not_llms_txt(preview, browse):
     assert browse(preview({"/llms.txt": answer(HTML)}).url).llms_txt() is None
 
 
-def test_search_finds_pages_by_links_llms_txt_and_sitemap(preview, browse):
+def test_search_finds_pages_by_links_and_llms_txt_or_else_the_sitemap(preview, browse):
     site = preview({f"/{name}": f"<h1>{name}</h1>" for name in ("apples", "pears", "plums")})
     site.pages |= {
         "/": '<h1>Home</h1><a href="next">Next</a><a href="gone">Gone</a>',
@@ -167,7 +167,10 @@ def test_search_finds_pages_by_links_llms_txt_and_sitemap(preview, browse):
     }
     browser = browse(site.url)
     assert site.requests == []
-    assert {hit.title for hit in browser.search("apple pear plum")} == {"apples", "pears", "plums"}
+    assert {hit.title for hit in browser.search("apple pear plum")} == {"apples", "pears"}
+    assert "/sitemap.xml" not in site.requests
+    del site.pages["/llms.txt"]
+    assert {hit.title for hit in browse(site.url).search("apple pear plum")} == {"apples", "plums"}
 
 
 def test_the_crawl_stops_at_its_limit(preview, browse, monkeypatch):

@@ -14,7 +14,7 @@ def visitor(name):
 
 
 def manager_that_meets(error, folder):
-    def open_docs(audit, base):
+    def open_docs(audit, base, shared):
         raise error
 
     return RunManager(Settings(public=True, folder=folder, curated=()), docs=open_docs, clock=lambda: 0)
@@ -30,6 +30,19 @@ def test_a_failure_that_repeats_the_token_is_shown_and_logged_without_it(tmp_pat
     assert run.done.wait(30)
     assert "refused [redacted]" in run.problem + caplog.text
     assert TOKEN not in run.problem + caplog.text
+
+
+def test_the_runs_of_a_public_space_share_fetched_pages(tmp_path):
+    caches = []
+
+    def open_docs(audit, base, shared):
+        caches.append(shared)
+        raise UsageError
+
+    manager = RunManager(Settings(public=True, folder=tmp_path, curated=()), docs=open_docs, clock=lambda: 0)
+    for _ in range(2):
+        assert start(manager).done.wait(30)
+    assert caches[0] is caches[1] is not None
 
 
 def test_no_run_starts_while_the_app_shuts_down(tmp_path):

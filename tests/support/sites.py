@@ -174,10 +174,10 @@ def browse(tmp_path):
 
     with ExitStack() as stack:
 
-        def open_browser(docs_url, internet=None, **target):
+        def open_browser(docs_url, internet=None, shared=None, **target):
             audit = Audit.model_validate({"target": {"name": "Docs", "docs_url": str(docs_url), **target}})
             wiring = {"resolver": internet.resolver, "transport": internet.transport} if internet else {}
-            browser = open_docs(audit, tmp_path, **wiring)
+            browser = open_docs(audit, tmp_path, shared=shared, **wiring)
             stack.callback(browser.close)
             return browser
 

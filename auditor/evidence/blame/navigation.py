@@ -1,12 +1,13 @@
-"""Whether the agent had to hunt for what it needed."""
+"""Whether the agent had to hunt for what it needed, or was kept from it."""
 
 from collections.abc import Sequence
 
+from auditor.docs.links import page_stem
 from auditor.evidence.blame.tracing import traces_of
 from auditor.evidence.facts import pages_read
 from auditor.journey.agent_events import DocsSearched
 from auditor.journey.event import Event, every
-from auditor.journey.run_events import PageRead
+from auditor.journey.run_events import PageFailed, PageRead
 from auditor.scorecard import Finding
 from auditor.text import count
 
@@ -22,7 +23,7 @@ def hard_to_find(events: Sequence[Event]) -> Finding | None:
     for trace in traces_of(events):
         found = next((read for read in reads if read.page.url == trace.page and trace.page not in at_hand), None)
         pages = [read.id for read in reads if found and read.id < found.id]
-        queries = [search.id for search in searches if found and search.id < found.id]
+        queries = [search.id for search in searches if found and search.id < found.id and not search.partial]
         if found and len(pages) + len(queries) >= _MOST_LOOKUPS:
             return Finding(
                 kind="hard_to_find",
@@ -36,5 +37,21 @@ def hard_to_find(events: Sequence[Event]) -> Finding | None:
                 suggestion=f"Put this step on {entry.url}, or link to it from there.",
                 basis="Counted from the journey; another reader may find it sooner.",
                 events=tuple(sorted([*pages, *queries, found.id])),
+            )
+    return None
+
+
+def rate_limited_page(events: Sequence[Event]) -> Finding | None:
+    """A page that the agent asked for and never got, because we had asked its site for too many."""
+    read = {page_stem(page.url) for page in pages_read(events)}
+    for failure in every(PageFailed, events):
+        if failure.problem == "rate_limited" and page_stem(failure.url.partition("#")[0]) not in read:
+            return Finding(
+                kind="blocked",
+                blame="environment",
+                summary="The reader could not get a page, because of the site's rate limit.",
+                error=f"{failure.url}: {failure.detail}",
+                suggestion="Run it again in a few minutes.",
+                events=(failure.id,),
             )
     return None

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from auditor.evidence.blame.actions import Action, line_gist, lines_of
+from auditor.evidence.blame.navigation import rate_limited_page
 from auditor.evidence.blame.quotes import Passage
 from auditor.evidence.blame.route import taken_at
 from auditor.evidence.blame.tracing import Tracer
@@ -58,7 +59,7 @@ def obstacle(events: Sequence[Event], actions: Sequence[Action], findings: Seque
                 suggestion="Check the audit's network and sandbox settings, and run it again.",
                 events=(action.event,),
             )
-    return None
+    return rate_limited_page(events)
 
 
 def shortfall(events: Sequence[Event], actions: Sequence[Action], *, commands_are_known: bool) -> Finding:

@@ -44,7 +44,7 @@ def _failures(links: list[Link], page: Page, docs: Browser, deadline: float) -> 
                 link = waiting.popleft()
                 tried[link] = None
                 try:
-                    docs.read(link.url, base=page.url)
+                    docs.read(link.url, base=page.url, sparing=True)
                 except PageError as error:
                     tried[link] = error
                     if error.problem == "refused":  # No request was made, so it does not count.
