@@ -69,7 +69,7 @@ class Fetcher:
 
     def get(self, url: str, accept: str, *, seconds: float | None = None, sparing: bool = False) -> Fetched:
         """Waiting for a rate limit does not count against `seconds`."""
-        patience = limits.EXTRAS_SECONDS if sparing or seconds else limits.RATE_LIMIT_SECONDS
+        patience: float = limits.EXTRAS_SECONDS if sparing or seconds else limits.RATE_LIMIT_SECONDS
         follow = partial(self._follow, url, accept, seconds or limits.FETCH_SECONDS, sparing)
         for _ in range(_MAX_TRIES - 1):
             try:
