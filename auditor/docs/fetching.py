@@ -21,10 +21,11 @@ from auditor.docs.guard import Guard
 from auditor.docs.links import resolve_link
 from auditor.docs.source import too_large
 from auditor.errors import PageError, PageProblem
+from auditor.proxies import Proxy, proxy_for
 from auditor.threads import in_background
 
 Transport = Callable[[], httpx.BaseTransport]
-"""Makes the wire for one request. Each request that it is given names an address that the guard has passed."""
+"""Makes the wire for one direct request, which names an address that the guard has passed."""
 
 _PROBLEMS: dict[int, PageProblem] = {
     401: "login_wall",
@@ -90,7 +91,9 @@ class Fetcher:
                 raise PageError(first, "unreachable", f"it did not arrive within {seconds} s") from error
             except (httpx.InvalidURL, UnicodeError) as error:
                 raise PageError(first, "refused", "it is not a valid web address") from error
-            except (httpx.HTTPError, zlib.error, LookupError) as error:
+            except httpx.ProxyError as error:
+                raise PageError(first, "unreachable", f"the proxy did not connect to it: {error}") from error
+            except (httpx.HTTPError, OSError, zlib.error, LookupError) as error:
                 raise PageError(first, "unreachable", str(error) or type(error).__name__) from error
             if answer.location is None:
                 return self._fetched(url, answer)
@@ -109,21 +112,37 @@ class Fetcher:
         raise PageError(url, _PROBLEMS.get(answer.status, "unreachable"), said)
 
     def _ask(self, url: str, accept: str, deadline: float, sparing: bool) -> Answer:
-        quota = self._shared.quota(origin_of(url))
+        quota, proxy = self._shared.quota(origin_of(url)), proxy_for(url)
         if wait := quota.take(sparing=sparing):
             raise _TooSoonError(url, wait)
 
         def exchange(wire: httpx.BaseTransport) -> Answer:
-            with closing(self._request(wire, url, accept, deadline)) as response:
+            with closing(self._request(wire, url, self._hosts_to_ask(url, proxy), accept, deadline)) as response:
                 if quota.note(response.status_code, response.headers):
                     raise _TooSoonError(url)
                 return _read(url, response)
 
         # A socket's timeout starts afresh with each byte and misses name look-ups, so the deadline is kept out here.
-        with self._transport() as wire:
+        with self._through(proxy) if proxy else self._transport() as wire:
             return in_background(partial(exchange, wire)).result(max(0, deadline - time.monotonic()))
 
-    def _request(self, wire: httpx.BaseTransport, url: str, accept: str, deadline: float) -> httpx.Response:
+    def _through(self, proxy: Proxy) -> httpx.BaseTransport:
+        return httpx.HTTPTransport(verify=self._trust, proxy=httpx.Proxy(proxy.url, headers=proxy.headers))
+
+    def _hosts_to_ask(self, url: str, proxy: Proxy | None) -> list[str]:
+        """A proxy is given the name, which it alone may know. TLS then shows that it reached the host of that name."""
+        if not proxy:
+            return self._guard.addresses(url)
+        try:
+            self._guard.addresses(url)
+        except PageError as error:
+            if error.problem == "refused":
+                raise
+        return [httpx.URL(url).host]
+
+    def _request(
+        self, wire: httpx.BaseTransport, url: str, hosts: list[str], accept: str, deadline: float
+    ) -> httpx.Response:
         named = httpx.URL(url)
         headers = {
             "Host": named.netloc.decode(),
@@ -132,12 +151,12 @@ class Fetcher:
             "User-Agent": f"readiness-audit/{__version__}",
         }
         failure: Exception = httpx.ConnectError(f"{named.host} has no address")
-        for address in self._guard.addresses(url):
+        for host in hosts:
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
             timeout = httpx.Timeout(left, connect=min(left, _CONNECT_SECONDS))
             extensions = {"sni_hostname": named.raw_host.decode(), "timeout": timeout.as_dict()}
-            request = httpx.Request("GET", named.copy_with(host=address), headers=headers, extensions=extensions)
+            request = httpx.Request("GET", named.copy_with(host=host), headers=headers, extensions=extensions)
             try:
                 return wire.handle_request(request)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:

@@ -10,11 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
+from functools import partial
 from http import HTTPStatus
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from auditor.addresses import Connection, Resolver, is_public, resolve
+from auditor.proxies import authority, proxy_for
 from auditor.sandbox.package_settings import PackageSettings, read_package_settings
 from auditor.sandbox.package_sources import PackageSources, endpoint
 from auditor.sandbox.protocol import SandboxSpec
@@ -26,6 +28,7 @@ _ANSWER_SECONDS = 60
 _LOOKUPS_AT_ONCE = 16
 _MOST_ANSWERS = 1000
 _HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
+_LINE_BREAK = re.compile(r"[\r\n]+")
 _NOT_FORWARDED = {"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive"}
 
 
@@ -77,16 +80,30 @@ class _Request:
     rest: bytes
     """What has already arrived after the headers."""
 
-    def forwarded(self) -> bytes:
+    @property
+    def is_only_a_head(self) -> bool:
+        """Plain HTTP, after which the client has nothing more to say."""
+        more = ("Content-Length", "Transfer-Encoding", "Upgrade")
+        return self.method != "CONNECT" and not any(name in self.headers for name in more)
+
+    def forwarded(self, *, to_proxy: bool) -> bytes:
         """One request to a connection, since the next might be meant for another host."""
         parts = urlsplit(self.url)
+        origin = f"http://{authority(self.host, self.port)}" if to_proxy else ""
+        kept = [(name, value) for name, value in self.headers.items() if name.lower() not in _NOT_FORWARDED]
         lines = [
-            f"{self.method} {parts.path or '/'}{'?' * bool(parts.query)}{parts.query} HTTP/1.1",
+            f"{self.method} {origin}{parts.path or '/'}{'?' * bool(parts.query)}{parts.query} HTTP/1.1",
             f"Host: {parts.netloc.rpartition('@')[2]}",
             f"Connection: {'Upgrade' if 'Upgrade' in self.headers else 'close'}",
-            *(f"{name}: {value}" for name, value in self.headers.items() if name.lower() not in _NOT_FORWARDED),
+            *(f"{name}: {_LINE_BREAK.sub(' ', value)}" for name, value in kept),
         ]
         return "\r\n".join([*lines, "", ""]).encode("latin-1")
+
+
+class _Route(NamedTuple):
+    server: socket.socket
+    to_proxy: bool = False
+    """Whether `server` is the host's proxy itself, and no tunnel through it."""
 
 
 class _RefusedError(Exception):
@@ -105,35 +122,59 @@ class Gate:
             return
         if request.host in self._sources.relayed:
             self._relay(client, request)
-        elif server := self._connect(client, request):
-            with server:
+        elif route := self._connect(client, request):
+            with route.server as server:
                 server.settimeout(None)
                 if request.method == "CONNECT":
                     client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 else:
-                    server.sendall(request.forwarded())
-                server.sendall(request.rest)
-                _splice(client, server)
+                    server.sendall(request.forwarded(to_proxy=route.to_proxy))
+                if route.to_proxy:  # It would take anything more for a request, which we have not checked.
+                    _pour(server, client)
+                else:
+                    server.sendall(request.rest)
+                    _splice(client, server)
 
-    def _connect(self, client: socket.socket, request: _Request) -> socket.socket | None:
+    def _connect(self, client: socket.socket, request: _Request) -> _Route | None:
         is_source = self._spec.network != "none" and self._sources.includes(request.host, request.port)
         try:
-            server = self._dial_any(self._permitted_addresses(request, is_source), request.port)
+            route = self._open(request, is_source)
         except _RefusedError as refusal:
             self._turn_away(client, request.host, request.port, "refused", str(refusal), is_source)
         except (OSError, UnicodeError) as error:
             self._turn_away(client, request.host, request.port, "failed", str(error), is_source)
         else:
             self._record(request.host, request.port, "connected", "", is_source)
-            return server
+            return route
         return None
 
-    def _permitted_addresses(self, request: _Request, is_source: bool) -> list[str]:
+    def _open(self, request: _Request, is_source: bool) -> _Route:
         """A name that is not allowed is never looked up, since a look-up can carry data out."""
+        is_trusted = is_source or self._is_listed(request.host)
         if self._spec.network == "none":
             raise _RefusedError('the network is "none"')
-        if self._spec.network == "packages" and not is_source and not self._is_listed(request.host):
+        if self._spec.network == "packages" and not is_trusted:
             raise _RefusedError("it is neither a package source nor in allowed_hosts")
+        proxy = proxy_for(request.url)
+        if proxy is None:
+            return _Route(_dial_any(self._outside.dial, self._checked_addresses(request, is_source), request.port))
+        # The proxy may find another address for a name than we did, so it is given only names that the user chose.
+        tunnel = partial(proxy.tunnel, seconds=_CONNECT_SECONDS)
+        try:
+            addresses = self._checked_addresses(request, is_source)
+        except OSError:
+            if not is_trusted:
+                raise OSError(
+                    "its address cannot be checked here; put it in allowed_hosts to leave that to the proxy"
+                ) from None
+        if not is_trusted:
+            return _Route(_dial_any(tunnel, addresses, request.port))
+        # Many proxies open tunnels to port 443 alone. But outside one, an error page could quote the proxy's login.
+        if request.is_only_a_head and not proxy.login:
+            return _Route(proxy.connect(_CONNECT_SECONDS), to_proxy=True)
+        return _Route(tunnel(request.host, request.port))
+
+    def _checked_addresses(self, request: _Request, is_source: bool) -> list[str]:
         addresses = self._outside.resolve(request.host, request.port)
         if not is_source and not all(map(is_public, addresses)):
             raise _RefusedError("its address is not public")
@@ -142,14 +183,6 @@ class Gate:
     def _is_listed(self, host: str) -> bool:
         patterns = (pattern.lower() for pattern in self._spec.allowed_hosts)
         return any(host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern for pattern in patterns)
-
-    def _dial_any(self, addresses: list[str], port: int) -> socket.socket:
-        if not addresses:
-            raise OSError("it has no address")
-        for address in addresses[:-1]:
-            with suppress(OSError):
-                return self._outside.dial(address, port)
-        return self._outside.dial(addresses[-1], port)
 
     def _relay(self, client: socket.socket, request: _Request) -> None:
         from auditor.sandbox.relay import is_package_request, relay
@@ -192,6 +225,15 @@ class Gate:
         self._spec.on_connection(
             Connection(host=host, port=port, outcome=outcome, package_source=is_source, reason=reason)
         )
+
+
+def _dial_any(dial: Callable[[str, int], socket.socket], addresses: list[str], port: int) -> socket.socket:
+    if not addresses:
+        raise OSError("it has no address")
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            return dial(address, port)
+    return dial(addresses[-1], port)
 
 
 def _read_request(client: socket.socket) -> _Request:

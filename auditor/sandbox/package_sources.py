@@ -69,8 +69,10 @@ class PackageSources:
     def client(self) -> "httpx.Client":
         import httpx
 
+        from auditor.sandbox.proxy_transport import ProxyTransport
+
         trusted = ssl.create_default_context(cadata=self._settings.certificates or None)
-        return httpx.Client(verify=trusted, trust_env=False, timeout=httpx.Timeout(60, connect=10))
+        return httpx.Client(transport=ProxyTransport(trusted), trust_env=False, timeout=httpx.Timeout(60, connect=10))
 
     def _files(self, source: Source) -> list[str]:
         return list(remembered(["files", source.url], lambda: self._ask_for_files(source)).get("urls", ()))

@@ -34,10 +34,12 @@ def answer(request):
 @pytest.fixture
 def gated(bubblewrap_backend, open_sandbox, serve_http, monkeypatch):
     port = serve_http(answer)
-    seen = SimpleNamespace(resolved=[], dialled=[], connections=[])
+    seen = SimpleNamespace(resolved=[], dialled=[], connections=[], port=port)
 
     def resolve(host, _):
         seen.resolved.append(host)
+        if host == "far.test":
+            raise OSError("Name or service not known")
         return ADDRESSES.get(host, [PUBLIC])
 
     def dial(address, _):
@@ -119,3 +121,40 @@ def test_a_burst_of_connections_to_one_host_asks_for_its_address_once():
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(outside.resolve, ["api.test"] * 100, [443] * 100))
     assert (asked, answers) == (["api.test"], [[PUBLIC]] * 100)
+
+
+def test_the_hosts_proxy_is_given_checked_addresses_and_only_names_that_the_user_chose(gated, proxy):
+    gate = gated(network="public", allowed_hosts=("api.test", "private.test"))
+    proxy.use(gate.port, no_proxy=".direct.test", login=None)
+    urls = ["-p http://api.test:443", "http://api.test/a?b", "-d 1 -o /dev/null http://api.test", "http://other.test"]
+    urls += ["-p http://mirror.test:443", "http://a.direct.test", "http://private.test", "http://far.test"]
+    said = gate.run("".join(f"curl {url}; echo; " for url in urls) + "env").split("\n")
+    assert said[:6] == ["api.test:443 /", "api.test /a?b", "", "other.test /", "mirror.test:443 /", "a.direct.test /"]
+    assert proxy.requests == [
+        *("CONNECT api.test:443", "GET http://api.test:80/a?b", "CONNECT api.test:80"),
+        *(f"CONNECT {PUBLIC}:80", "CONNECT mirror.test:443"),
+    ]
+    assert gate.dialled == [PUBLIC]
+    assert [c.outcome for c in gate.connections[-2:]] == ["refused", "failed"]
+    assert "allowed_hosts" in gate.connections[-1].reason
+    assert str(proxy.port) not in "".join(line for line in said if "proxy" in line.lower())
+
+
+def test_a_listed_host_that_only_the_proxy_can_look_up_is_reached_and_a_refusal_is_told(gated, proxy):
+    gate = gated(network="packages", allowed_hosts=("far.test",))
+    proxy.use(gate.port)
+    assert gate.run("curl http://far.test; curl -p http://other.test") == "far.test /"
+    assert proxy.requests == ["CONNECT far.test:80"]
+    proxy.login = "another"
+    gate.run("curl -p http://far.test")
+    assert [c.outcome for c in gate.connections] == ["connected", "refused", "failed"]
+    assert gate.connections[-1].reason == "the proxy answered 407 Proxy Authentication Required"
+
+
+def test_a_second_request_on_a_connection_never_reaches_the_hosts_proxy(gated, proxy):
+    gate = gated(network="packages", allowed_hosts=("api.test",))
+    proxy.use(gate.port, login=None)
+    both = r"GET http://api.test/ HTTP/1.1\r\n\r\nGET http://other.test/ HTTP/1.1\r\n\r\n"
+    said = gate.run(f"exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{both}' >&3; cat <&3")
+    assert said.endswith("api.test /")
+    assert proxy.requests == ["GET http://api.test:80/"]

@@ -107,6 +107,14 @@ class Internet:
             raise OSError("Name or service not known")
         return self.addresses[host]
 
+    @property
+    def ca_file(self):
+        from cryptography.hazmat.primitives.serialization import Encoding
+
+        file = self._folder / "ca.pem"
+        file.write_bytes(self._authority[0].public_bytes(Encoding.PEM))
+        return file
+
     def transport(self):
         import httpx
         from cryptography.hazmat.primitives.serialization import Encoding
