@@ -4,10 +4,11 @@ The host stores the archive and never opens it. A run gets a copy, and nothing o
 """
 
 import hashlib
+import json
 import shlex
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _PIECES = "/tmp/.agent-pieces"
 _INSTALL = f"""
 set -eo pipefail
 mkdir -p {FOLDER} {_PIECES} && cd {FOLDER}
+cat >package.json
 npm install --prefix . --no-save --loglevel error {{packages}} >&2
 # An old npm fetches the builds for other systems too. The one that fits has been linked into place by now.
 rm -rf node_modules/{{{{,@*/}}}}*-{{{{musl,baseline}}}}
@@ -38,9 +40,17 @@ ls {_PIECES}
 
 
 def install(
-    packages: Sequence[str], sandbox: Sandbox, backend: Backend, spec: SandboxSpec, ended: threading.Event
+    packages: Sequence[str],
+    sandbox: Sandbox,
+    backend: Backend,
+    spec: SandboxSpec,
+    ended: threading.Event,
+    require_start: Callable[[], None],
 ) -> None:
-    """Puts the packages, each with its exact version, in `sandbox`. `spec` is for the sandbox that fetches them."""
+    """Puts the packages, each with its exact version, in `sandbox`. `spec` is for the sandbox that fetches them.
+
+    An install is kept only while `require_start`, which raises `ReaderUnavailableError`, accepts it.
+    """
     machine = _output(sandbox.run("uname -m", timeout=30), "the sandbox's processor is unknown")
     identity = [_INSTALL, *packages, machine, sandbox.facts.backend, sandbox.facts.image, spec.image]
     archive = cache_folder() / "agents" / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}.tar.gz"
@@ -48,9 +58,20 @@ def install(
         archive.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(archive.with_suffix(".lock")):
             if not archive.exists():
-                with closing(backend.open(spec)) as clean:
-                    finish_within(2 * _INSTALL_SECONDS, ended, lambda: _fetch(packages, clean, archive))
-        _unpack(archive, sandbox)
+                with tempfile.TemporaryDirectory(dir=archive.parent) as folder:
+                    draft = Path(folder, archive.name)
+                    with closing(backend.open(spec)) as clean:
+                        finish_within(2 * _INSTALL_SECONDS, ended, lambda: _fetch(packages, clean, draft))
+                    _unpack(draft, sandbox)
+                    require_start()
+                    draft.replace(archive)
+                return
+        try:
+            _unpack(archive, sandbox)
+            require_start()
+        except ReaderUnavailableError:
+            archive.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise ReaderUnavailableError(f"its install could not be kept in {archive.parent}: {error}") from error
 
@@ -58,13 +79,12 @@ def install(
 def _fetch(packages: Sequence[str], clean: Sandbox, archive: Path) -> None:
     if "npm" not in clean.facts.tools:
         raise ReaderUnavailableError("it is installed with npm, which the sandbox lacks")
-    installed = clean.run(_INSTALL.format(packages=shlex.join(packages)), timeout=_INSTALL_SECONDS)
+    # npm 12 runs no install script unless it is named, and some agents are only a stub until theirs has run.
+    manifest = json.dumps({"allowScripts": dict.fromkeys(packages, True)}).encode()
+    installed = clean.run(_INSTALL.format(packages=shlex.join(packages)), timeout=_INSTALL_SECONDS, stdin=manifest)
     pieces = _output(installed, f"npm could not install {' and '.join(packages)}").split()
-    with tempfile.TemporaryDirectory(dir=archive.parent) as folder:
-        draft = Path(folder, archive.name)
-        with draft.open("wb") as file:
-            file.writelines(clean.read(f"{_PIECES}/{piece}") for piece in pieces)
-        draft.replace(archive)
+    with archive.open("wb") as file:
+        file.writelines(clean.read(f"{_PIECES}/{piece}") for piece in pieces)
 
 
 def _unpack(archive: Path, sandbox: Sandbox) -> None:
@@ -72,7 +92,7 @@ def _unpack(archive: Path, sandbox: Sandbox) -> None:
         for number, piece in enumerate(iter(lambda: file.read(_PIECE_BYTES), b"")):
             sandbox.write(f"{_PIECES}/{number:04}", piece)
     script = f"mkdir -p {FOLDER} && cat {_PIECES}/* | tar -xz -C {FOLDER} && rm -r {_PIECES}"
-    _output(sandbox.run(script, timeout=_INSTALL_SECONDS), f"{archive} could not be unpacked; delete it")
+    _output(sandbox.run(script, timeout=_INSTALL_SECONDS), "its install could not be unpacked")
 
 
 def _output(result: CommandResult, problem: str) -> str:

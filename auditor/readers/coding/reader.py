@@ -33,6 +33,7 @@ _LEAVING_SECONDS = 3
 _RESTING_SECONDS = 60
 """Claude Code does not exit while a command of its runs in the background: an install may end, but a server never."""
 _STARTING_SECONDS = 120
+_FAILED = "::failed::"
 
 
 class CodingReader:
@@ -91,11 +92,15 @@ class CodingReader:
             on_credentials=journey.redactor.add,
         )
         packages = [f"{agent.package}@{self._release}", *agent.runtime_packages]
-        install(packages, workspace.sandbox, self._backend, spec, journey.ended)
-        asked = f"mkdir -p {FOLDER}/trial; HOME={FOLDER}/trial {agent.program} --version 2>&1 || true"
-        said = workspace.look(asked, timeout=_STARTING_SECONDS) or "it timed out"
-        if self._release not in said:
-            raise ReaderUnavailableError(f"{packages[0]} does not start in this sandbox: {one_line(said, 400)}")
+
+        def require_start() -> None:
+            asked = f"mkdir -p {FOLDER}/trial; HOME={FOLDER}/trial {agent.program} --version 2>&1 || echo {_FAILED}"
+            said = workspace.look(asked, timeout=_STARTING_SECONDS)
+            if said is None or self._release not in said or _FAILED in said:  # An error may name the release too.
+                words = "it timed out" if said is None else one_line(said.replace(_FAILED, ""), 400)
+                raise ReaderUnavailableError(f"{packages[0]} does not start in this sandbox: {words}")
+
+        install(packages, workspace.sandbox, self._backend, spec, journey.ended, require_start)
         if journey.elapsed >= self._runtime.max_run_seconds:
             raise ReaderUnavailableError("installing it used up max_run_seconds")
 
