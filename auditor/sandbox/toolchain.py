@@ -1,6 +1,7 @@
 """What bubblewrap shows of the host: the system's programs, one Python and one Node, and none of their packages."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,8 @@ _HARMLESS_SETTINGS = """
     ssl/certs ssl/openssl.cnf terminfo
 """
 _INSTALLED_PACKAGES = ("lib*/python3*/site-packages", "lib*/python3*/dist-packages", "lib*/node_modules")
+_DATA = ("include", "share/terminfo", "share/zoneinfo", "ssl/cacert.pem", "ssl/cert.pem")
+"""What conda's and uv's programs look for in their own prefix."""
 _LOCAL = Path("/usr/local")
 _STAND_INS = LENT_PACKAGES.with_name("stand-ins")
 
@@ -27,6 +30,7 @@ class Toolchain:
         self.files: dict[str, str] = {}
         """Text to place in the sandbox, by path."""
         self._masks: list[Path] = []
+        self._shown_prefixes = {Path("/usr")}
         self._show_system()
         self._show_python()
         self._show_node()
@@ -52,14 +56,23 @@ class Toolchain:
     def _show_python(self) -> None:
         prefix = Path(sys.base_prefix).resolve()
         if prefix != Path("/usr"):
-            # Not the whole prefix: its `bin` holds the scripts of installed packages, and it may be a home folder.
+            self._show_libraries(prefix)
+            self._show(self.python)
+        if self.python != _LOCAL / "bin/python3":
+            # Not a link, whose folder uv would take for Python's home, and so find another Python's library.
+            self.arguments += ["--dir", str(_LOCAL / "bin")]
+            self.files[str(_LOCAL / "bin/python3")] = f'#!/bin/sh\nexec {shlex.quote(str(self.python))} "$@"\n'
+        self._lend_pip(prefix)
+
+    def _show_libraries(self, prefix: Path) -> None:
+        """Not the whole prefix: its `bin` holds the scripts of installed packages, and it may be a home folder."""
+        if prefix not in self._shown_prefixes:
+            self._shown_prefixes.add(prefix)
             libraries = [*prefix.glob("lib*/python3*"), *prefix.glob("lib*/*.so*")]
             folders = {library.parent for library in libraries} if prefix != _LOCAL else libraries
-            for path in (*sorted(folders), prefix / "include", self.python):
+            for path in (*sorted(folders), *(prefix / name for name in _DATA)):
                 self._show(path)
             self._hide_packages(prefix)
-        self._link("python3", self.python)
-        self._lend_pip(prefix)
 
     def _lend_pip(self, prefix: Path) -> None:
         places = [*prefix.glob("lib*/python3*/*-packages"), Path(sysconfig.get_path("purelib"))]
@@ -78,6 +91,8 @@ class Toolchain:
             return
         prefix = node.parent.parent
         if prefix != Path("/usr"):
+            if any(prefix.glob("lib/libnode.so*")):  # As conda builds it.
+                self._show_libraries(prefix)
             self._show(node)
             self._show(prefix / "include/node")
         self._link("node", node)

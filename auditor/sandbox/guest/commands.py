@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from auditor.sandbox.guest.capture import Capture, describe
-from auditor.sandbox.guest.processes import adopt_orphans, kill_tree
+from auditor.sandbox.guest.processes import adopt_orphans, file_in_memory, kill_tree
 from auditor.sandbox.guest.watch import Watch
 
 KEPT_BYTES = 2**17
@@ -149,7 +149,7 @@ def _fork() -> int:
 
 
 def _in_memory(data: bytes) -> int:
-    descriptor = os.memfd_create("input")
+    descriptor = file_in_memory()
     with os.fdopen(descriptor, "wb", closefd=False) as file:
         file.write(data)
     os.lseek(descriptor, 0, os.SEEK_SET)

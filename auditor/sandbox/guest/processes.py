@@ -10,7 +10,7 @@ from pathlib import Path
 
 _SET_DUMPABLE, _SET_CHILD_SUBREAPER = 4, 36
 _KEYCTL = {"x86_64": 250, "aarch64": 219}
-_JOIN_SESSION_KEYRING = 1
+_JOIN_SESSION_KEYRING = _CLOSE_ON_EXEC = 1
 _libc = ctypes.CDLL(None)
 
 
@@ -57,6 +57,13 @@ def kill_tree(root: int) -> None:
         found = {process.pid for process in all_processes() if process.parent in frozen} - frozen
     for pid in (-root, *frozen):
         send_signal(pid, signal.SIGKILL)
+
+
+def file_in_memory() -> int:
+    """The Pythons of conda and uv are built without `os.memfd_create`."""
+    if (descriptor := _libc.memfd_create(b"input", _CLOSE_ON_EXEC)) < 0:
+        raise OSError("a file could not be made in memory")
+    return int(descriptor)
 
 
 def adopt_orphans() -> None:

@@ -65,7 +65,10 @@ class Supervisor:
     def _on_facts(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
         tools = home.tools(self._env["PATH"])
         if "node" in tools:
-            tools["node"] = self._shells.run(b"node --version", b"", {}, 10)[1].decode().strip("v\n")[:20]
+            ended, said = self._shells.run(b"node --version", b"", {}, 10)
+            tools["node"] = said.decode(errors="replace").strip("v\n")[:20]
+            if ended["exit_code"]:  # Its libraries may lie outside what the sandbox is shown.
+                tools = {name: version for name, version in tools.items() if name not in ("node", "npm", "npx")}
         return {"tools": tools}, b""
 
     def _on_run(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
