@@ -62,7 +62,13 @@ class BubblewrapBackend:
                 file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
                 os.pwrite(file.fileno(), text.encode(), 0)
                 descriptors.append(file.fileno())
-                arguments += ["--perms", "0755" if text.startswith("#!") else "0644", "--file", str(file.fileno()), path]
+                arguments += [
+                    "--perms",
+                    "0755" if text.startswith("#!") else "0644",
+                    "--file",
+                    str(file.fileno()),
+                    path,
+                ]
             arguments += [*self._toolchain.sealing, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
             return _Process([*arguments, str(self._toolchain.python), *SUPERVISOR_ARGUMENTS], descriptors)
 

@@ -15,6 +15,8 @@ class Ran(NamedTuple):
     output: str
     timed_out: bool = False
     background: bool = False
+    output_file: str = ""
+    """Where the agent left the output, if not in the event."""
 
 
 class Refused(NamedTuple):

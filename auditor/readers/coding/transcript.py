@@ -98,6 +98,9 @@ class Transcript:
 
     def _record_command(self, ran: Ran) -> None:
         began = self._began.pop(ran.command, self._last_event)
+        if ran.output_file:
+            with suppress(FileError):
+                ran = ran._replace(output=self._workspace.read(ran.output_file, limit=_LARGEST_FILE_BYTES))
         output = self._journey.redactor.scrub(ran.output)  # Before it is cut, since half a key has no known shape.
         if (dropped := len(output) - 2 * _KEPT_CHARACTERS) > 0:
             output = f"{output[:_KEPT_CHARACTERS]}\n[{dropped:,} characters left out]\n{output[-_KEPT_CHARACTERS:]}"

@@ -241,6 +241,13 @@ def test_a_server_left_in_the_background_does_not_keep_claude_code_from_finishin
     assert (outcome.card["stop"], events(outcome, "answered")[0]["answer"]) == ("finished", "It serves.")
 
 
+@pytest.mark.parametrize("reader", MOVES)
+def test_a_real_agent_whose_model_falls_silent_gives_an_invalid_run(audit, reader):
+    outcome = audit(reader, [MOVES[reader].run("true"), *[""] * 12])
+    assert (outcome.code, outcome.card["stop"], outcome.card["score"]) == (3, "model_unavailable", None)
+    assert [ran["stdout"] for ran in events(outcome, "command_ran", actor="reader", command="true")] == [""]
+
+
 def test_a_release_that_cannot_be_installed_is_skipped_with_the_reason(audit):
     outcome = audit("codex", [], reader_version="0.0.0-none")
     assert (outcome.code, outcome.card["stop"]) == (3, "reader_unavailable")

@@ -70,10 +70,37 @@ def test_claude_codes_commands(record):
     ]
 
 
+def test_claude_codes_own_words_are_no_output_and_a_background_commands_end_is_recorded(record):
+    summary = 'Background command "echo exit code 0" failed with exit code 3'
+    ended = {"type": "system", "subtype": "task_notification", "tool_use_id": "1", "summary": summary}
+    assert record(
+        "claude-code",
+        *claude("true", "(Bash completed with no output)", stdout="", stderr=""),
+        *claude("long", "<persisted-output>Output too large", stdout="1\n2", stderr=""),
+        *claude("slow", "Command did not complete within its timeout", stdout="so far", backgroundTaskId="b1"),
+        ended | {"output_file": "/workspace/repo/app.py"},
+    ) == [
+        ("true", 0, "", ""),
+        ("long", 0, "1\n2", ""),
+        ("slow", None, "so far", "background"),
+        ("slow", 3, "whole text\n", "background"),
+    ]
+
+
+def test_a_command_that_codex_declines_did_not_run_and_one_that_outlives_the_turn_did_not_stop(record):
+    def item(kind, command, status):
+        fields = {"command": command, "status": status, "exit_code": None, "aggregated_output": ""}
+        return {"type": f"item.{kind}", "item": {"type": "command_execution", **fields}}
+
+    events = [item("started", "rm", "in_progress"), item("completed", "rm", "declined")]
+    assert record("codex", *events, item("completed", "serve", "in_progress")) == [("serve", None, "", "background")]
+
+
 def test_codexs_commands_are_unwrapped_and_its_edits_are_read_whole(record, journey):
     ran = {
         "type": "command_execution",
         "command": "/bin/bash -c \"echo 'a b'\"",
+        "status": "completed",
         "exit_code": 0,
         "aggregated_output": "a b",
     }
@@ -92,24 +119,42 @@ def test_gemini_clis_exit_codes_come_from_what_its_model_is_told(record):
     def told(command, text, ok=True):
         return Call("1", "run_shell_command", {"command": command}), Result("1", text, ok)
 
-    timeout = "Command was automatically cancelled because it exceeded the timeout"
+    timeout = "Command was automatically cancelled because it exceeded the timeout. Below is the output:\nhi"
     assert record(
         "gemini-cli",
         {"type": "tool_use", "tool_name": "run_shell_command", "parameters": {"command": "denied"}},
         told("a", "<untrusted_context>\nOutput: no\nExit Code: 3\nProcess Group PGID: 7\n</untrusted_context>"),
         told("b", "Output: Exit Code: 9\nfine\nProcess Group PGID: 8"),
-        told("slow", timeout),
+        told("c", "Output: a\nProcess Group PGID: 1\nExit Code: 5\nProcess Group PGID: 8"),
+        told("d", "Output: (empty)\nProcess Group PGID: 8"),
+        told("slow", f"<untrusted_context>\n{timeout}\n</untrusted_context>"),
         told("denied", "Tool execution denied by policy.", ok=False),
-    ) == [("a", 3, "no", ""), ("b", 0, "Exit Code: 9\nfine", ""), ("slow", None, timeout, "timed out")]
+    ) == [
+        ("a", 3, "no", ""),
+        ("b", 0, "Exit Code: 9\nfine", ""),
+        ("c", 5, "a\nProcess Group PGID: 1", ""),
+        ("d", 0, "", ""),
+        ("slow", None, "hi", "timed out"),
+    ]
 
 
 def test_opencodes_commands(record):
-    def bash(command, exit_code):
-        state = {"status": "completed", "input": {"command": command}, "output": "out", "metadata": {"exit": exit_code}}
+    def bash(command, status="completed", text="out", **metadata):
+        state = {"status": status, "input": {"command": command}, "metadata": metadata}
+        state["error" if status == "error" else "output"] = text
         return {"type": "tool_use", "part": {"tool": "bash", "state": state}}
 
-    assert record("opencode", bash("a", 3), bash("slow", None)) == [
+    assert record(
+        "opencode",
+        bash("a", exit=3),
+        bash("quiet", text="(no output)", exit=0),
+        bash("killed", "error", output="so far"),
+        bash("denied", "error"),
+        bash("slow", text="out\n\n<shell_metadata>\nshell tool terminated command\n</shell_metadata>", exit=None),
+    ) == [
         ("a", 3, "out", ""),
+        ("quiet", 0, "", ""),
+        ("killed", None, "so far", ""),
         ("slow", None, "out", "timed out"),
     ]
 

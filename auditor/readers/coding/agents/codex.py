@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import tomli_w
 
 from auditor.models.proxy.dialect import Json, text_of
-from auditor.readers.coding.activities import Activity, Began, Complained, Ran, Used, Wrote
+from auditor.readers.coding.activities import Activity, Began, Complained, Ran, Refused, Used, Wrote
 from auditor.readers.coding.description import HOME, Agent, Launch, Setting
 from auditor.readers.coding.installs import MODULES
 
@@ -59,12 +59,19 @@ class Codex(Agent):
     def read(self, event: Json) -> Iterator[Activity]:
         item = event.get("item", {})
         match event["type"], item.get("type"):
+            case "error", _:
+                yield Complained(event["message"])
             case "turn.failed", _:
                 yield Complained(event["error"]["message"])
             case "item.started", "command_execution":
                 yield Began(_unwrapped(item["command"]))
+            case "item.completed", "command_execution" if item["status"] == "declined":
+                yield Refused(_unwrapped(item["command"]))
             case "item.completed", "command_execution":
-                yield Ran(_unwrapped(item["command"]), item["exit_code"], item["aggregated_output"])
+                lives_on = item["status"] == "in_progress"  # A turn's end completes every item.
+                yield Ran(
+                    _unwrapped(item["command"]), item["exit_code"], item["aggregated_output"], background=lives_on
+                )
             case "item.completed", "file_change" if item["status"] == "completed":
                 yield from (Wrote(change["path"]) for change in item["changes"] if change["kind"] != "delete")
             case "item.completed", "mcp_tool_call":

@@ -20,6 +20,7 @@ _ENDED = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_BEFORE_OUTPUT = re.compile(r"\A(Output too large\. .*\n)?Output: (\(empty\)\Z)?")
 
 
 class GeminiCli(Agent):
@@ -59,6 +60,8 @@ class GeminiCli(Agent):
     def read(self, event: Json) -> Iterator[Activity]:
         if event["type"] == "tool_use" and event["tool_name"] == _SHELL and "command" in event["parameters"]:
             yield Began(event["parameters"]["command"])
+        elif event["type"] == "error" and event["severity"] == "error":
+            yield Complained(event["message"])
         elif event["type"] == "result" and "error" in event:
             yield Complained(event["error"]["message"])
 
@@ -70,14 +73,19 @@ class GeminiCli(Agent):
             yield _outcome(call.arguments.get("command", ""), result)
 
     def shows_failure(self, result: str) -> bool:
-        return bool((ended := _ENDED.search(result)) and (ended["code"] or ended["signal"]))
+        return bool((ended := _ending(result)) and (ended["code"] or ended["signal"]))
+
+
+def _ending(text: str) -> re.Match[str] | None:
+    """The last, since the command may have printed the like."""
+    return next(reversed(list(_ENDED.finditer(text))), None)
 
 
 def _outcome(command: str, result: Result) -> Ran | Refused:
-    text = result.text.removeprefix("<untrusted_context>\n")
+    text = result.text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     if text.startswith("Command was automatically cancelled"):
-        return Ran(command, None, text, timed_out=True)
-    if ended := _ENDED.search(text):
+        return Ran(command, None, text.partition("\n")[2], timed_out=True)
+    if ended := _ending(text):
         exit_code = 128 + int(ended["signal"]) if ended["signal"] else int(ended["code"] or 0)
-        return Ran(command, exit_code, text[: ended.start()].removeprefix("Output: "))
+        return Ran(command, exit_code, _BEFORE_OUTPUT.sub("", text[: ended.start()]))
     return Ran(command, None, "", background=True) if result.ok else Refused(command)

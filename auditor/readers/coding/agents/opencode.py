@@ -18,6 +18,9 @@ _IN_PLACE_OF_DOWNLOADS = {
     "config/opencode/node_modules/.keep": "",
     "config/opencode/package-lock.json": json.dumps({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}),
 }
+_OWN_WORDS = re.compile(
+    r"\A\(no output\)|\A\.\.\.output truncated\.\.\.\n\n.*\n\n|\n\n<shell_metadata>\n.*\n</shell_metadata>\Z"
+)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add File|Update File|Move to): (.+)$", re.MULTILINE)
 
 
@@ -66,10 +69,12 @@ class OpenCode(Agent):
         arguments = state["input"]
         if state["status"] == "error" or tool == "invalid":
             self._failures.append(state.get("error") or state["output"])
+            if tool == "bash" and "output" in state.get("metadata", {}):  # It started, and a signal ended it.
+                yield Ran(arguments["command"], None, state["metadata"]["output"])
         elif tool == "bash":
             if (exit_code := state["metadata"].get("exit")) != 0:
                 self._failures.append(state["output"])
-            yield Ran(arguments["command"], exit_code, state["output"], timed_out=exit_code is None)
+            yield Ran(arguments["command"], exit_code, _OWN_WORDS.sub("", state["output"]), timed_out=exit_code is None)
         elif tool in ("write", "edit"):
             yield Wrote(arguments["filePath"], arguments.get("content"))
         elif tool == "apply_patch":
