@@ -38,6 +38,16 @@ class PageFailed(Event):
     detail: str
 
 
+class ImagePulling(Event):
+    """When a pull begins, and every few seconds while it lasts."""
+
+    type: Literal["image_pulling"] = "image_pulling"
+    image: str
+    downloaded_bytes: int
+    layers_done: int
+    layers: int
+
+
 class SandboxOpened(SandboxEvent):
     type: Literal["sandbox_opened"] = "sandbox_opened"
     opens_sandbox: ClassVar[bool] = True
@@ -141,6 +151,7 @@ RunEvent = (
     RunStarted
     | PageRead
     | PageFailed
+    | ImagePulling
     | SandboxOpened
     | SandboxClosed
     | RepositoryCloned

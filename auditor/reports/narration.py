@@ -9,6 +9,7 @@ from auditor.journey.run_events import (
     CommandRan,
     CommandStarted,
     FileWritten,
+    ImagePulling,
     PageFailed,
     PageRead,
     RunStarted,
@@ -76,6 +77,10 @@ def _about_the_run(event: Event) -> str:
             return f"Asking the model again in {event.wait_seconds:.0f} s: {event.reason}"
         case ToolCalled():
             return f"{event.tool} {next(iter(event.arguments.values()), '')}"
+        case ImagePulling(layers=0):
+            return f"Pulling the image {event.image}, which only the first run does"
+        case ImagePulling():
+            return f"Pulling: {event.downloaded_bytes / 1e6:,.0f} MB, {event.layers_done} of {event.layers} layers done"
         case SandboxOpened() if event.sandbox == READER:
             return f"Started a clean sandbox: {', '.join(filter(None, [event.backend, event.image]))}"
         case SandboxOpened():

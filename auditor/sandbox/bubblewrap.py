@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from auditor.errors import SandboxError
 from auditor.sandbox.gate import Outside
@@ -20,6 +21,12 @@ _NOBODY = 65_534
 _SPARE_USERS = range(60_600, 61_100)
 """Neither distributions nor systemd hand these out."""
 _NAMESPACES = ["--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"]
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_LOAD_PROFILE = (
+    "sudo apt-get install apparmor-profiles"
+    " && sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/"
+    " && sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+)
 
 
 class BubblewrapBackend:
@@ -92,6 +99,8 @@ def _identity(user: int) -> list[str]:
 def _advice(error: str) -> str:
     if "Unknown option" in error:
         return ". It needs bubblewrap 0.7 or later; upgrade it, or use Docker"
+    if "bwrap:" in error and _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        return f". AppArmor forbids its namespaces, as on Ubuntu 24.04; run `{_LOAD_PROFILE}`, or use Docker"
     if "bwrap:" in error:
         return ". This system may forbid user namespaces; allow them for bwrap, or use Docker"
     return ""

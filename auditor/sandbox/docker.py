@@ -3,7 +3,8 @@
 import socket
 import struct
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -15,13 +16,14 @@ from auditor.sandbox.gate import Outside
 from auditor.sandbox.images import image_for, needs_of
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.ownership import is_abandoned, ownership
-from auditor.sandbox.protocol import WORKSPACE, Sandbox, SandboxSpec
+from auditor.sandbox.protocol import WORKSPACE, Pull, Sandbox, SandboxSpec
 from auditor.sandbox.supervised import SUPERVISOR_ARGUMENTS, SupervisedSandbox
 
 LABEL = "readiness-audit"
 _NOBODY = 65_534
 _STREAM_HEADER = struct.Struct("!B3xI")
 _STANDARD_OUTPUT = 1
+_SECONDS_BETWEEN_REPORTS = 5
 
 
 class DockerBackend:
@@ -70,7 +72,7 @@ class DockerBackend:
             try:
                 identifier = self._create(api, image, spec)
             except ImageNotFound:
-                self._pull(image)
+                self._pull(image, spec.on_pull)
                 identifier = self._create(api, image, spec)
             try:
                 return _Container(api, identifier)
@@ -78,13 +80,12 @@ class DockerBackend:
                 _remove(identifier)
                 raise
 
-    def _pull(self, image: str) -> None:
+    def _pull(self, image: str, tell: Callable[[Pull], None]) -> None:
         problem = f"Docker could not pull {image}. Name a local image in docker_image, or use the bubblewrap sandbox"
         with self._pulling, _engine(problem, timeout=600, failure=ImageUnavailableError) as api:
             if not api.images(name=image):
-                for progress in api.pull(image, stream=True, decode=True):
-                    if "error" in progress:
-                        raise DockerException(progress["error"])
+                tell(Pull(image))
+                _follow_pull(image, api.pull(image, stream=True, decode=True), tell)
 
     def _create(self, api: docker.APIClient, image: str, spec: SandboxSpec) -> str:
         limits = self._limits
@@ -171,6 +172,27 @@ class _Container:
             self._line.shutdown(socket.SHUT_RDWR)
         self._attached._response.close()
         self._line.close()
+
+
+def _follow_pull(image: str, messages: Iterable[dict[str, Any]], tell: Callable[[Pull], None]) -> None:
+    downloaded: dict[str, int] = {}
+    sizes: dict[str, int] = {}
+    done: set[str] = set()
+    told_at = time.monotonic()
+    for message in messages:
+        if "error" in message:
+            raise DockerException(message["error"])
+        status, layer = message.get("status"), message.get("id", "")
+        if status in ("Pulling fs layer", "Downloading", "Already exists"):
+            detail = message.get("progressDetail", {})
+            downloaded[layer], sizes[layer] = detail.get("current", 0), detail.get("total", 0)
+        if status == "Download complete" and layer in sizes:
+            downloaded[layer] = sizes[layer]
+        if status in ("Pull complete", "Already exists"):
+            done.add(layer)
+        if time.monotonic() - told_at >= _SECONDS_BETWEEN_REPORTS:
+            told_at = time.monotonic()
+            tell(Pull(image, sum(downloaded.values()), len(done), len(downloaded)))
 
 
 @contextmanager

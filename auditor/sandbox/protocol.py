@@ -4,7 +4,7 @@ import io
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from auditor.addresses import Connection
 from auditor.config.tables import Network
@@ -33,6 +33,15 @@ class SandboxSpec:
     """Called, from any thread, before the command that asked for the connection learns the outcome."""
     on_credentials: Callable[[list[str]], None] = lambda credentials: None
     """Called with any credentials found in the host's package settings, before they are used."""
+    on_pull: Callable[["Pull"], None] = lambda pull: None
+    """Called when an image has to be pulled, and every few seconds while that lasts."""
+
+
+class Pull(NamedTuple):
+    image: str
+    downloaded_bytes: int = 0
+    layers_done: int = 0
+    layers: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

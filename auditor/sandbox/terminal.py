@@ -23,6 +23,8 @@ from auditor.sandbox.shipping import guest_program
 _FOLDER = "/dev/shm/.terminal"
 """Apart from the workspace, so that neither tidying it nor filling it loses the state."""
 _PLUMBING_SECONDS = 30
+_BYTECODE_CACHE = '-X "pycache_prefix=$PYTHONPYCACHEPREFIX"'
+"""Isolated, Python ignores the variable. Checks go without, since the reader can write to the cache."""
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
@@ -169,13 +171,13 @@ class Terminal:
     def _ask_keeper(
         self, action: str, job: Job, *, wait: float = 0, before: str = ":", stdin: bytes = b""
     ) -> CommandResult:
-        script = f"{before}; {guest_command(['capture', 'processes', 'jobs'], action, job.folder, str(wait))}"
-        return self._sandbox.run(script, timeout=wait + _PLUMBING_SECONDS, stdin=stdin)
+        keeper = guest_command(["capture", "processes", "jobs"], action, job.folder, str(wait), options=_BYTECODE_CACHE)
+        return self._sandbox.run(f"{before}; {keeper}", timeout=wait + _PLUMBING_SECONDS, stdin=stdin)
 
 
-def guest_command(modules: list[str], *arguments: str) -> str:
+def guest_command(modules: list[str], *arguments: str, options: str = "") -> str:
     """Bash text that runs a program of ours with the system's Python, whatever the reader has installed."""
-    python = f'"$(PATH={_SYSTEM_PATH}:$PATH type -P python3)" -I -S'
+    python = f'"$(PATH={_SYSTEM_PATH}:$PATH type -P python3)" -I -S {options}'
     return f"{python} /dev/fd/4 {shlex.join(arguments)} 4< <(printf %s {shlex.quote(guest_program(*modules))})"
 
 

@@ -16,12 +16,14 @@ from auditor.journey.run_events import (
     CommandStarted,
     FileWritten,
     HostContacted,
+    ImagePulling,
 )
 from auditor.sandbox.protocol import (
     MAX_FILE_BYTES,
     Backend,
     CommandResult,
     Output,
+    Pull,
     Sandbox,
     SandboxSpec,
 )
@@ -38,7 +40,9 @@ class Workspace:
         self._hosts: set[Connection] = set()
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()
-        self._sandbox = backend.open(replace(spec, on_connection=self._note, on_credentials=journey.redactor.add))
+        self._sandbox = backend.open(
+            replace(spec, on_connection=self._note, on_credentials=journey.redactor.add, on_pull=self._note_pull)
+        )
         self._terminal = Terminal(self._sandbox)
         self.facts = self._sandbox.facts
 
@@ -152,6 +156,9 @@ class Workspace:
             return redactor.hide((output.head + output.tail).decode(errors="replace"))
         head, tail = redactor.hide_around_cut(*(part.decode(errors="replace") for part in (output.head, output.tail)))
         return f"{head}\n[{output.dropped:,} bytes left out]\n{tail}"
+
+    def _note_pull(self, pull: Pull) -> None:
+        self.journey.record(ImagePulling(**pull._asdict()))
 
     def _note(self, connection: Connection) -> None:
         with self._noting:

@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 import auditor
+from auditor.errors import SandboxError
+from auditor.sandbox import bubblewrap
+from auditor.sandbox.protocol import SandboxSpec
 
 AS_NOBODY = """
 import os
@@ -54,3 +57,27 @@ def test_it_works_for_an_ordinary_user_whose_debian_python_lacks_ensurepip(bubbl
         )
     assert output.startswith("0 "), output
     assert "/workspace/repo/env/lib" in output
+
+
+def test_an_environment_that_uv_makes_uses_its_own_pythons_library(bubblewrap_backend, open_sandbox):
+    sandbox = open_sandbox(bubblewrap_backend, network="packages")
+    result = sandbox.run("pip install -q uv && uv venv && .venv/bin/python -c 'import struct, ssl'", timeout=120)
+    assert result.exit_code == 0, result.stderr.head
+
+
+def test_it_starts_under_a_python_built_without_memfd_create(bubblewrap_backend, open_sandbox, monkeypatch):
+    *options, program = bubblewrap.SUPERVISOR_ARGUMENTS
+    without = f"import os; vars(os).pop('memfd_create', None); {program}"
+    monkeypatch.setattr(bubblewrap, "SUPERVISOR_ARGUMENTS", [*options, without])
+    assert open_sandbox(bubblewrap_backend).run("cat", timeout=30, stdin=b"hello").stdout.head == b"hello"
+
+
+@pytest.mark.parametrize(("switch", "advice"), [("1\n", "AppArmor.*sudo apparmor_parser -r"), ("0\n", "may forbid")])
+def test_apparmor_is_named_with_its_remedy_where_it_restricts_namespaces(monkeypatch, tmp_path, switch, advice):
+    (tmp_path / "switch").write_text(switch)
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: loopback: Failed RTM_NEWADDR' >&2; exit 1")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(bubblewrap, "_APPARMOR_SWITCH", tmp_path / "switch")
+    with pytest.raises(SandboxError, match=advice):
+        bubblewrap.BubblewrapBackend().open(SandboxSpec(run_id="test"))

@@ -30,6 +30,32 @@ def test_a_command_that_eats_memory_is_stopped_and_its_neighbour_spared(small):
     assert terminal.poll(terminal.start(EAT_MEMORY), wait=60).limit == "memory"
 
 
+SHARED_MEMORY = {
+    "memfd": "file = libc.memfd_create(b'x', 0); [os.write(file, bytes(2**20)) for _ in range(300)]",
+    "System V": "[libc.shmdt(ctypes.c_void_p(ctypes.memset(attach(), 1, 2**20))) for _ in range(300)]",
+}
+WITH_LIBC = """
+import ctypes, mmap, os, time
+libc = ctypes.CDLL(None)
+libc.shmat.restype = ctypes.c_void_p
+attach = lambda: libc.shmat(libc.shmget(0, 2**20, 0o600), None, 0)
+"""
+HELD_AND_MAPPED = """
+os.truncate(file := libc.memfd_create(b"x", 0), 100 * 2**20)
+mapped = mmap.mmap(file, 0)
+[mapped.write(bytes(2**20)) for _ in range(100)]
+time.sleep(0.3)
+"""
+
+
+@pytest.mark.parametrize("kind", SHARED_MEMORY)
+def test_shared_memory_that_no_process_has_mapped_counts_and_is_freed(small, kind):
+    terminal, _ = small
+    result = terminal.run("python", timeout=30, stdin=f"{WITH_LIBC}{SHARED_MEMORY[kind]}; time.sleep(60)".encode())
+    assert (result.exit_code, result.limit) == (137, "memory")
+    assert terminal.run("python", timeout=30, stdin=f"{WITH_LIBC}{HELD_AND_MAPPED}".encode()).exit_code == 0
+
+
 def test_a_full_workspace_is_named_and_can_be_emptied(small):
     terminal, sandbox = small
     assert terminal.run("cd ~; cat /dev/zero > filler", timeout=60).limit == "disk"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import sys
 from pathlib import Path
@@ -38,6 +39,7 @@ def furnish(certificates: bytes) -> dict[str, str]:
         "LANG": "C.UTF-8",
         **os.environ,
         **dict.fromkeys(_CERTIFICATE_VARIABLES.split() if certificates else (), str(OWN / "certificates.pem")),
+        **({} if _has_bytecode() else {"PYTHONPYCACHEPREFIX": str(OWN / "bytecode")}),
         "PATH": f"{HOME}/.local/bin:{OWN}/python/bin:{OWN}/node/bin:{os.environ['PATH']}",
         "HOME": str(HOME),
         "USER": "nobody",
@@ -63,6 +65,11 @@ def tools(path: str) -> dict[str, str]:
 def which(name: str, path: str) -> str:
     candidates = (Path(folder, name) for folder in path.split(":"))
     return next((str(file) for file in candidates if os.access(file, os.X_OK) and file.is_file()), "")
+
+
+def _has_bytecode() -> bool:
+    """The official images ship none, and on a read-only root every command would compile the library again."""
+    return Path(importlib.util.cache_from_source(str(Path(os.__file__).with_name("random.py")))).exists()
 
 
 def _works(program: str) -> bool:

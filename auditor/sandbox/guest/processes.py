@@ -11,6 +11,7 @@ from pathlib import Path
 _SET_DUMPABLE, _SET_CHILD_SUBREAPER = 4, 36
 _KEYCTL = {"x86_64": 250, "aarch64": 219}
 _JOIN_SESSION_KEYRING = _CLOSE_ON_EXEC = 1
+_REMOVE_SEGMENT = 0
 _libc = ctypes.CDLL(None)
 
 
@@ -20,11 +21,46 @@ class Process:
         self.pid, self.parent, self.threads = pid, int(fields[1]), int(fields[17])
         self.resident_bytes = int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
 
-    def share_of_memory(self) -> int:
-        """Slower than `resident_bytes`, but counts a page that forked workers share only once."""
-        with suppress(OSError, IndexError):
-            return int(Path(f"/proc/{self.pid}/smaps_rollup").read_bytes().split(b"\nPss:")[1].split()[0]) * 1024
-        return self.resident_bytes
+    def share_of_memory(self) -> tuple[int, int]:
+        """Its own memory, and the shared memory that it has mapped. A page that forked workers share counts once."""
+        sizes = sizes_in(f"/proc/{self.pid}/smaps_rollup")
+        shared = sizes.get("Pss_Shmem", 0)
+        return sizes.get("Pss", self.resident_bytes) - shared, shared
+
+    def files_in_memory(self) -> dict[int, int]:
+        """The size of each memfd that it holds, by inode. Unless mapped, they are in no process's memory."""
+        found = {}
+        with suppress(OSError):
+            for descriptor in list(Path(f"/proc/{self.pid}/fd").iterdir()):
+                with suppress(OSError):
+                    if os.readlink(descriptor).startswith("/memfd:"):  # noqa: PTH115
+                        status = descriptor.stat()
+                        found[status.st_ino] = status.st_blocks * 512
+        return found
+
+
+class Segment:
+    """System V shared memory, which outlives its processes."""
+
+    def __init__(self, fields: list[str]) -> None:
+        self.id, self.creator, self.resident_bytes = int(fields[1]), int(fields[4]), int(fields[14])
+
+    def remove(self) -> None:
+        _libc.shmctl(self.id, _REMOVE_SEGMENT, None)
+
+
+def all_segments() -> list[Segment]:
+    with suppress(OSError):
+        return [Segment(line.split()) for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
+    return []
+
+
+def sizes_in(file: str) -> dict[str, int]:
+    """The bytes on each `Name: 12 kB` line."""
+    with suppress(OSError):
+        lines = [line.split() for line in Path(file).read_text().splitlines() if line.endswith(" kB")]
+        return {line[0].rstrip(":"): int(line[1]) * 1024 for line in lines}
+    return {}
 
 
 def all_pids() -> list[int]:

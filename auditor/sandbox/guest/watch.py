@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import signal
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from auditor.sandbox.guest.processes import all_pids, all_processes, send_signal
+from auditor.sandbox.guest.processes import Process, all_pids, all_processes, all_segments, send_signal, sizes_in
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _DISKS = ("/workspace", "/tmp", "/dev/shm")
@@ -48,10 +49,30 @@ class Watch:
         processes = [] if is_crowded else all_processes()
         if is_crowded or sum(process.threads for process in processes) > self._processes:
             self._stop(-1, "processes")
-        elif sum(process.resident_bytes for process in processes) > self._memory_bytes:
-            shares = {process.pid: process.share_of_memory() for process in processes}
-            if sum(shares.values()) > self._memory_bytes:
-                self._stop(max(shares, key=shares.__getitem__), "memory")
+            return
+        # The whole machine's shared memory is a bound on ours, and far quicker to find.
+        shared_at_most = sizes_in("/proc/meminfo").get("Shmem", 0)
+        if sum(process.resident_bytes for process in processes) + shared_at_most > self._memory_bytes:
+            self._limit_memory(processes)
+
+    def _limit_memory(self, processes: list[Process]) -> None:
+        segments = all_segments()
+        files = {process.pid: process.files_in_memory() for process in processes}
+        holders = Counter(inode for held in files.values() for inode in held)
+        shares, total_own, total_mapped, total_held = {}, 0, 0, sum(segment.resident_bytes for segment in segments)
+        for process in processes:
+            own, mapped = process.share_of_memory()
+            held = sum(size // holders[inode] for inode, size in files[process.pid].items())
+            made = sum(segment.resident_bytes for segment in segments if segment.creator == process.pid)
+            shares[process.pid] = own + max(mapped, held + made)
+            total_own, total_mapped, total_held = total_own + own, total_mapped + mapped, total_held + held
+        # What is mapped may be the very pages that are held, so the two are not added.
+        if shares and total_own + max(total_mapped, total_held) > self._memory_bytes:
+            largest = max(shares, key=shares.__getitem__)
+            self._stop(largest, "memory")
+            for segment in segments:
+                if segment.creator == largest or segment.creator not in shares:
+                    segment.remove()
 
     def _stop(self, pid: int, limit: str) -> None:
         self._last_stop = (time.monotonic(), limit)
