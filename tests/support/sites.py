@@ -107,6 +107,14 @@ class Internet:
             raise OSError("Name or service not known")
         return self.addresses[host]
 
+    @property
+    def ca_file(self):
+        from cryptography.hazmat.primitives.serialization import Encoding
+
+        file = self._folder / "ca.pem"
+        file.write_bytes(self._authority[0].public_bytes(Encoding.PEM))
+        return file
+
     def transport(self):
         import httpx
         from cryptography.hazmat.primitives.serialization import Encoding
@@ -174,10 +182,10 @@ def browse(tmp_path):
 
     with ExitStack() as stack:
 
-        def open_browser(docs_url, internet=None, **target):
+        def open_browser(docs_url, internet=None, shared=None, **target):
             audit = Audit.model_validate({"target": {"name": "Docs", "docs_url": str(docs_url), **target}})
             wiring = {"resolver": internet.resolver, "transport": internet.transport} if internet else {}
-            browser = open_docs(audit, tmp_path, **wiring)
+            browser = open_docs(audit, tmp_path, shared=shared, **wiring)
             stack.callback(browser.close)
             return browser
 
