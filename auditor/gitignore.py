@@ -71,8 +71,10 @@ class WorkTree:
 
     def ignores_all_in(self, folder: Path) -> bool:
         if folder not in self._ignores_all:
-            names = [_ANY_NAME, *(name for name in _names_in(folder) if not name.startswith("."))]
-            self._ignores_all[folder] = all(self.ignores(folder / name) for name in names)
+            entries = (folder / name for name in [_ANY_NAME, *_names_in(folder)] if name != ".git")
+            # A file such as .gitkeep may be tracked only to keep the folder.
+            contents = (path for path in entries if not path.name.startswith(".") or os.path.isdir(path))  # noqa: PTH112
+            self._ignores_all[folder] = all(map(self.ignores, contents))
         return self._ignores_all[folder]
 
     @cached_property

@@ -109,6 +109,12 @@ def test_a_project_inside_a_repository_that_ignores_everything_keeps_its_own_rul
     assert found(browse(top)) == {"my project/README.md"}
 
 
+@pytest.mark.parametrize("docs", ["docs", ".github"])
+def test_rules_that_ignore_all_but_the_docs_open_nothing_else(project, browse, docs):
+    top = project([f"{docs}/README.md", "notes.md"], f"git init; printf '/*\n!/{docs}' >.gitignore")
+    assert found(browse(top / docs)) == {f"{docs}/README.md"}
+
+
 def test_an_ignored_page_that_the_user_names_is_served_alone(project, browse):
     top = project(["docs/a.local.md", "docs/b.local.md"], "git init; echo '*.local.md' >.gitignore")
     assert found(browse(top / "docs/a.local.md")) == {"docs/a.local.md"}
