@@ -41,14 +41,10 @@ class Workspace:
         self._hosts: set[Connection] = set()
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()
-<<<<<<< HEAD
         self._is_recording = True
-        self._sandbox = backend.open(replace(spec, on_connection=self._note, on_credentials=journey.redactor.add))
-=======
         self._sandbox = backend.open(
             replace(spec, on_connection=self._note, on_credentials=journey.redactor.add, on_pull=self._note_pull)
         )
->>>>>>> main
         self._terminal = Terminal(self._sandbox)
         self.facts = self._sandbox.facts
 
