@@ -1,4 +1,4 @@
-"""Brings stored journeys and scorecards up to today's formats as they are read. The files stay as they are."""
+"""Brings stored results up to today's formats as they are read. The files stay as they are."""
 
 import re
 from typing import Any
@@ -7,7 +7,8 @@ from auditor.reasons import SENTENCES, Reason
 
 Json = dict[str, Any]
 
-NO_VERDICT = "It was stored by release 0.1.0, which gave no verdict. `readiness-audit report` gives it one."
+_NO_VERDICT_THEN = "It was stored by release 0.1.0, which gave no verdict."
+NO_VERDICT = f"{_NO_VERDICT_THEN} `readiness-audit report` gives it one."
 _REWORDED = {
     "it watches files until it is stopped": Reason.NEVER_ENDS,
     "the page marks it as not to be run": Reason.OWNER_SKIP,
@@ -31,6 +32,18 @@ def upgrade_scorecard(card: Json) -> Json:
 def upgrade_finding(finding: Json) -> Json:
     """Takes a finding of format 1."""
     return finding | {"fails": bool(finding.get("proven")) and finding["blame"] == "docs"}
+
+
+def upgrade_row(row: Json) -> Json:
+    """Gives a row of the dataset's index the verdict that its scorecard gets."""
+    if row.get("index_version") != 1:
+        return row
+    fails = row.get("status") != "invalid" and row.get("proven_defects")
+    return row | {
+        "index_version": 2,
+        "verdict": "fails" if fails else "not_verified",
+        "verdict_reason": None if fails else row.get("invalid_reason") or _NO_VERDICT_THEN,
+    }
 
 
 def upgrade_event(event: Json) -> Json:

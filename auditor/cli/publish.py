@@ -21,8 +21,12 @@ def publish(
 
     publication = hub.publish(folders, dataset=dataset, token=own_token(), bucket=bucket, public=public)
     for row in publication.added:
-        result = row.status if row.score is None else f"{row.status}, {row.score}/100"
-        typer.echo(f"{row.target} ({result}): {publication.url_of(row)}")
+        lines = [
+            f"{publication.headlines[row.run_id]}.",
+            row.verdict_reason,
+            f"{row.target}: {publication.url_of(row)}",
+        ]
+        typer.echo("\n  ".join(filter(None, lines)))
     there = f"; {len(publication.already_there)} already there" if publication.already_there else ""
     typer.echo(f"Added {count(len(publication.added), 'run')} to {publication.url}{there}")
     for note in publication.notes:

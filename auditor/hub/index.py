@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from auditor.hub.row import Row
+from auditor.migrations import upgrade_row
 
 CURRENT = "data/runs.jsonl"
 EVERY_PART = "data/runs*.jsonl"
@@ -31,11 +32,11 @@ class Index:
                         yield record
 
     def rows(self) -> list[Row]:
-        """Those that this version understands."""
+        """Those that this version understands, in today's format."""
         rows = []
         for record in self.records():
             with suppress(ValidationError):
-                rows.append(Row.model_validate(record))
+                rows.append(Row.model_validate(upgrade_row(record)))
         return rows
 
     def run_ids(self) -> set[str]:

@@ -1,6 +1,6 @@
 """Publishes runs: all are vetted before any leaves the machine."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,8 @@ RUNS_PER_COMMIT = (FILES_PER_COMMIT - SHARED_FILES) // len(set(ARTIFACTS) - {PAG
 class Publication:
     added: tuple[Row, ...]
     already_there: tuple[Row, ...]
+    headlines: Mapping[str, str]
+    """By a run's id: its verdict, as its report words it."""
     url: str
     """The dataset's page."""
     notes: tuple[str, ...]
@@ -60,6 +62,7 @@ def publish(
     return Publication(
         added=tuple(run.row for run in runs if run.row.run_id in added),
         already_there=tuple(run.row for run in runs if run.row.run_id not in added),
+        headlines={run.row.run_id: run.headline for run in runs},
         url=results.url,
         notes=tuple(notes),
     )

@@ -9,11 +9,13 @@ from pydantic import AwareDatetime, ConfigDict
 
 from auditor.config import Target
 from auditor.config.values import is_url
+from auditor.migrations import NO_VERDICT
 from auditor.record import Record
-from auditor.scorecard import Scorecard
+from auditor.reports.wording import count_steps
+from auditor.scorecard import Scorecard, Verdict
 from auditor.text import one_line
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 """Columns may be added within a version. A column never changes its type or meaning."""
 
 _LONGEST_TEXT = 300
@@ -29,6 +31,14 @@ class Row(Record):
     index_version: int
     run_id: str
     target: str
+    verdict: Verdict
+    verdict_reason: str | None = None
+    """Why the docs are not verified."""
+    steps_worked: int | None = None
+    steps_failed: int | None = None
+    steps_not_tested: int | None = None
+    exit_code: int | None = None
+    """Of the run on its own."""
     target_key: str
     """The same for all runs of one task on one page, whoever the reader was."""
     docs_url: str
@@ -64,6 +74,7 @@ class Row(Record):
 
 
 def row_of(card: Scorecard, target: Target) -> Row:
+    counts = count_steps(card.steps)._asdict() if card.steps else {}
     cells = {
         **card.usage.model_dump(),
         **card.provenance.model_dump(),
@@ -71,6 +82,10 @@ def row_of(card: Scorecard, target: Target) -> Row:
         **{f"{category.name}_points": category.points for category in card.categories},
         "index_version": INDEX_VERSION,
         "target": card.name,
+        "verdict": card.verdict,
+        "verdict_reason": card.verdict_reason or None,
+        **{f"steps_{outcome}": number for outcome, number in counts.items()},
+        "exit_code": None if card.verdict_reason == NO_VERDICT else int(card.exit_code()),
         "target_key": target_key(target),
         "started_at": _whole_seconds(card.started_at),
         "proven_defects": len(card.proven_defects),
@@ -92,7 +107,7 @@ def target_key(target: Target) -> str:
 
 def column_types() -> dict[str, str]:
     """As the `datasets` library names them."""
-    annotations = {name: field.annotation for name, field in Row.model_fields.items()}
+    annotations = {name: field.annotation for name, field in Row.model_fields.items()} | {"verdict": str}
     return {name: _DTYPES[(*get_args(annotation), annotation)[0]] for name, annotation in annotations.items()}
 
 

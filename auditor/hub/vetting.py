@@ -20,10 +20,12 @@ from auditor.hub.folders import read_artifacts
 from auditor.hub.row import Row, row_of
 from auditor.hub.scanning import Scanner
 from auditor.journey.log import read_journey
+from auditor.migrations import upgrade_scorecard
 from auditor.models.access import secret_variables
 from auditor.page import Page
 from auditor.redaction import HIDDEN
 from auditor.reports.folder import JOURNEY, PAGES, SCORECARD, read_scorecard
+from auditor.reports.wording import verdict
 from auditor.schemas import scorecard_schema
 
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
@@ -37,6 +39,7 @@ class VettedRun:
 
     folder: Path
     row: Row
+    headline: str
     size: int
     digests: Mapping[str, bytes]
 
@@ -57,7 +60,7 @@ class Vetter:
         files = read_artifacts(folder)
         events = read_journey(folder / JOURNEY)
         start, pages, card = start_of(events), pages_read(events), read_scorecard(folder)
-        for error in self._schema.iter_errors(json.loads(files[SCORECARD])):
+        for error in self._schema.iter_errors(upgrade_scorecard(json.loads(files[SCORECARD]))):
             raise UsageError(f"{folder / SCORECARD}: {error.json_path} does not follow the schema")
         if card.run_id != start.run_id:
             raise UsageError(f"{folder}: {SCORECARD} is from another run; `readiness-audit report` writes it again")
@@ -69,7 +72,8 @@ class Vetter:
         scanner = Scanner({**_secrets_set_here(start.audit), **self._secrets})
         for name, content in files.items():
             scanner.require_clean(folder / name, _text(folder / name, content))
-        return VettedRun(folder, row_of(card, start.audit.target), sum(map(len, files.values())), _digests(files))
+        row, size = row_of(card, start.audit.target), sum(map(len, files.values()))
+        return VettedRun(folder, row, verdict(card).headline, size, _digests(files))
 
 
 def _why_private(audit: Audit, pages: Sequence[Page]) -> str | None:

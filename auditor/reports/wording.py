@@ -29,6 +29,12 @@ class Headline(NamedTuple):
     detail: str
 
 
+class StepCounts(NamedTuple):
+    worked: int
+    failed: int
+    not_tested: int
+
+
 def spans(sentence: str) -> list[tuple[str, bool]]:
     """A sentence in pieces, each with whether it stood in backticks."""
     return [(piece, index % 2 == 1) for index, piece in enumerate(_CODE_SPAN.split(one_line(sentence))) if piece]
@@ -55,16 +61,21 @@ def readiness(score: int, *, is_complete: bool) -> str:
     return f"{'Not ready' if not is_complete else 'Ready' if score >= READY else 'Needs work'}: {score}/100"
 
 
+def count_steps(steps: Sequence[StepResult]) -> StepCounts:
+    """Alternatives and saved files are in none of the three."""
+    return StepCounts(
+        worked=sum(step.worked and step.kind != "file" for step in steps),
+        failed=sum(step.outcome == "failed" for step in steps),
+        not_tested=sum(step.is_untested for step in steps),
+    )
+
+
 def tally(steps: Sequence[StepResult]) -> str:
-    """What worked, what failed and what was not tested. Alternatives and saved files are in none of the three."""
-    worked = [step for step in steps if step.worked and step.kind != "file"]
-    unsure = sum(step.outcome == "not_compared" for step in worked)
-    parts = [
-        f"{count(len(worked), 'step')} worked" + (f" (output not compared for {unsure})" if unsure else ""),
-        f"{sum(step.outcome == 'failed' for step in steps)} failed",
-        f"{sum(step.is_untested for step in steps)} not tested",
-    ]
-    return ", ".join(parts)
+    """What worked, what failed and what was not tested."""
+    worked, failed, not_tested = count_steps(steps)
+    unsure = sum(step.outcome == "not_compared" and step.kind != "file" for step in steps)
+    caveat = f" (output not compared for {unsure})" if unsure else ""
+    return f"{count(worked, 'step')} worked{caveat}, {failed} failed, {not_tested} not tested"
 
 
 def _tone(card: Scorecard) -> Tone:

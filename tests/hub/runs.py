@@ -4,14 +4,15 @@ import json
 from datetime import UTC, datetime
 
 from auditor.config import parse_audit
+from auditor.docs.parsing import parse_page
 from auditor.journey.agent_events import ModelCalled
 from auditor.journey.event import READER
 from auditor.journey.log import Journey
 from auditor.journey.run_events import CheckRan, PageRead, RunEnded, RunStarted
-from auditor.page import Page
 from auditor.redaction import Redactor
 from auditor.reports.folder import write_reports
 from auditor.stops import Stop
+from tests.support.journeys import command
 
 DATASET = "acme/results"
 TARGET = {
@@ -35,13 +36,15 @@ def write_run(folder, run_id=None, *, stop=Stop.FINISHED, failure="", redactor=N
     folder.mkdir(parents=True, exist_ok=True)
     audit = parse_audit({"target": TARGET | target, "runtime": runtime or {}})
     url = audit.target.docs_url
-    page = Page(url=url, local="://" not in url, format="markdown", title="Start", source=f"# Hi\n{failure}", blocks=())
+    page = parse_page("# Hi\n\n```sh\nacme make widget\n```\n", url, format="markdown")
+    page = page.model_copy(update={"local": "://" not in url, "source": page.source + failure})
     started = datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)
     journey = Journey(folder / "journey.jsonl", redactor or Redactor())
     for event in (
         RunStarted(run_id=run_id or folder.name, started_at=started, tool_version="0", audit=audit, config_hash="0"),
         PageRead(page=page),
         ModelCalled(step=1, input_tokens=900, output_tokens=40, cached_tokens=None, usd=0.25, seconds=1),
+        command("acme make widget"),
         CheckRan(sandbox=READER, index=0, passed=not failure, output=failure),
         RunEnded(stop=stop, detail=failure),
     ):

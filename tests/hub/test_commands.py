@@ -14,7 +14,7 @@ def test_publish_says_what_it_added_and_where(tmp_path, hub_server, dataset):
     folder = write_run(tmp_path / "one", docs_url="quickstart.md")
     result = command("publish", folder, "--dataset", DATASET, "--public", HF_TOKEN=hub_server.token)
     assert (result.returncode, result.stderr, run_ids(dataset)) == (0, "", ["one"])
-    assert result.stdout.startswith("Acme (complete, 100/100): ")
+    assert result.stdout.startswith("Passed: 1 step worked, 0 failed, 0 not tested. Ready: 100/100.\n  Acme: http")
     assert result.stdout.endswith(f"Added 1 run to {hub_server.url}/datasets/{DATASET}\n")
 
 

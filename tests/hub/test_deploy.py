@@ -37,7 +37,7 @@ def test_it_creates_all_four_and_connects_them(deploy, hub_server):
     assert space.secrets == {"RESULTS_PUBLISH_TOKEN": "narrow-token"}
     dataset = hub_server.repo("dataset", f"{SPACE}-results")
     assert (dataset.private, hub_server.repo("bucket", f"{SPACE}-runs").private) == (False, True)
-    assert set(dataset.files) == {"README.md", "schemas/v1/scorecard.schema.json"}
+    assert set(dataset.files) == {"README.md", "schemas/v2/scorecard.schema.json"}
     (collection,) = hub_server.collections.values()
     assert [(item["type"], item["id"]) for item in collection["items"]] == list(hub_server.repos)
 

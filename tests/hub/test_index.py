@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from huggingface_hub import RepoCard
@@ -16,6 +17,8 @@ from auditor.stops import Stop
 from tests.hub.runs import DATASET, TARGET, run_ids, write_run
 
 INDEX = "data/runs.jsonl"
+VERSION_1 = Path(__file__).parents[1] / "formats/1"
+CARD_OF_VERSION_1 = Path(__file__).with_name("card_of_version_1.md").read_bytes()
 
 
 def test_an_index_of_invalid_runs_alone_keeps_its_types(tmp_path, publish, load):
@@ -27,6 +30,7 @@ def test_an_index_of_invalid_runs_alone_keeps_its_types(tmp_path, publish, load)
         "float64",
         "string",
     ]
+    assert (table[0]["verdict"], table[0]["verdict_reason"]) == ("not_verified", "The sandbox failed.")
     assert (table[0]["score"], table[0]["started_at"]) == (None, datetime(2026, 1, 2, 3, 4, 5))
 
 
@@ -44,7 +48,7 @@ def test_text_stays_text(tmp_path, publish, dataset, load):
 
 def test_rows_and_columns_of_other_versions_are_kept_and_load(tmp_path, publish, dataset, load):
     (row,) = publish([write_run(tmp_path / "one")]).added
-    newer = row.model_dump(mode="json") | {"index_version": 2, "run_id": "new", "joules": 1.5, "tags": ["a"]}
+    newer = row.model_dump(mode="json") | {"index_version": 3, "run_id": "new", "joules": 1.5, "tags": ["a"]}
     theirs = f'{json.dumps(newer)}\r\n{{"run_id": "bare",  "joules": 2, "cached": true}}'.encode()
     dataset.commit({INDEX: dataset.files[INDEX] + theirs})
     publish([write_run(tmp_path / "two")])
@@ -52,6 +56,38 @@ def test_rows_and_columns_of_other_versions_are_kept_and_load(tmp_path, publish,
     table = load()
     assert (list(table["joules"]), table[1]["tags"], table[2]["cached"]) == ([None, 1.5, 2, None], ["a"], True)
     assert [row.run_id for row in read_index(DATASET)] == ["one", "new", "two"]
+
+
+@pytest.mark.parametrize("part", [INDEX, "data/runs-0001.jsonl"])
+def test_a_dataset_of_version_1_keeps_its_rows_and_schema_and_gains_the_verdict(tmp_path, publish, dataset, load, part):
+    earlier, schema = (VERSION_1 / "dataset" / INDEX).read_bytes(), "schemas/v1/scorecard.schema.json"
+    dataset.commit({part: earlier, "README.md": CARD_OF_VERSION_1, schema: b"{}"})
+    publish([write_run(tmp_path / "one")])
+    assert dataset.files[part].startswith(earlier)
+    assert dataset.files[schema] == b"{}"
+    assert b"- `verdict` says" in dataset.files["README.md"]
+    loaded = {(row["index_version"], row["verdict"], row["score"], row["steps_worked"]) for row in load()}
+    assert loaded == {(1, None, 79, None), (1, None, 45, None), (2, "passed", 100, 1)}
+    assert [row.verdict for row in read_index(DATASET)] == ["fails", "fails", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"proven_defects": 0, "score": 100}, "It was stored by release 0.1.0, which gave no verdict."),
+        ({"status": "invalid", "invalid_reason": "The sandbox failed"}, "The sandbox failed"),
+    ],
+)
+def test_a_row_of_version_1_never_reads_as_passed(change, reason):
+    stored = json.loads((VERSION_1 / "dataset" / INDEX).read_bytes().splitlines()[0]) | change
+    [row] = Index({INDEX: json.dumps(stored).encode()}.get).rows()
+    assert (row.verdict, row.verdict_reason, row.score) == ("not_verified", reason, stored["score"])
+
+
+def test_a_suite_of_version_1_is_published_as_it_was_stored(publish, dataset):
+    rows = publish([VERSION_1 / "suite"], public=True).added
+    assert [(row.verdict, row.score, row.rubric_version) for row in rows] == [("fails", 79, 1), ("fails", 45, 1)]
+    assert json.loads(dataset.files[f"{rows[0].path}/scorecard.json"])["schema_version"] == 1
 
 
 def test_a_damaged_line_is_kept_and_stops_nothing(tmp_path, publish, dataset):

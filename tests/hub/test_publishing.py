@@ -26,9 +26,11 @@ def test_artifacts_schema_card_and_row_go_in_one_commit(tmp_path, publish, datas
     assert (dataset.commits, publication.url) == (1, f"{hub_server.url}/datasets/{DATASET}")
     for name in ("journey.jsonl", "scorecard.json", "report.md"):
         assert dataset.files[f"{row.path}/{name}"] == (folder / name).read_bytes()
-    assert dataset.files["schemas/v1/scorecard.schema.json"].decode() == schema_text("scorecard.schema.json")
+    assert dataset.files["schemas/v2/scorecard.schema.json"].decode() == schema_text("scorecard.schema.json")
     assert read_index(DATASET) == [row]
     assert (row.target, row.status, row.score, row.completion_points) == ("Acme", "complete", 100, 40)
+    assert (row.verdict, row.exit_code) == ("passed", 0)
+    assert (row.steps_worked, row.steps_failed, row.steps_not_tested) == (1, 0, 0)
     assert (row.input_tokens, row.model_usd, row.persona, row.proven_defects) == (900, 0.25, "new_developer", 0)
     assert row.started_at == datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)
 
