@@ -126,6 +126,7 @@ class HubServer(ThreadingHTTPServer):
             ("GET", "/api/whoami-v2", lambda request: {"name": self.account(request), "type": "user"}),
             ("POST", "/api/validate-yaml", lambda request: {}),
             ("POST", "/api/repos/create", self._create_repo),
+            ("DELETE", "/api/repos/delete", self._delete_repo),
             ("POST", "/api/buckets/{owner}/{name}", self._create_bucket),
             ("GET", "/api/spaces/{owner}/{name}/variables", self._variables),
             ("GET", "/api/spaces/{owner}/{name}/runtime", self._runtime),
@@ -240,6 +241,12 @@ class HubServer(ThreadingHTTPServer):
 
     def _create_repo(self, request):
         return self._create(request, request.json["type"], request.json["organization"], request.json["name"])
+
+    def _delete_repo(self, request):
+        self._require_owner(request, owner := request.json["organization"])
+        if not self.repos.pop((request.json["type"], f"{owner}/{request.json['name']}"), None):
+            raise refusal(404, "Repository not found", "RepoNotFound")
+        return {}
 
     def _create_bucket(self, request, owner, name):
         return self._create(request, "bucket", owner, name)

@@ -11,11 +11,11 @@ from auditor.readers.docs_tools import Outcome
 from auditor.workspace import Workspace
 
 _ATTEMPTS = 3
-_REQUEST = 'Call write_file to create probe.txt with two lines: "first line" and "second line".'
+REQUEST = 'Call write_file to create probe.txt with two lines: "first line" and "second line".'
 
 
 def probe(model: InferenceModel, workspace: Workspace) -> None:
-    messages: list[Message] = [{"role": "user", "content": _REQUEST}]
+    messages: list[Message] = [{"role": "user", "content": REQUEST}]
     for _ in range(_ATTEMPTS):
         reply = model.ask(messages, [WriteFile.tool_schema()])
         messages.append(reply.message)
@@ -25,7 +25,7 @@ def probe(model: InferenceModel, workspace: Workspace) -> None:
         if any(outcome.ok for outcome in outcomes):
             return
         if not outcomes:
-            messages.append({"role": "user", "content": f"That was not a tool call. {_REQUEST}"})
+            messages.append({"role": "user", "content": f"That was not a tool call. {REQUEST}"})
     raise ModelRefusedError(
         f"it made no well-formed call to write_file in {_ATTEMPTS} tries; choose a model and server that support tools"
     )
