@@ -23,7 +23,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 check-readme: $(VENV)/.installed
-	$(BIN)/readiness-audit check 'README.md#quickstart' --template . --network packages --sandbox bubblewrap
+	$(BIN)/readiness-audit check 'README.md#quickstart' --template . --setup 'pip install pipx' \
+		--network packages --sandbox bubblewrap
 
 check-space: $(VENV)/.installed
 	$(BIN)/python scripts/check_space.py

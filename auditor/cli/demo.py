@@ -1,4 +1,6 @@
+import shlex
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -27,5 +29,23 @@ def demo(output: Output = DEFAULT_OUTPUT, sandbox: Sandbox = None) -> int:
             card = watch_audit(audit, folder, base=base, fix=True)
         if card.status == "invalid":
             return card.exit_code()
-    typer.echo("\nTry a page of your own: readiness-audit check README.md")
+    page = _as_typed(examples() / "demo/faulty/quickstart.md")
+    typer.echo("\nOne page needs no config. Try this, then a file or URL of your own in its place:\n")
+    typer.echo(f"  {shlex.join([*_own_command(), 'check', page, *(['--sandbox', sandbox] if sandbox else [])])}")
     return ExitCode.OK
+
+
+def _own_command() -> list[str]:
+    """`make demo` installs into an environment that is not on the PATH."""
+    script = Path(sys.argv[0])
+    if script.suffix == ".py":
+        return [_as_typed(Path(sys.executable)), "-m", "auditor"]
+    on_path = shutil.which(script.name)
+    if on_path and Path(on_path).resolve() == script.resolve():
+        return [script.name]
+    return [_as_typed(script) if script.absolute().parent != Path.cwd() else f"./{script.name}"]
+
+
+def _as_typed(path: Path) -> str:
+    path = path.absolute()
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -62,6 +63,8 @@ def test_the_demo_finds_and_mends_the_planted_fault_and_passes_the_sound_page(cl
     assert outcome.card["findings"][0]["fix_verified"]
     assert '+print("Size:", humanize.naturalsize(size))' in outcome.read("fix.patch")
     assert "Ready: 100/100" in outcome.read("sound/report.md")
+    suggested = shlex.split(outcome.stdout.splitlines()[-1])
+    assert subprocess.run(suggested, cwd=cli.folder, env=cli.env, capture_output=True).returncode == 4
 
 
 @needs_sandbox
