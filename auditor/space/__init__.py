@@ -21,7 +21,7 @@ def launch(folder: Path = Path("audit-results"), *, port: int | None = None, alw
         from auditor.space.web_server import serve
     except ModuleNotFoundError as error:
         raise UsageError(
-            f"the app needs {error.name}: install the space extra, with pip install '.[space]' in a clone"
+            f"the app needs {error.name}: add the space extra: in a clone, pipx install --force '.[space]'"
         ) from None
     from auditor.space.settings import Settings
 
