@@ -128,7 +128,7 @@ def _output(sandbox: Sandbox, command: str) -> str:
     result = sandbox.run(command, timeout=_RUNTIME.command_timeout_seconds)
     if result.exit_code != 0:
         said = (result.stderr.head + result.stderr.tail).decode(errors="replace")[-300:]
-        raise SandboxError(f"`{command}` {'timed out' if result.timed_out else 'failed'}: {said}")
+        raise SandboxError(f"`{one_line(command, 80)}` {'timed out' if result.timed_out else 'failed'}: {said}")
     return result.stdout.head.decode(errors="replace").strip()
 
 

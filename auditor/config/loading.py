@@ -24,6 +24,8 @@ T = TypeVar("T", bound=BaseModel)
 _EXPECTED_TYPES = {
     "tuple_type": 'expected a list, such as ["one", "two"]',
     "string_type": "expected text in quotes",
+    "int_type": "expected a whole number, without quotes",
+    "float_type": "expected a number, without quotes",
     "string_too_short": "is empty",
     "model_type": "expected a table",
     "dict_type": "expected a table",

@@ -17,13 +17,15 @@ def parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"not valid TOML: {_lookalike_behind(text) or error}") from None
+        raise UsageError(f"not valid TOML: {_plain_cause(text) or error}") from None
 
 
-def _lookalike_behind(text: str) -> str:
-    """The one at which the parser stops; or one, such as a closing quote, whose line when retyped lets it go on."""
+def _plain_cause(text: str) -> str:
+    """A lookalike is the cause if the parser stops at it, or goes further once its line is retyped."""
     lines = text.split("\n")
     row, column = _stop(text)
+    if row < len(lines) and lines[row].startswith("```"):
+        return f"line {row + 1} is a Markdown fence; remove it"
     if row < len(lines) and LOOKALIKE.match(lines[row], column):
         return f"line {row + 1} has {name_lookalike(lines[row], column)}; retype it"
     suspects = [at for at, line in enumerate(lines) if at <= row and LOOKALIKE.search(line)]

@@ -67,9 +67,10 @@ def test_a_command_is_parsed_and_never_run(tmp_path):
         ('task = """a\nb\u201d\u201d\u201d\nname = "c"\n', "line 2 has a curly quote"),
         ('task = "say \u201chi\u201d" oops\n', "Expected newline"),
         ("# \u201cnote\u201d\nname = a\n", "Invalid value"),
+        ('```toml\nname = "a"\n```\n', "line 1 is a Markdown fence"),
     ],
 )
-def test_a_lookalike_in_toml_is_named_only_if_it_is_the_cause(text, message):
+def test_what_pasting_leaves_in_toml_is_named_only_if_it_is_the_cause(text, message):
     with pytest.raises(UsageError, match=message):
         parse_toml(text)
 
