@@ -25,6 +25,24 @@ outputs:
   exit-code:
     description: The command's exit code. The step fails unless it is 0.
     value: ${{ steps.audit.outputs.exit-code }}
+  verdict:
+    description: One of passed, fails and not_verified. Empty if the command could not start.
+    value: ${{ steps.audit.outputs.verdict }}
+  headline:
+    description: The verdict in one line, as the report words it.
+    value: ${{ steps.audit.outputs.headline }}
+  score:
+    description: From 0 to 100. Empty for a check, and for what is not verified. In a suite, the worst cell's.
+    value: ${{ steps.audit.outputs.score }}
+  steps-worked:
+    description: How many of the page's steps worked. In a suite, the worst cell's.
+    value: ${{ steps.audit.outputs.steps-worked }}
+  steps-failed:
+    description: How many failed.
+    value: ${{ steps.audit.outputs.steps-failed }}
+  steps-not-tested:
+    description: How many were not tested.
+    value: ${{ steps.audit.outputs.steps-not-tested }}
 
 runs:
   using: composite

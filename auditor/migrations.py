@@ -1,6 +1,7 @@
 """Brings stored results up to today's formats as they are read. The files stay as they are."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from auditor.reasons import SENTENCES, Reason
@@ -32,6 +33,31 @@ def upgrade_scorecard(card: Json) -> Json:
 def upgrade_finding(finding: Json) -> Json:
     """Takes a finding of format 1."""
     return finding | {"fails": bool(finding.get("proven")) and finding["blame"] == "docs"}
+
+
+def upgrade_summary(summary: Json) -> Json:
+    """As with a scorecard, a run fails if it has a proven defect, and is otherwise not verified."""
+    if summary.get("schema_version") != 1:
+        return summary
+    tallies = [tally for cell in summary["cells"] for tally in cell["findings"]]
+    failing = {path for tally in tallies if upgrade_finding(tally["finding"])["fails"] for path in tally["runs"]}
+    runs = [run | {"verdict": "fails" if run["path"] in failing else "not_verified"} for run in summary["runs"]]
+    return summary | {
+        "schema_version": 2,
+        "verdict": "fails" if failing else "not_verified",
+        "cells": [_upgrade_cell(cell, runs) for cell in summary["cells"]],
+        "runs": runs,
+    }
+
+
+def _upgrade_cell(cell: Json, runs: list[Json]) -> Json:
+    verdicts = Counter(run["verdict"] for run in runs if run["cell"] == cell["name"])
+    return cell | {
+        "verdict": "fails" if verdicts["fails"] else "not_verified",
+        "verdict_reason": "" if verdicts["fails"] else NO_VERDICT,
+        "verdicts": verdicts,
+        "findings": [tally | {"finding": upgrade_finding(tally["finding"])} for tally in cell["findings"]],
+    }
 
 
 def upgrade_row(row: Json) -> Json:

@@ -208,6 +208,8 @@ class Scorecard(Record):
     stop: Stop
     score: int | None = Field(ge=0, le=100)
     """Null when invalid, from `check`, and for a run with no docs."""
+    fail_under: int = 0
+    """The run's `--fail-under`: a lower score exits with 4."""
     categories: tuple[Category, ...]
     checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
@@ -249,12 +251,16 @@ class Scorecard(Record):
     def failed_assertions(self) -> list[Assertion]:
         return [assertion for assertion in self.assertions if assertion.passed is False]
 
-    def exit_code(self, fail_under: int = 0) -> ExitCode:
+    def scores_under(self, least: int) -> bool:
+        return self.score is not None and self.score < least
+
+    def exit_code(self, fail_under: int | None = None) -> ExitCode:
+        """Under the run's own `fail_under`, unless another is given."""
         if self.stop is Stop.INTERRUPTED:
             return ExitCode.INTERRUPTED
         if self.status != "complete":
             return ExitCode.INVALID if self.status == "invalid" else ExitCode.INCOMPLETE
         if self.verdict == "fails":
             return ExitCode.INCOMPLETE if self.mode == "check" and not self.proven_defects else ExitCode.DEFECT
-        too_low = self.score is not None and self.score < fail_under
+        too_low = self.scores_under(self.fail_under if fail_under is None else fail_under)
         return ExitCode.DEFECT if self.failed_assertions or too_low else ExitCode.OK

@@ -1,13 +1,14 @@
 """The conclusions of a suite. `schemas/summary.schema.json` is generated from this."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from auditor.exit_codes import ExitCode
+from auditor.migrations import upgrade_summary
 from auditor.record import Record
-from auditor.scorecard import Finding, Status
+from auditor.scorecard import Finding, Status, StepResult, Verdict
 
 FolderName = Annotated[str, Field(pattern=r"^[^./\\]+$")]
 
@@ -59,7 +60,7 @@ class CellOutline(Record):
 class Outline(Record):
     """What a suite set out to do."""
 
-    schema_version: Literal[1] = 1
+    schema_version: Literal[2] = 2
     suite_id: FolderName
     started_at: datetime
     repeat: int
@@ -97,16 +98,37 @@ class FindingTally(Record):
     file: str | None
     """A local page's path from the top of its repository."""
     runs: tuple[str, ...]
-    """The paths of the valid runs that have it."""
+    """The paths of the runs that have it."""
+
+
+class StepTally(Record):
+    step: StepResult
+    """With the worst that came of it in any run."""
+    file: str | None
+    """A local page's path from the top of its repository."""
+    runs: int
+    """How many had that outcome."""
 
 
 class Cell(CellOutline):
+    verdict: Verdict
+    """`fails` if any run does. `passed` only if every run was made, and each that has a verdict passed."""
+    verdict_reason: str = ""
+    """Why the docs are not verified."""
+    verdicts: dict[Verdict, int]
+    """How many runs have each. A run that was lost to an outage has none."""
+    steps: tuple[StepTally, ...] = ()
+    """Empty in results of format 1."""
     planned: int
     valid: int
     passed: int
+    """The valid runs that completed the task."""
     invalid: int
-    """Attempts with no result, retried or not. They are in no statistic but `spent`."""
+    """Attempts with no score, retried or not. They are in no statistic but `spent`."""
     invalid_reason: str | None
+    left_out: int = 0
+    """The invalid attempts that have no part in the verdict either: outages, and those that a retry replaced."""
+    left_out_reason: str | None = None
     skip_reason: str | None
     """Why some or all of its runs were not made."""
     pass_rate: PassRate | None
@@ -128,10 +150,31 @@ class Cell(CellOutline):
     def proven_defects(self) -> list[FindingTally]:
         return [tally for tally in self.findings if tally.finding.is_proven_defect]
 
+    @property
+    def failures(self) -> list[FindingTally]:
+        """Where a step fails as written, whether or not the cause is proven."""
+        return [tally for tally in self.findings if tally.finding.fails]
+
+    @property
+    def untested_steps(self) -> list[StepTally]:
+        """Those on the main path first."""
+        return sorted((tally for tally in self.steps if tally.step.is_untested), key=lambda t: not t.step.main_path)
+
+    @property
+    def judged(self) -> int:
+        """How many runs have a verdict."""
+        return sum(self.verdicts.values())
+
+    @property
+    def gates(self) -> bool:
+        """A shard has nothing to say of the other shards' cells."""
+        return self.planned > 0 and not self.no_docs
+
 
 class RunEntry(Record):
     run_id: str
     path: str
+    verdict: Verdict
     status: Status
     score: int | None
     cell: str
@@ -154,6 +197,8 @@ class ToolChoice(Record):
 
 
 class Summary(Outline):
+    verdict: Verdict
+    """The worst of its cells'. Arms with no docs have no part in it."""
     cells: tuple[Cell, ...]
     runs: tuple[RunEntry, ...]
     """The last attempt at each run that has ended."""
@@ -163,6 +208,14 @@ class Summary(Outline):
     spent: Spending
     assertion_failures: tuple[AssertionFailures, ...]
     tool_choices: tuple[ToolChoice, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        try:
+            return upgrade_summary(stored) if isinstance(stored, dict) else stored
+        except (KeyError, TypeError) as error:
+            raise ValueError("not a summary of format 1") from error
 
     def runs_of(self, cell: CellOutline) -> list[RunEntry]:
         return [run for run in self.runs if run.cell == cell.name]

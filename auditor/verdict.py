@@ -38,6 +38,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
         invalid_reason=invalid_reason,
         stop=stop,
         score=scored.total if scored else None,
+        fail_under=start.fail_under,
         categories=scored.categories if scored else (),
         checks=checks,
         findings=scored.findings if scored else tuple(findings),

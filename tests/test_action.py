@@ -56,6 +56,13 @@ def test_the_actions_script_passes_its_inputs_as_text_and_its_exit_code_on(cli):
     env = cli.env | inputs | {"RUNNER_TEMP": str(cli.folder), "GITHUB_OUTPUT": str(cli.folder / "outputs")}
     command = ["bash", "-eo", "pipefail", "-c", step["run"]]
     done = subprocess.run(command, cwd=cli.folder, env=env, capture_output=True, text=True)
-    assert (done.returncode, (cli.folder / "outputs").read_text()) == (4, "exit-code=4\n")
+    outputs = dict(line.split("=", 1) for line in (cli.folder / "outputs").read_text().splitlines())
+    assert (done.returncode, outputs["exit-code"], outputs["verdict"], outputs["steps-failed"]) == (
+        4,
+        "4",
+        "fails",
+        "1",
+    )
+    assert outputs.keys() == ACTION["outputs"].keys()
     assert json.loads(done.stdout)["docs_url"] == inputs["AUDIT_PAGE"]
     assert "$ echo $(id -u)" in done.stderr

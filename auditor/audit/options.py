@@ -17,6 +17,8 @@ class RunOptions:
     """The folder that a local `docs_url` starts from."""
     credentials: Credentials = field(default_factory=Credentials)
     fix: bool = False
+    fail_under: int = 0
+    """The least score that exits with 0. It is stored with the run."""
     listener: Listener | None = None
     """Called with each event, redacted, as it is recorded. It must not block."""
     cancel: threading.Event = field(default_factory=threading.Event)

@@ -39,7 +39,7 @@ def run_audit(audit: Audit, folder: Path, options: RunOptions) -> Scorecard:
     with holding(folder):
         set_aside_earlier(folder)
         journey = Journey(folder / JOURNEY, Redactor(options.credentials.values), options.listener)
-        run = Run(journey.record(_beginning(audit)).run_id, audit, options, journey)
+        run = Run(journey.record(_beginning(audit, options)).run_id, audit, options, journey)
         end = RunEnded(stop=Stop.INTERRUPTED)
         try:
             end = _outcome(run, in_background(lambda: conduct(run)))
@@ -52,7 +52,7 @@ def run_audit(audit: Audit, folder: Path, options: RunOptions) -> Scorecard:
         return card
 
 
-def _beginning(audit: Audit) -> RunStarted:
+def _beginning(audit: Audit, options: RunOptions) -> RunStarted:
     now = datetime.now(UTC).replace(microsecond=0)
     return RunStarted(
         run_id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}",
@@ -60,6 +60,7 @@ def _beginning(audit: Audit) -> RunStarted:
         tool_version=__version__,
         audit=audit,
         config_hash=audit.digest,
+        fail_under=options.fail_under,
     )
 
 

@@ -15,7 +15,7 @@ def compare(
     ] = 20,
     as_json: Json = False,
 ) -> int:
-    """Say what changed, and whether it is more than noise. Exits 4 on a regression."""
+    """Say what changed, and whether it is more than noise. Exits 4 on a regression, 3 if in doubt."""
     from rich.text import Text
 
     from auditor.cli.results import console_for_people

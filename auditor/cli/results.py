@@ -11,7 +11,7 @@ from auditor.cli.streams import echo_json, send_workflow_command
 from auditor.config import Audit
 from auditor.record import Record
 from auditor.reports.ci import write_ci_files
-from auditor.reports.ci.github import annotations, append_step_summary
+from auditor.reports.ci.github import annotations, append_outputs, append_step_summary
 from auditor.reports.folder import MARKDOWN_REPORT
 from auditor.reports.suite.terminal import show_summary
 from auditor.reports.terminal import console, show_scorecard
@@ -20,14 +20,12 @@ from auditor.suite.results import results_of_run
 from auditor.summary import Summary
 
 
-def present_run(
-    card: Scorecard, audit: Audit, folder: Path, *, base: Path = Path(), fail_under: int = 0, as_json: bool
-) -> int:
-    summary = results_of_run(card, audit, base=base, fail_under=fail_under).summary
+def present_run(card: Scorecard, audit: Audit, folder: Path, *, base: Path = Path(), as_json: bool) -> int:
+    summary = results_of_run(card, audit, base=base).summary
     write_ci_files(folder, summary)
     show_scorecard(console_for_people(card, as_json=as_json), card, folder)
     _tell_github(summary, folder, as_json=as_json)
-    return card.exit_code(fail_under)
+    return card.exit_code()
 
 
 def present_suite(summary: Summary, folder: Path, *, as_json: bool) -> int:
@@ -49,8 +47,10 @@ def _tell_github(summary: Summary, folder: Path, *, as_json: bool) -> None:
     if os.environ.get("GITHUB_ACTIONS") == "true":
         for command in annotations(summary):
             send_workflow_command(command, err=as_json)
-    if file := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
+    try:
+        if file := os.environ.get("GITHUB_OUTPUT"):
+            append_outputs(Path(file), summary)
+        if file := os.environ.get("GITHUB_STEP_SUMMARY"):
             append_step_summary(Path(file), (folder / MARKDOWN_REPORT).read_text(encoding="utf-8"))
-        except OSError as error:  # The verdict stands without it.
-            typer.echo(f"The step's summary could not be written: {error.strerror}", err=True)
+    except OSError as error:  # The exit code stands without them.
+        typer.echo(f"The step's outputs or summary could not be written: {error.strerror}", err=True)

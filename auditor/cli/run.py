@@ -70,8 +70,8 @@ def run(
     if len(plan.audits) == repeat == 1 and not (files[0].is_dir() or shard or on):
         [audit], [base] = plan.audits.values(), plan.bases.values()
         card = finished_run(output, plan) if resume else None
-        card = card or run_watched(audit, output, base=base, fix=fix, max_cost_usd=max_cost)
-        return present_run(card, audit, output, base=base, fail_under=fail_under, as_json=as_json)
+        card = card or run_watched(audit, output, base=base, fix=fix, fail_under=fail_under, max_cost_usd=max_cost)
+        return present_run(card, audit, output, base=base, as_json=as_json)
 
     with cancelled_by_signals() as cancel:
         options = SuiteOptions(

@@ -17,9 +17,9 @@ from auditor.models import Allowance
 from auditor.reports.terminal import console, show_scorecard
 from auditor.reports.wording import verdict
 from auditor.scorecard import Scorecard
+from auditor.suite.attempts import Attempts
 from auditor.suite.plan import Slot
 from auditor.suite.runner import OnResult
-from auditor.suite.tally import Outcome
 from auditor.text import one_line
 
 
@@ -31,12 +31,24 @@ def watch_audit(audit: Audit, folder: Path, *, base: Path = Path(), fix: bool = 
 
 
 def run_watched(
-    audit: Audit, folder: Path, *, base: Path = Path(), fix: bool = False, max_cost_usd: float | None = None
+    audit: Audit,
+    folder: Path,
+    *,
+    base: Path = Path(),
+    fix: bool = False,
+    fail_under: int = 0,
+    max_cost_usd: float | None = None,
 ) -> Scorecard:
     credentials, allowance = Credentials.from_environment(audit.runtime), Allowance(max_cost_usd)
     with cancelled_by_signals() as cancel, progress() as listener:
         options = RunOptions(
-            base=base, credentials=credentials, fix=fix, listener=listener, cancel=cancel, allowance=allowance
+            base=base,
+            credentials=credentials,
+            fix=fix,
+            fail_under=fail_under,
+            listener=listener,
+            cancel=cancel,
+            allowance=allowance,
         )
         return run_audit(audit, folder, options)
 
@@ -44,8 +56,8 @@ def run_watched(
 def line_for_each_run() -> OnResult:
     numbers = count(1)
 
-    def tell(slot: Slot, result: Outcome | str) -> None:
-        news = "skipped" if isinstance(result, str) else verdict(result.card).headline
+    def tell(slot: Slot, result: Attempts | str) -> None:
+        news = "skipped" if isinstance(result, str) else verdict(result.last).headline
         say(f"[{next(numbers)}] {slot.path}: {news}")
 
     return tell

@@ -22,6 +22,8 @@ class RunStarted(Event):
     tool_version: str
     audit: Audit
     config_hash: str
+    fail_under: int = 0
+    """The run's `--fail-under`."""
 
 
 class PageRead(Event):

@@ -109,6 +109,8 @@ def _details(card: Scorecard) -> list[str]:
         details.append(f"{count(unexplained, 'failure')} whose cause is not proven.")
     if card.failed_assertions:
         details.append(f"{count(len(card.failed_assertions), 'assertion')} failed.")
+    if card.scores_under(card.fail_under):
+        details.append(f"The score is under `--fail-under {card.fail_under}`.")
     if card.steps and card.status != "invalid" and not any(step.tested_by == "replay" for step in card.steps):
         details.append("Nothing was replayed, so this rests on what the reader ran.")
     return details

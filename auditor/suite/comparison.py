@@ -4,15 +4,18 @@ All the tests of one comparison share a 5% chance of a false alarm (Bonferroni's
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Literal, NamedTuple
 
 from auditor.exit_codes import ExitCode
 from auditor.record import Record
-from auditor.scorecard import Finding, Scorecard
+from auditor.reports.suite.wording import steps_of
+from auditor.reports.wording import StepCounts, count_steps
+from auditor.scorecard import Scorecard, Verdict
 from auditor.suite.differences import Difference, differences
-from auditor.suite.findings import Identity, identified
+from auditor.suite.finding_changes import FindingChange, finding_changes
+from auditor.suite.findings import identified
 from auditor.suite.results import Results
 from auditor.suite.statistics import Share, fisher_lower, mann_whitney_higher, runs_to_tell
 from auditor.suite.tally import passes_of
@@ -42,18 +45,17 @@ class TokenChange(Record):
     regressed: bool
 
 
-class FindingChange(Record):
-    state: Literal["new", "fixed", "lasting"]
-    finding: Finding
-    old: Share
-    new: Share
-    regressed: bool
-
-
 class CellChange(Record):
     title: str
     gates: bool
-    pass_rate: RateChange
+    verdicts: tuple[Verdict, Verdict]
+    """The old and the new."""
+    verdict_reason: str
+    """Why the new is not verified."""
+    steps: tuple[StepCounts, StepCounts]
+    """For each side: how many worked, failed and were not tested."""
+    pass_rate: RateChange | None
+    """Null if a side has no valid run."""
     scores: tuple[float, float] | None
     """The old median and the new."""
     tokens: TokenChange | None
@@ -67,10 +69,18 @@ class CellChange(Record):
         changes = (self.pass_rate, self.tokens, *self.findings, *self.assertions.values())
         return self.gates and any(change.regressed for change in changes if change)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """The docs were not verified, or have a new failure that may be chance."""
+        stopped_passing = self.verdicts == ("passed", "fails") or any(each.is_new_failure for each in self.findings)
+        return self.gates and not self.regressed and (self.verdicts[1] == "not_verified" or stopped_passing)
+
 
 class Comparison(Record):
-    schema_version: Literal[1] = 1
+    schema_version: Literal[2] = 2
     exit_code: ExitCode
+    verdicts: tuple[Verdict, Verdict]
+    """Of the old and of the new, each as a whole."""
     alpha: float
     """What a test's p must be under."""
     cells: tuple[CellChange, ...]
@@ -81,7 +91,9 @@ class Comparison(Record):
 class Side(NamedTuple):
     cell: Cell
     cards: list[Scorecard]
-    """Its valid runs."""
+    """Its runs that have a verdict."""
+    valid: list[Scorecard]
+    """Its runs that the statistics count."""
 
 
 def compare_results(old: Results, new: Results, *, token_tolerance: int) -> Comparison:
@@ -91,20 +103,37 @@ def compare_results(old: Results, new: Results, *, token_tolerance: int) -> Comp
     usable = [(before, after) for before, after in pairs if before.cards and after.cards]
     not_compared = {side.cell.title: "it is only in OLD" for side in old_only}
     not_compared |= {side.cell.title: "it is only in NEW" for side in new_only}
-    not_compared |= {after.cell.title: "OLD has no valid run of it" for before, after in pairs if not before.cards}
-    not_compared |= {side.cell.title: "NEW has no valid run of it" for side in news if not side.cards}
-    tests = sum(_tests_in([*before.cards, *after.cards]) for before, after in usable if not after.cell.no_docs)
+    not_compared |= {after.cell.title: "OLD has no result for it" for before, after in pairs if not before.cards}
+    not_compared |= {side.cell.title: "NEW has no result for it" for side in news if not side.cards}
+    tests = sum(_tests_in([*before.valid, *after.valid]) for before, after in usable if not after.cell.no_docs)
     alpha = FALSE_ALARMS / max(tests, 1)
     cells = tuple(_change(before, after, alpha, token_tolerance) for before, after in usable)
-    unanswered = not any(cell.gates for cell in cells) or any(not s.cards and not s.cell.no_docs for s in news)
-    code = ExitCode.DEFECT if any(c.regressed for c in cells) else ExitCode.INVALID if unanswered else ExitCode.OK
-    return Comparison(exit_code=code, alpha=alpha, cells=cells, not_compared=not_compared)
+    strays = [side.cell for side in news if side.cell.gates and side.cell.title in not_compared]
+    return Comparison(
+        exit_code=_exit_code(cells, strays),
+        verdicts=(old.summary.verdict, new.summary.verdict),
+        alpha=alpha,
+        cells=cells,
+        not_compared=not_compared,
+    )
+
+
+def _exit_code(cells: Sequence[CellChange], strays: Sequence[Cell]) -> ExitCode:
+    """`strays` are the new cells that could not be compared."""
+    if any(cell.regressed for cell in cells):
+        return ExitCode.DEFECT
+    is_in_doubt = any(cell.is_in_doubt for cell in cells) or any(cell.verdict != "passed" for cell in strays)
+    return ExitCode.INVALID if is_in_doubt or not any(cell.gates for cell in cells) else ExitCode.OK
 
 
 def _sides(results: Results) -> list[Side]:
-    valid = [(slot.cell, outcome.card) for slot, outcome in results.outcomes.items() if outcome.is_valid]
-    cells = [cell for cell in results.summary.cells if cell.planned]
-    return [Side(cell, [card for name, card in valid if name == cell.name]) for cell in cells]
+    sides = {cell.name: Side(cell, [], []) for cell in results.summary.cells if cell.planned}
+    for slot, run in results.runs.items():
+        if card := run.deciding:
+            sides[slot.cell].cards.append(card)
+        if run.is_valid:
+            sides[slot.cell].valid.append(run.last)
+    return list(sides.values())
 
 
 def _paired(olds: list[Side], news: list[Side]) -> tuple[list[tuple[Side, Side]], list[Side], list[Side]]:
@@ -132,29 +161,43 @@ def _unique_by(likeness: Callable[[Cell], object], sides: Sequence[Side]) -> dic
 
 def _tests_in(pooled: Sequence[Scorecard]) -> int:
     """What is the same in every run can raise no alarm. Both sides are pooled, so counting biases no test."""
-    defects = Counter(key for card in pooled for key, found in identified(card).items() if found.is_proven_defect)
+    defects = Counter(key for card in pooled for key, found in identified(card).items() if found.fails)
     failures = Counter(failed.description for card in pooled for failed in card.failed_assertions)
     counts = [passes_of(pooled).hits, *defects.values(), *failures.values()]
     return sum(0 < hits < len(pooled) for hits in counts) + (len(set(_tokens(pooled))) > 1)
 
 
 def _change(before: Side, after: Side, alpha: float, token_tolerance: int) -> CellChange:
-    old, new = before.cards, after.cards
-    no_chance = all(card.provenance.reader == "literal" for card in (*old, *new))
-    differed = differences(old, new)
+    old, new = before.valid, after.valid
+    no_chance = all(card.provenance.reader == "literal" for card in (*before.cards, *after.cards))
+    differed = differences(before.cards, after.cards)
     held = {words: (_held(words, old), _held(words, new)) for words in after.cell.failed_assertions}
     old_score, new_score = before.cell.score, after.cell.score
+    has_cause = no_chance or bool(differed) or _replay_broke(before.cell, after.cell)
     return CellChange(
         title=after.cell.title,
         gates=not (before.cell.no_docs or after.cell.no_docs),
-        pass_rate=_rate_change(passes_of(old), passes_of(new), alpha, no_chance=no_chance),
+        verdicts=(before.cell.verdict, after.cell.verdict),
+        verdict_reason=after.cell.verdict_reason,
+        steps=(count_steps(steps_of(before.cell)), count_steps(steps_of(after.cell))),
+        pass_rate=_rate_change(passes_of(old), passes_of(new), alpha, no_chance=no_chance) if old and new else None,
         scores=(old_score.median, new_score.median) if old_score and new_score else None,
         tokens=_token_change(_tokens(old), _tokens(new), alpha, token_tolerance),
-        findings=tuple(_finding_changes(old, new, alpha, has_cause=no_chance or bool(differed))),
+        findings=tuple(
+            _judged(each, alpha, has_cause=has_cause) for each in finding_changes(before.cards, after.cards)
+        ),
         assertions={
             words: _rate_change(*shares, alpha, no_chance=no_chance) for words, shares in held.items() if shares[0].runs
         },
         differences=differed,
+    )
+
+
+def _replay_broke(old: Cell, new: Cell) -> bool:
+    """True if a step that worked now fails in the replay, which no model takes part in."""
+    worked = {step.text for step in steps_of(old) if step.worked}
+    return any(
+        step.outcome == "failed" and step.tested_by == "replay" and step.text in worked for step in steps_of(new)
     )
 
 
@@ -181,30 +224,10 @@ def _token_change(old: Sequence[int], new: Sequence[int], alpha: float, toleranc
     return TokenChange(old=median(old), new=median(new), past_tolerance=past, p=p, regressed=past and p < alpha)
 
 
-def _finding_changes(
-    old: Sequence[Scorecard], new: Sequence[Scorecard], alpha: float, *, has_cause: bool
-) -> Iterator[FindingChange]:
-    """A new proven defect is a regression, unless nothing differed and the agent may just have come across it."""
-    before, after = _sightings(old), _sightings(new)
-    for key, (finding, *_) in (before | after).items():
-        was, now = Share(len(before.get(key, [])), len(old)), Share(len(after.get(key, [])), len(new))
-        is_new = not was.hits
-        yield FindingChange(
-            state="new" if is_new else "lasting" if now.hits else "fixed",
-            finding=finding,
-            old=was,
-            new=now,
-            regressed=is_new and finding.is_proven_defect and (has_cause or fisher_lower(now, was) < alpha),
-        )
-
-
-def _sightings(cards: Sequence[Scorecard]) -> dict[Identity, list[Finding]]:
-    sightings: dict[Identity, list[Finding]] = {}
-    for card in cards:
-        for key, finding in identified(card).items():
-            if finding.page and finding.blame != "reader":
-                sightings.setdefault(key, []).append(finding)
-    return sightings
+def _judged(change: FindingChange, alpha: float, *, has_cause: bool) -> FindingChange:
+    """A new failure is a regression, unless nothing differed and the agent may just have come across it."""
+    regressed = change.is_new_failure and (has_cause or fisher_lower(change.new, change.old) < alpha)
+    return change.model_copy(update={"regressed": regressed})
 
 
 def _held(description: str, cards: Sequence[Scorecard]) -> Share:

@@ -3,23 +3,34 @@
 from collections.abc import Iterator
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.wording import Headline, Tone, kind_name, standing
-from auditor.suite.comparison import CellChange, Comparison, FindingChange, RateChange, TokenChange
+from auditor.reports.wording import VERDICTS, Headline, Tone, kind_name, standing
+from auditor.scorecard import Verdict
+from auditor.suite.comparison import CellChange, Comparison, RateChange, TokenChange
+from auditor.suite.finding_changes import MARKS, FindingChange
 from auditor.suite.statistics import MOST_RUNS_ADVISED
 from auditor.text import count
 
 
 def verdict(comparison: Comparison) -> Headline:
-    compared = f"{count(len(comparison.cells), 'cell')} compared."
+    """The two verdicts first. It is green only if the newer one is Passed."""
+    lead, compared = _from_to(comparison.verdicts), f"{count(len(comparison.cells), 'cell')} compared."
     if regressions := sum(cell.regressed for cell in comparison.cells):
-        return Headline("bad", f"Regression in {count(regressions, 'cell')}", compared)
+        return Headline("bad", f"{lead}: regression in {count(regressions, 'cell')}", compared)
     if comparison.exit_code is ExitCode.INVALID:
-        return Headline("warning", "No verdict", f"{compared} Results are missing.")
-    return Headline("good", "No regression shown", compared)
+        return Headline("warning", f"{lead}: a regression cannot be ruled out", compared)
+    return Headline(
+        "good" if comparison.verdicts[1] == "passed" else "warning", f"{lead}: no regression shown", compared
+    )
 
 
 def sentences(cell: CellChange) -> Iterator[tuple[Tone, str]]:
-    yield _rate("Runs completed", cell.pass_rate)
+    if cell.gates:
+        yield "warning" if cell.is_in_doubt else "neutral", f"{_from_to(cell.verdicts)}. {cell.verdict_reason}".strip()
+    if any(map(any, cell.steps)):
+        worked, failed, not_tested = (f"{old} → {new}" for old, new in zip(*cell.steps, strict=True))
+        yield "neutral", f"Steps: worked {worked}, failed {failed}, not tested {not_tested}."
+    if cell.pass_rate:
+        yield _rate("Runs completed", cell.pass_rate)
     if cell.scores:
         yield "neutral", f"Median score: {cell.scores[0]:g} → {cell.scores[1]:g}."
     if cell.tokens:
@@ -59,4 +70,18 @@ def _finding(change: FindingChange) -> tuple[Tone, str]:
     tone: Tone = "bad" if change.regressed else "good" if change.state == "fixed" else "warning"
     what = f"{kind_name(finding)} at {finding.place} ({standing(finding)[1].lower()})"
     runs = f"{old.hits}/{old.runs} → {new.hits}/{new.runs} runs"
-    return tone, f"{change.state.capitalize()}: {what}, in {runs}. {finding.summary}"
+    return tone, f"{MARKS[change.state]}: {what}, in {runs}. {finding.summary} {_caveat(change)}".strip()
+
+
+def _caveat(change: FindingChange) -> str:
+    if change.state == "not_reached":
+        return "NEW did not test it, so it may still be there."
+    if change.uncovered:
+        return "An earlier fault hid it in OLD, so it is no regression."
+    if change.is_new_failure and not change.regressed:
+        return "Nothing differed, so the agent may have met it by chance."
+    return ""
+
+
+def _from_to(verdicts: tuple[Verdict, Verdict]) -> str:
+    return " → ".join(VERDICTS[each] for each in verdicts)

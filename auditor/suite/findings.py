@@ -15,7 +15,7 @@ ENTRY_PAGE = "the entry page"
 class Identity(NamedTuple):
     blame: str
     standing: str
-    """`proven`, or else its kind: an agent's workaround can change the kind of a proven defect."""
+    """`proven` or `fails`, or else its kind: an agent's workaround can change the kind of a failure."""
     page: str
     quote: str
     occurrence: int
@@ -25,7 +25,7 @@ def identified(card: Scorecard) -> dict[Identity, Finding]:
     seen: Counter[tuple[str, str, str, str]] = Counter()
     findings = {}
     for finding in card.findings:
-        standing = "proven" if finding.proven else finding.kind
+        standing = "proven" if finding.proven else "fails" if finding.fails else finding.kind
         likeness = (finding.blame, standing, page_identity(finding.page or "", card), one_line(finding.quote))
         seen[likeness] += 1
         findings[Identity(*likeness, seen[likeness])] = finding

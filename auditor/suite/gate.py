@@ -1,8 +1,9 @@
-"""Whether a suite lets a release through."""
+"""A suite's verdict, and whether it lets a release through."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from auditor.exit_codes import ExitCode
+from auditor.scorecard import Verdict
 from auditor.summary import Cell, Gate, Outline
 from auditor.text import count
 
@@ -10,9 +11,18 @@ _GRAVEST_FIRST = (ExitCode.INCOMPLETE, ExitCode.DEFECT, ExitCode.INVALID)
 """A real failure outranks a missing result, so that a pipeline which retries on exit 3 never retries one away."""
 
 
-def judged(cell: Cell, gate: Gate) -> Cell:
-    code, objection = _objection(cell, gate) if cell.planned and not cell.no_docs else (ExitCode.OK, "")
-    return cell.model_copy(update={"exit_code": code, "objection": objection})
+def worst_verdict(verdicts: Collection[Verdict], *, is_partial: bool) -> Verdict:
+    """Verdicts are never averaged. `is_partial` means that some of the runs were not made."""
+    if "fails" in verdicts:
+        return "fails"
+    return "passed" if set(verdicts) == {"passed"} and not is_partial else "not_verified"
+
+
+def apply_gate(cell: Cell, gate: Gate, *, is_check: bool) -> Cell:
+    """The cell with its exit code, and every reason why that is not 0."""
+    objections = list(_objections(cell, gate, is_check=is_check)) if cell.gates else []
+    code = _gravest({code for code, _ in objections})
+    return cell.model_copy(update={"exit_code": code, "objection": " ".join(words for _, words in objections)})
 
 
 def exit_code_of(outline: Outline, cells: Sequence[Cell], *, interrupted: bool) -> ExitCode:
@@ -20,21 +30,28 @@ def exit_code_of(outline: Outline, cells: Sequence[Cell], *, interrupted: bool) 
         return ExitCode.INTERRUPTED
     if all(cell.no_docs for cell in outline.cells):
         return ExitCode.INVALID
-    codes = {cell.exit_code for cell in cells}
+    return _gravest({cell.exit_code for cell in cells})
+
+
+def _gravest(codes: Collection[ExitCode]) -> ExitCode:
     return next((code for code in _GRAVEST_FIRST if code in codes), ExitCode.OK)
 
 
-def _objection(cell: Cell, gate: Gate) -> tuple[ExitCode, str]:
+def _objections(cell: Cell, gate: Gate, *, is_check: bool) -> Iterator[tuple[ExitCode, str]]:
+    if cell.verdict == "fails":
+        code = ExitCode.INCOMPLETE if is_check and not cell.proven_defects else ExitCode.DEFECT
+        place = next((f" at {tally.finding.place}" for tally in cell.failures if tally.finding.place), "")
+        yield code, f"A step fails as written{place}{_how_often(cell.verdicts['fails'], cell.judged)}."
+    if cell.verdict == "not_verified":
+        yield ExitCode.INVALID, cell.verdict_reason
     if 100 * cell.passed < gate.min_pass_rate * cell.valid:
-        return ExitCode.INCOMPLETE, f"the task was completed in {cell.passed} of {count(cell.valid, 'run')}"
-    if defects := len(cell.proven_defects):
-        return ExitCode.DEFECT, f"{count(defects, 'proven defect')} in the docs"
+        yield ExitCode.INCOMPLETE, f"The task was not completed{_how_often(cell.valid - cell.passed, cell.valid)}."
     if cell.failed_assertions:
-        return ExitCode.DEFECT, f"{count(len(cell.failed_assertions), 'assertion')} failed"
+        yield ExitCode.DEFECT, f"{count(len(cell.failed_assertions), 'assertion')} failed."
     if cell.score and cell.score.median < gate.fail_under:
-        return ExitCode.DEFECT, f"the median score, {cell.score.median:g}, is under {gate.fail_under}"
-    if cell.skip_reason:
-        return ExitCode.INVALID, f"skipped: {cell.skip_reason}"
-    if not cell.valid:
-        return ExitCode.INVALID, f"no valid run: {cell.invalid_reason}"
-    return ExitCode.OK, ""
+        score = "median score" if cell.valid > 1 else "score"
+        yield ExitCode.DEFECT, f"The {score}, {cell.score.median:g}, is under `--fail-under {gate.fail_under}`."
+
+
+def _how_often(hits: int, runs: int) -> str:
+    return f" in {hits} of {runs} runs" if runs > 1 else ""

@@ -1,5 +1,6 @@
 """Results as they lie on disk: read, scored again, or merged. A single run reads as a suite of one."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -13,19 +14,30 @@ from auditor.docs import open_docs
 from auditor.errors import RunError, UsageError
 from auditor.evidence.facts import start_of
 from auditor.journey.log import read_journey
-from auditor.reports.folder import JOURNEY, PREVIOUS, SCORECARD, holding, read_scorecard, write_reports
+from auditor.reports.folder import (
+    JOURNEY,
+    PREVIOUS,
+    SCORECARD,
+    holding,
+    read_scorecard,
+    write_atomically,
+    write_reports,
+)
 from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier, write_suite_reports, write_summary
 from auditor.scorecard import Scorecard
+from auditor.scoring import RUBRIC_VERSION
 from auditor.stops import Stop
+from auditor.suite.attempts import Attempts, is_settled
 from auditor.suite.plan import Plan, Slot, cell_of, configs_of, outline_of, slots_of
 from auditor.suite.resuming import change_since, redactor_for
-from auditor.suite.tally import NOT_REACHED, Outcome, summarize
+from auditor.suite.tally import NOT_REACHED, summarize
 from auditor.summary import Gate, Outline, Summary
+from auditor.verdict import judge
 
 
 class Results(NamedTuple):
     summary: Summary
-    outcomes: dict[Slot, Outcome]
+    runs: dict[Slot, Attempts]
 
 
 def is_suite(folder: Path) -> bool:
@@ -38,46 +50,67 @@ def is_suite(folder: Path) -> bool:
 
 def read_results(folder: Path) -> Results:
     if not is_suite(folder):
-        return results_of_run(read_scorecard(folder), start_of(read_journey(folder / JOURNEY)).audit)
+        return results_of_run(current_scorecard(folder), start_of(read_journey(folder / JOURNEY)).audit)
     stored = read_summary(folder)
-    outcomes = read_outcomes(folder, stored)
-    return Results(summarize(stored, outcomes, _skips_of(stored), interrupted=stored.interrupted), outcomes)
+    runs = read_runs(folder, stored)
+    return Results(summarize(stored, runs, _skips_of(stored), interrupted=stored.interrupted), runs)
 
 
-def results_of_run(card: Scorecard, audit: Audit, *, base: Path = Path(), fail_under: int = 0) -> Results:
+def results_of_run(card: Scorecard, audit: Audit, *, base: Path = Path()) -> Results:
+    """Its exit code is the run's own."""
     cell = cell_of(Arm(reader_label(audit.runtime, {}), "", audit), base, name="run", title=card.name)
-    outcomes = {Slot(cell.name, 1): Outcome(".", card)}
+    runs = {Slot(cell.name, 1): Attempts(".", card)}
     skips = {cell.name: card.invalid_reason or ""} if card.stop is Stop.READER_UNAVAILABLE else {}
-    outline = outline_of([cell], 1, Gate(fail_under=fail_under))
-    return Results(summarize(outline, outcomes, skips, interrupted=card.stop is Stop.INTERRUPTED), outcomes)
+    outline = outline_of([cell], 1, Gate(fail_under=card.fail_under))
+    summary = summarize(outline, runs, skips, interrupted=card.stop is Stop.INTERRUPTED)
+    # An arm with no docs gates no suite, but on its own it has an exit code like any run.
+    return Results(summary.model_copy(update={"exit_code": card.exit_code()}) if cell.no_docs else summary, runs)
 
 
 def finished_run(folder: Path, plan: Plan) -> Scorecard | None:
-    """For resuming a single run: the result that the folder already holds for this audit, if it still stands."""
+    """For resuming a single run: the folder's result for this audit, if it still stands, under the plan's gate."""
     if (folder / SUMMARY).exists():
         raise UsageError(f"--resume: {folder} holds a suite; give the same files and --repeat as before")
     [cell] = plan.outline.cells
-    card = read_scorecard(folder) if (folder / SCORECARD).is_file() else None
-    if not card or card.status == "invalid" or card.provenance.config_hash != cell.config_hash:
+    card = current_scorecard(folder) if (folder / SCORECARD).is_file() else None
+    if not card or not is_settled(card) or card.provenance.config_hash != cell.config_hash:
         return None
     if cell.additions_hash:  # A run does not store them, so they may have changed.
         return None
     audit = plan.audits[cell.name]
     redactor = redactor_for(audit.runtime, Credentials.from_environment)
-    with closing(open_docs(audit, plan.bases[cell.name])) as docs:
-        return None if change_since(read_journey(folder / JOURNEY), docs, redactor) else card
+    with holding(folder), closing(open_docs(audit, plan.bases[cell.name])) as docs:
+        if change_since(read_journey(folder / JOURNEY), docs, redactor):
+            return None
+        if card.fail_under != plan.outline.gate.fail_under:
+            _store_gate(folder / JOURNEY, plan.outline.gate.fail_under)
+        return write_reports(folder, read_journey(folder / JOURNEY))
 
 
-def read_outcomes(folder: Path, outline: Outline) -> dict[Slot, Outcome]:
-    return {slot: outcome for slot in slots_of(outline) if (outcome := read_outcome(folder, slot))}
+def _store_gate(journey: Path, fail_under: int) -> None:
+    """Changes the setting in the first event, so that `report` agrees with the last command. The evidence stays."""
+    start, _, rest = journey.read_bytes().decode().partition("\n")
+    start = json.dumps(json.loads(start) | {"fail_under": fail_under}, ensure_ascii=False, separators=(",", ":"))
+    write_atomically(journey, f"{start}\n{rest}")
 
 
-def read_outcome(folder: Path, slot: Slot) -> Outcome | None:
+def current_scorecard(folder: Path) -> Scorecard:
+    """The stored one, unless it is of an earlier rubric. Then the journey gives the verdict, and no file changes."""
+    card = read_scorecard(folder)
+    is_outdated = card.provenance.rubric_version < RUBRIC_VERSION and (folder / JOURNEY).is_file()
+    return judge(read_journey(folder / JOURNEY)) if is_outdated else card
+
+
+def read_runs(folder: Path, outline: Outline) -> dict[Slot, Attempts]:
+    return {slot: run for slot in slots_of(outline) if (run := read_attempts(folder, slot))}
+
+
+def read_attempts(folder: Path, slot: Slot) -> Attempts | None:
     place = folder / slot.path
     if not (place / SCORECARD).is_file():
         return None
-    earlier = [read_scorecard(file.parent) for file in sorted(place.glob(f"{PREVIOUS}/*/{SCORECARD}"))]
-    return Outcome(slot.path, read_scorecard(place), tuple(earlier))
+    earlier = [current_scorecard(file.parent) for file in sorted(place.glob(f"{PREVIOUS}/*/{SCORECARD}"))]
+    return Attempts(slot.path, current_scorecard(place), tuple(earlier))
 
 
 def rescore_runs(folder: Path, outline: Outline) -> None:
@@ -112,16 +145,17 @@ def gather(outline: Outline, shards: dict[Path, Summary], output: Path, *, inter
     skips = {name: reason for shard in shards.values() for name, reason in _skips_of(shard).items()}
     write_summary(output, summarize(outline, {}, skips, interrupted=True))
     for folder, shard in shards.items():
-        for slot in read_outcomes(folder, shard):
+        for slot in read_runs(folder, shard):
             try:
                 shutil.copytree(folder / slot.path, output / slot.path, symlinks=True)
             except OSError as error:
                 raise RunError(f"{folder / slot.path}: it could not be copied: {error}") from None
-    outcomes = read_outcomes(output, outline)
+    rescore_runs(output, outline)
+    runs = read_runs(output, outline)
     for slot in slots_of(outline):
-        if slot not in outcomes or outcomes[slot].card.stop is Stop.INTERRUPTED:
+        if slot not in runs or runs[slot].last.stop is Stop.INTERRUPTED:
             skips.setdefault(slot.cell, "a shard is missing, or was cut short")
-    return write_suite_reports(output, summarize(outline, outcomes, skips, interrupted=interrupted))
+    return write_suite_reports(output, summarize(outline, runs, skips, interrupted=interrupted))
 
 
 def _shards_of_one_suite(folders: Sequence[Path]) -> dict[Path, Summary]:

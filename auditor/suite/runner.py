@@ -22,10 +22,11 @@ from auditor.reports.folder import JOURNEY, holding
 from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier, write_suite_reports, write_summary
 from auditor.scorecard import Scorecard
 from auditor.stops import POLICIES, Stop
+from auditor.suite.attempts import Attempts, all_cards, is_settled
 from auditor.suite.plan import Plan, Slot, configs_of, slots_of
-from auditor.suite.results import read_outcome, read_outcomes, rescore_runs
+from auditor.suite.results import read_attempts, read_runs, rescore_runs
 from auditor.suite.resuming import change_since, redactor_for
-from auditor.suite.tally import Outcome, attempts_of, summarize
+from auditor.suite.tally import summarize
 from auditor.summary import Outline, Summary
 from auditor.threads import in_background
 
@@ -36,7 +37,7 @@ GRACE_SECONDS = 2.2
 """For interrupted runs to write their reports."""
 _POLL_SECONDS = 0.05
 
-OnResult = Callable[[Slot, Outcome | str], None]
+OnResult = Callable[[Slot, Attempts | str], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,7 @@ class SuiteOptions:
     credentials: Callable[[Runtime], Credentials] = lambda runtime: Credentials()
     """May raise `UsageError`, which skips the cell."""
     on_result: OnResult = lambda slot, result: None
-    """Called, one at a time, with a slot's outcome or the reason that it was skipped."""
+    """Called, one at a time, with a slot's attempts or the reason that it was skipped."""
     cancel: threading.Event = field(default_factory=threading.Event)
     """Set it, from any thread, to end the suite with a partial summary."""
 
@@ -76,14 +77,14 @@ def _resumed(wanted: Outline, earlier: Outline, folder: Path) -> Outline:
 class _Suite:
     def __init__(self, plan: Plan, folder: Path, options: SuiteOptions) -> None:
         self._plan, self._folder, self._options = plan, folder, options
-        earlier = read_outcomes(folder, plan.outline)
-        self._outcomes = {slot: outcome for slot, outcome in earlier.items() if outcome.is_valid}
-        self._waiting = deque(slot for slot in slots_of(plan.outline) if slot not in self._outcomes)
+        earlier = read_runs(folder, plan.outline)
+        self._runs = {slot: run for slot, run in earlier.items() if is_settled(run.last)}
+        self._waiting = deque(slot for slot in slots_of(plan.outline) if slot not in self._runs)
         self._skips = dict(plan.obstacles)
         self._browsers: dict[object, Browser] = {}
         self._web = WebCache()
         self._experiments: dict[Path, Experiments] = defaultdict(Experiments)
-        spent = sum(self._charge(slot, card) for slot, outcome in earlier.items() for card in attempts_of([outcome]))
+        spent = sum(self._charge(slot, card) for slot, run in earlier.items() for card in all_cards([run]))
         self._allowance = Allowance(self._cap(), spent_usd=spent)
         self._lock = threading.Lock()
         self._stop = options.cancel
@@ -104,15 +105,15 @@ class _Suite:
         with self._lock:
             for browser in self._browsers.values():
                 browser.close()
-            outcomes = read_outcomes(self._folder, self._plan.outline)
-            summary = summarize(self._plan.outline, outcomes, self._skips, interrupted=self._stop.is_set())
+            runs = read_runs(self._folder, self._plan.outline)
+            summary = summarize(self._plan.outline, runs, self._skips, interrupted=self._stop.is_set())
             write_suite_reports(self._folder, summary)
         for worker in done:
             worker.result()
         return summary
 
     def _refuse_changed_docs(self) -> None:
-        for slot in self._outcomes:
+        for slot in self._runs:
             redactor = redactor_for(self._plan.audits[slot.cell].runtime, self._options.credentials)
             if change := change_since(read_journey(self._folder / slot.path / JOURNEY), self._docs(slot), redactor):
                 raise UsageError(f"--resume: since {slot.path} was made, {change}; start afresh without it")
@@ -126,7 +127,7 @@ class _Suite:
                 if isinstance(result, str):
                     self._skips[slot.cell] = result
                 else:
-                    self._outcomes[slot] = result
+                    self._runs[slot] = result
                     self._save()
                 self._options.on_result(slot, result)
 
@@ -134,8 +135,8 @@ class _Suite:
         with self._lock:
             return self._waiting.popleft() if self._waiting and not self._stop.is_set() else None
 
-    def _fill(self, slot: Slot) -> Outcome | str:
-        """Its outcome, or why there is none."""
+    def _fill(self, slot: Slot) -> Attempts | str:
+        """Its attempts, or why there are none."""
         audit = self._plan.audits[slot.cell]
         for attempt in range(1, MOST_ATTEMPTS + 1):
             if reason := self._skips.get(slot.cell):
@@ -156,7 +157,7 @@ class _Suite:
             is_last = attempt == MOST_ATTEMPTS or not POLICIES[card.stop].retried
             if is_last or self._stop.wait(_RETRY_PAUSE_SECONDS * attempt):
                 break
-        return read_outcome(self._folder, slot) or Outcome(slot.path, card)
+        return read_attempts(self._folder, slot) or Attempts(slot.path, card)
 
     def _docs(self, slot: Slot) -> Browser:
         audit, base = self._plan.audits[slot.cell], self._plan.bases[slot.cell]
@@ -183,7 +184,7 @@ class _Suite:
         )
 
     def _save(self) -> None:
-        write_summary(self._folder, summarize(self._plan.outline, self._outcomes, self._skips, interrupted=True))
+        write_summary(self._folder, summarize(self._plan.outline, self._runs, self._skips, interrupted=True))
 
     def _cap(self) -> float | None:
         if self._options.max_cost_usd is None:

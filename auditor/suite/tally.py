@@ -1,17 +1,18 @@
 """From a suite's scorecards to its summary. The same scorecards always give the same one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from statistics import median
-from typing import NamedTuple
 
 from auditor.config.values import is_url
-from auditor.scorecard import Finding, Scorecard
+from auditor.reasons import Reason
+from auditor.scorecard import Finding, Scorecard, StepResult
 from auditor.stops import Stop
 from auditor.suite import statistics
+from auditor.suite.attempts import Attempts, all_cards
 from auditor.suite.findings import Identity, identified
-from auditor.suite.gate import exit_code_of, judged
+from auditor.suite.gate import apply_gate, exit_code_of, worst_verdict
 from auditor.suite.plan import Slot, slots_of
 from auditor.suite.statistics import Share
 from auditor.summary import (
@@ -24,6 +25,7 @@ from auditor.summary import (
     RunEntry,
     Spending,
     Spread,
+    StepTally,
     Summary,
     ToolChoice,
 )
@@ -31,76 +33,111 @@ from auditor.summary import (
 NOT_REACHED = "the suite ended before all its runs were made"
 
 
-class Outcome(NamedTuple):
-    """What came of one slot."""
-
-    path: str
-    card: Scorecard
-    earlier: tuple[Scorecard, ...] = ()
-    """The attempts that it replaced."""
-
-    @property
-    def is_valid(self) -> bool:
-        return self.card.status != "invalid"
-
-
 def summarize(
-    outline: Outline, outcomes: Mapping[Slot, Outcome], skips: Mapping[str, str], *, interrupted: bool = False
+    outline: Outline, made: Mapping[Slot, Attempts], skips: Mapping[str, str], *, interrupted: bool = False
 ) -> Summary:
     """`skips` says, by a cell's name, why runs of it were not made."""
     slots: dict[str, list[Slot]] = defaultdict(list)
     for slot in slots_of(outline):
         slots[slot.cell].append(slot)
-    made = {cell.name: [outcomes[slot] for slot in slots[cell.name] if slot in outcomes] for cell in outline.cells}
-    valid = {name: [outcome for outcome in its if outcome.is_valid] for name, its in made.items()}
-    cells = [_cell(cell, len(slots[cell.name]), made[cell.name], skips.get(cell.name)) for cell in outline.cells]
-    cells = [judged(_against_baseline(cell, cells), outline.gate) for cell in cells]
+    runs = {cell.name: [made[slot] for slot in slots[cell.name] if slot in made] for cell in outline.cells}
+    valid = {name: [run for run in its if run.is_valid] for name, its in runs.items()}
+    checks = {name for name, its in runs.items() if any(run.last.mode == "check" for run in its)}
+    cells = [_cell(cell, len(slots[cell.name]), runs[cell.name], skips.get(cell.name)) for cell in outline.cells]
+    cells = [apply_gate(_against_baseline(cell, cells), outline.gate, is_check=cell.name in checks) for cell in cells]
     return Summary(
         **{name: getattr(outline, name) for name in Outline.model_fields if name != "cells"},
+        verdict=worst_verdict([cell.verdict for cell in cells if cell.gates], is_partial=interrupted),
         cells=tuple(cells),
         runs=tuple(
-            RunEntry(run_id=card.run_id, path=path, status=card.status, score=card.score, cell=name)
-            for name, its in made.items()
+            RunEntry(
+                run_id=card.run_id, path=path, verdict=card.verdict, status=card.status, score=card.score, cell=name
+            )
+            for name, its in runs.items()
             for path, card, _ in its
         ),
         interrupted=interrupted,
         exit_code=exit_code_of(outline, cells, interrupted=interrupted),
-        spent=_spending([card for its in made.values() for card in attempts_of(its)]),
+        spent=_spending([card for its in runs.values() for card in all_cards(its)]),
         assertion_failures=_assertion_failures([run for c in cells if not c.no_docs for run in valid[c.name]]),
         tool_choices=tuple(_tool_choices(cells, valid)),
     )
-
-
-def attempts_of(outcomes: Sequence[Outcome]) -> list[Scorecard]:
-    return [card for outcome in outcomes for card in (*outcome.earlier, outcome.card)]
 
 
 def passes_of(cards: Sequence[Scorecard]) -> Share:
     return Share(sum(card.status == "complete" for card in cards), len(cards))
 
 
-def _cell(outline: CellOutline, planned: int, outcomes: Sequence[Outcome], skip_reason: str | None) -> Cell:
-    valid = [outcome for outcome in outcomes if outcome.is_valid]
-    cards, attempts = [outcome.card for outcome in valid], attempts_of(outcomes)
-    invalid = [card for card in attempts if card.status == "invalid" and card.stop is not Stop.READER_UNAVAILABLE]
+def _cell(outline: CellOutline, planned: int, runs: Sequence[Attempts], skip_reason: str | None) -> Cell:
+    cards, attempts = [run.last for run in runs if run.is_valid], all_cards(runs)
+    deciding = {run.path: card for run in runs if (card := run.deciding)}
+    invalid = [card for card in attempts if _was_invalid(card)]
+    left_out = [card for run in runs for card in all_cards([run]) if _was_invalid(card) and card is not run.deciding]
+    skip_reason = skip_reason or (NOT_REACHED if len(runs) < planned else None)
+    verdicts = Counter(card.verdict for card in deciding.values())
+    verdict = worst_verdict(verdicts, is_partial=bool(skip_reason))
+    # With nothing but outages, their steps at least say what was not tested.
+    seen = deciding or {run.path: run.last for run in runs}
     passes = passes_of(cards)
     return Cell(
         **{name: getattr(outline, name) for name in CellOutline.model_fields},
+        verdict=verdict,
+        verdict_reason=_why_not_verified(list(seen.values()), skip_reason) if verdict == "not_verified" else "",
+        verdicts=verdicts,
+        steps=_steps(outline, seen.values()),
         planned=planned,
         valid=passes.runs,
         passed=passes.hits,
         invalid=len(invalid),
         invalid_reason=invalid[-1].invalid_reason if invalid else None,
-        skip_reason=skip_reason or (NOT_REACHED if len(outcomes) < planned else None),
+        left_out=len(left_out),
+        left_out_reason=left_out[-1].invalid_reason if left_out else None,
+        skip_reason=skip_reason,
         pass_rate=_pass_rate(passes) if cards else None,
         score=None if outline.no_docs else _spread([card.score for card in cards]),
         tokens=_spread([card.usage.tokens for card in cards]),
         usd=_spread([_usd(card) for card in cards]),
         seconds=_spread([card.usage.seconds for card in cards]),
         spent=_spending(attempts),
-        findings=_findings(outline, valid),
+        findings=_findings(outline, deciding),
         failed_assertions=Counter(failed.description for card in cards for failed in card.failed_assertions),
     )
+
+
+def _was_invalid(card: Scorecard) -> bool:
+    """A reader that cannot run here is skipped, and makes no attempt."""
+    return card.status == "invalid" and card.stop is not Stop.READER_UNAVAILABLE
+
+
+def _why_not_verified(cards: Sequence[Scorecard], skip_reason: str | None) -> str:
+    doubtful = [card for card in cards if card.verdict == "not_verified" and card.stop is not Stop.READER_UNAVAILABLE]
+    reasons = [doubtful[0].verdict_reason] if doubtful else []
+    if 0 < len(doubtful) < len(cards):
+        reasons.insert(0, f"In {len(doubtful)} of {len(cards)} runs:")
+    if skip_reason:
+        reasons.append(f"Skipped: {skip_reason.removesuffix('.')}.")
+    return " ".join(reasons)
+
+
+def _steps(cell: CellOutline, cards: Iterable[Scorecard]) -> tuple[StepTally, ...]:
+    results: dict[object, list[StepResult]] = defaultdict(list)
+    for card in cards:
+        seen: Counter[object] = Counter()
+        for step in card.steps:
+            seen[place := (step.page, step.line)] += 1
+            results[place, seen[place]].append(step)
+    tallies = []
+    for steps in results.values():
+        worst = min(steps, key=_worst_first)
+        runs = sum(step.outcome == worst.outcome for step in steps)
+        tallies.append(StepTally(step=worst, file=_file(worst.page, cell), runs=runs))
+    return tuple(tallies)
+
+
+def _worst_first(step: StepResult) -> tuple[bool, ...]:
+    """A step that worked in one run is still a gap if another needed it and could not test it."""
+    is_a_gap = step.is_untested and step.main_path and step.reason is not Reason.NOT_REACHED
+    return step.outcome != "failed", not is_a_gap, not step.worked, step.outcome == "passed", not step.is_untested
 
 
 def _pass_rate(passes: Share) -> PassRate:
@@ -136,23 +173,28 @@ def _spending(cards: Sequence[Scorecard]) -> Spending:
     )
 
 
-def _findings(cell: CellOutline, valid: Sequence[Outcome]) -> tuple[FindingTally, ...]:
+def _findings(cell: CellOutline, cards: Mapping[str, Scorecard]) -> tuple[FindingTally, ...]:
     first: dict[Identity, Finding] = {}
     runs: dict[Identity, list[str]] = defaultdict(list)
-    for outcome in valid:
-        for identity, finding in identified(outcome.card).items():
+    for path, card in cards.items():
+        for identity, finding in identified(card).items():
             first.setdefault(identity, finding)
-            runs[identity].append(outcome.path)
-    tallies = [FindingTally(finding=f, file=_file(f, cell), runs=tuple(runs[key])) for key, f in first.items()]
-    return tuple(sorted(tallies, key=lambda t: (not t.finding.proven, t.finding.blame != "docs", -len(t.runs))))
+            runs[identity].append(path)
+    tallies = [FindingTally(finding=f, file=_file(f.page, cell), runs=tuple(runs[key])) for key, f in first.items()]
+    return tuple(sorted(tallies, key=_gravest_first))
 
 
-def _file(finding: Finding, cell: CellOutline) -> str | None:
-    return str(PurePosixPath(cell.docs_root, finding.page)) if finding.page and not is_url(finding.page) else None
+def _gravest_first(tally: FindingTally) -> tuple[int, ...]:
+    finding = tally.finding
+    return not finding.proven, not finding.fails, finding.blame != "docs", -len(tally.runs)
 
 
-def _assertion_failures(valid: Sequence[Outcome]) -> tuple[AssertionFailures, ...]:
-    failures = [(failed, outcome.path) for outcome in valid for failed in outcome.card.failed_assertions]
+def _file(page: str | None, cell: CellOutline) -> str | None:
+    return str(PurePosixPath(cell.docs_root, page)) if page and not is_url(page) else None
+
+
+def _assertion_failures(valid: Sequence[Attempts]) -> tuple[AssertionFailures, ...]:
+    failures = [(failed, run.path) for run in valid for failed in run.last.failed_assertions]
     groups = [
         AssertionFailures(
             kind=kind,
@@ -164,10 +206,10 @@ def _assertion_failures(valid: Sequence[Outcome]) -> tuple[AssertionFailures, ..
     return tuple(sorted(groups, key=lambda group: -len(group.runs)))
 
 
-def _tool_choices(cells: Sequence[Cell], valid: Mapping[str, Sequence[Outcome]]) -> Iterator[ToolChoice]:
+def _tool_choices(cells: Sequence[Cell], valid: Mapping[str, Sequence[Attempts]]) -> Iterator[ToolChoice]:
     uses: dict[str, list[dict[str, int]]] = defaultdict(list)
     for cell in cells:
-        uses[cell.arm] += [outcome.card.tool_use for outcome in valid[cell.name]]
+        uses[cell.arm] += [run.last.tool_use for run in valid[cell.name]]
     # An arm with no record of any tool, such as the literal reader's, made no choice.
     tools = {arm: {tool for use in its for tool in use} for arm, its in uses.items() if any(its)}
     for tool in sorted({tool for used in tools.values() for tool in used}):

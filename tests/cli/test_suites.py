@@ -19,9 +19,46 @@ def test_what_cannot_run_keeps_its_row_and_fails_the_gate(cli):
     assert outcome.code == 3
     assert json.loads(outcome.stdout) == summary_of(outcome.folder)
     rows = [line for line in outcome.stderr.splitlines() if line.startswith("│")]
-    assert any("literal" in row and "1/1 completed (21%–100%)" in row for row in rows)
-    assert any("agent" in row and "skipped" in row for row in rows)
+    assert any("literal" in row and "Passed" in row for row in rows)
+    assert any("agent" in row and "Not verified" in row for row in rows)
     assert "set HF_TOKEN" in outcome.stderr
+
+
+def test_a_runs_gate_is_kept_by_report_and_replaced_by_resume(cli):
+    cli.write(".git/HEAD", "")
+    write_audit(cli, page=HELLO + "\nSee [the rest](missing.md).\n")
+    gated = cli("run", "hello.toml", "--fail-under", 100)
+    run_id = gated.card["run_id"]
+    for outcome in (gated, cli("report", "audit-results")):
+        assert (outcome.code, json.loads(outcome.read("badge.json"))["color"]) == (4, "red")
+        assert "The score is under `--fail-under 100`." in outcome.stdout
+    for gate, code in ((90, 0), (100, 4)):
+        resumed = cli("run", "hello.toml", "--resume", "--fail-under", gate)
+        assert (resumed.code, resumed.card["run_id"], cli("report", "audit-results").code) == (code, run_id, code)
+
+
+def test_resume_gives_a_run_that_is_not_verified_no_second_try(cli):
+    write_audit(cli, page=HELLO + "\n```sh\nacme start --key <YOUR_KEY>\n```\n")
+    first = cli("run", "hello.toml", "--repeat", 2)
+    runs = summary_of(first.folder)["runs"]
+    assert (first.code, [run["verdict"] for run in runs]) == (3, ["not_verified"] * 2)
+    assert cli("run", "hello.toml", "--repeat", 2, "--resume").code == 3
+    assert summary_of(first.folder)["runs"] == runs
+
+
+def test_mending_the_first_of_two_faults_is_no_regression_and_putting_it_back_fixes_nothing(cli):
+    example = "# Notes\n\n```python\nimport json\ntext = json.{}([1])\nprint(json.load_text(text))\n```\n"
+    for name, call in (("before", "dump_text"), ("after", "dumps")):
+        cli.write("notes.md", example.format(call))
+        assert cli("check", "notes.md", *OFFLINE, "--output", name).code == 4
+    for order, code, states in (
+        (("before", "after"), 0, {5: "fixed", 6: "new"}),
+        (("after", "before"), 4, {5: "new", 6: "not_reached"}),
+    ):
+        compared = cli("compare", *order, "--json")
+        changes = json.loads(compared.stdout)["cells"][0]["findings"]
+        assert (compared.code, {each["finding"]["line"]: each["state"] for each in changes}) == (code, states)
+    assert "• Not reached: broken example at notes.md:6" in compared.stderr
 
 
 def test_runs_and_suites_take_turns_in_one_folder_and_can_be_compared(cli):
@@ -31,7 +68,7 @@ def test_runs_and_suites_take_turns_in_one_folder_and_can_be_compared(cli):
     assert json.loads(cli("run", "hello.toml", "--resume", "--json").stdout)["run_id"] == run_id
 
     write_audit(cli, page=BROKEN)
-    assert not finished_run(top, plan_suite([cli.folder]).outline.cells[0])
+    assert not finished_run(top, plan_suite([cli.folder]))
     assert cli("run", "hello.toml", "--repeat", 2, "--workers", 2).code == 4
     suite_id = summary_of(top)["suite_id"]
     assert not (top / "journey.jsonl").exists()
@@ -59,8 +96,8 @@ def test_check_points_ci_at_the_line_from_the_repositorys_top(cli, in_repository
     assert not in_repository or json.loads(outcome.stdout) == outcome.card
     [case] = ElementTree.fromstring(outcome.read("junit.xml")).findall(".//testcase[@file]")
     assert (case.get("file"), case.get("line")) == ("site/my docs/a,b.md", str(BROKEN_LINE))
-    assert json.loads(outcome.read("badge.json"))["message"] == "1 proven defect"
-    assert (cli.folder / "step.md").read_text().startswith("Earlier.\n# 1 proven defect")
+    assert json.loads(outcome.read("badge.json"))["message"] == "Fails"
+    assert (cli.folder / "step.md").read_text().startswith("Earlier.\n# Fails: 1 step worked, 1 failed")
 
 
 @pytest.mark.parametrize("name", ["junit.xml", "summary.json", "runs/notes.txt"])

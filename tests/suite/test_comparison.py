@@ -4,8 +4,8 @@ import pytest
 
 from auditor.scorecard import Assertion
 from auditor.suite.comparison import compare_results
-from auditor.suite.comparison_wording import sentences
-from tests.support.suites import card, defect, results
+from auditor.suite.comparison_wording import sentences, verdict
+from tests.support.suites import card, defect, failure, results, step, unverified
 
 PASS, FAIL = card(), card("incomplete", 60)
 EDITED = {"page_hashes": {"quickstart.md": "b"}}
@@ -29,7 +29,8 @@ def asserting(passed, **fields):
         ([PASS], [FAIL], 0),
         ([card(about=LITERAL)], [card("incomplete", about=LITERAL)], 4),
         ([PASS], [card(findings=(defect(),), about=EDITED)], 4),
-        ([PASS], [card(findings=(defect(),))], 0),
+        ([PASS], [card(findings=(failure(),), about=EDITED)], 4),
+        ([PASS], [card(findings=(defect(),))], 3),
         ([PASS] * 5, [card(findings=(defect(),))] * 5, 4),
         ([PASS], [card(findings=(defect(proven=False),), about=EDITED)], 0),
         ([PASS] * 5, [card(tokens=1300)] * 5, 4),
@@ -46,9 +47,41 @@ def test_only_what_is_more_than_noise_is_a_regression(old, new, code):
     assert compare(old, new).exit_code == code
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "code", "tone", "headline"),
+    [
+        ([PASS], [unverified()], 3, "warning", "Passed → Not verified: a regression cannot be ruled out"),
+        ([PASS] * 2, [PASS, unverified()], 3, "warning", "Passed → Not verified: a regression cannot be ruled out"),
+        ([unverified()], [PASS], 0, "good", "Not verified → Passed: no regression shown"),
+        (
+            [card(findings=(defect(),))],
+            [card(findings=(defect(),))],
+            0,
+            "warning",
+            "Fails → Fails: no regression shown",
+        ),
+        (
+            results(a=[PASS]),
+            results(a=[PASS], b=[card(findings=(failure(),))]),
+            3,
+            "warning",
+            "Passed → Fails: a regression cannot be ruled out",
+        ),
+    ],
+)
+def test_the_verdicts_lead_and_only_a_pass_is_green(old, new, code, tone, headline):
+    comparison = compare(old, new)
+    assert (comparison.exit_code, *verdict(comparison)[:2]) == (code, tone, headline)
+
+
+def test_a_step_that_breaks_in_the_replay_is_no_chance_of_the_agents():
+    broken = card(findings=(failure(),), steps=(step(outcome="failed", tested_by="replay"),))
+    assert compare([card(steps=(step(),))], [broken]).exit_code == 4
+
+
 def test_too_few_runs_are_answered_with_how_many_it_would_take():
     [cell] = compare([PASS] * 2, [FAIL] * 2).cells
-    assert next(sentences(cell))[1] == (
+    assert list(sentences(cell))[1][1] == (
         "Runs completed: 2/2 → 0/2, which may be noise (p = 0.17). It would take about 4 runs a side to tell."
     )
 

@@ -1,9 +1,13 @@
 import pytest
 
 from auditor.scorecard import Assertion
-from tests.support.suites import card, defect, results
+from auditor.stops import Stop
+from tests.support.suites import card, defect, failure, results, step, unverified
 
 PASS, FAIL, INVALID = card(), card("incomplete", 60), card("invalid")
+SEEN = card(steps=(step(3, "pip install acme"), step()))
+AVOIDED = card(steps=(step(3, "pip install acme"), step(outcome="not_tested", main_path=False)))
+FAILING = card(score=79, findings=(failure(),), steps=(step(3, "pip install acme"), step(outcome="failed")))
 
 
 def broke(kind, description):
@@ -48,6 +52,55 @@ def test_a_finding_is_counted_once_for_each_run_that_has_it():
 )
 def test_the_exit_code_is_a_release_gates(suite, code):
     assert suite.summary.exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("runs", "verdict", "code"),
+    [
+        ([SEEN] * 9 + [FAILING], "fails", 4),
+        ([SEEN] * 9 + [unverified()], "not_verified", 3),
+        ([SEEN] * 9 + [unverified("blocked")], "not_verified", 3),
+        ([SEEN] * 9 + [card("incomplete", 60, verdict="not_verified")], "not_verified", 3),
+        ([SEEN, card("invalid", stop=Stop.NO_CREDIT)], "not_verified", 3),
+        ([unverified(), FAILING], "fails", 4),
+        ([SEEN, FAIL], "passed", 0),
+        ([FAIL], "passed", 2),
+        ([INVALID], "not_verified", 3),
+    ],
+)
+def test_no_pass_rate_averages_a_verdict_away(runs, verdict, code):
+    summary = results(*runs, gate={"min_pass_rate": 50}).summary
+    assert (summary.verdict, summary.cells[0].verdict, summary.exit_code) == (verdict, verdict, code)
+
+
+@pytest.mark.parametrize(
+    ("attempts", "verdict"),
+    [
+        ((INVALID, SEEN), "passed"),
+        ((INVALID, INVALID, INVALID), "passed"),
+        ((unverified("blocked"), SEEN), "passed"),
+        ((unverified("blocked"), AVOIDED), "not_verified"),
+        ((unverified("blocked"), FAILING), "fails"),
+    ],
+)
+def test_a_retry_clears_an_outage_and_a_blocked_step_only_by_running_it(attempts, verdict):
+    assert results(SEEN, attempts).summary.verdict == verdict
+
+
+def test_a_cell_has_the_worst_outcome_of_each_step():
+    def example(*runs):
+        tally = results(*runs).summary.cells[0].steps[1]
+        return tally.step.outcome, tally.runs
+
+    assert example(SEEN, FAILING, unverified(), FAILING) == ("failed", 2)
+    assert example(SEEN, unverified()) == ("not_tested", 1)
+    assert example(AVOIDED, SEEN) == ("passed", 1)
+
+
+def test_a_cell_says_how_many_runs_were_not_verified_and_why():
+    [cell] = results(SEEN, unverified(), INVALID, SEEN).summary.cells
+    assert (cell.verdicts, cell.left_out) == ({"passed": 2, "not_verified": 1}, 1)
+    assert cell.objection == "In 1 of 3 runs: Line 7 was not tested: it needs a key."
 
 
 def test_failed_assertions_are_grouped_by_kind_across_cells():

@@ -50,11 +50,14 @@ def _blank_card():
 
 
 def card(status="complete", score=100, *, tokens=1000, about=None, **fields):
-    """`about` replaces parts of its provenance."""
+    """`about` replaces parts of its provenance. An invalid one is an outage, and one with a failure fails."""
     from auditor.stops import Stop
 
     blank, is_valid = _blank_card(), status != "invalid"
+    fails = any(finding.fails for finding in fields.get("findings", ()))
     ending = {
+        "verdict": "not_verified" if not is_valid else "fails" if fails else "passed",
+        "verdict_reason": "" if is_valid else "The sandbox failed.",
         "status": status,
         "score": score if is_valid else None,
         "stop": Stop.FINISHED if is_valid else Stop.SANDBOX_FAILED,
@@ -65,18 +68,43 @@ def card(status="complete", score=100, *, tokens=1000, about=None, **fields):
     return blank.model_copy(update=ending | fields)
 
 
+def unverified(outcome="not_tested", **fields):
+    """A run whose example, at line 7, was not seen to work."""
+    from auditor.stops import Stop
+
+    stop = Stop.ENVIRONMENT_BLOCKED if outcome == "blocked" else Stop.NOT_VERIFIED
+    steps = (step(3, "pip install acme"), step(outcome=outcome, explanation="it needs a key"))
+    usual = {"stop": stop, "steps": steps, "verdict_reason": "Line 7 was not tested: it needs a key."}
+    return card("invalid", **usual | fields)
+
+
+def step(line=7, text="acme.go()", outcome="passed", **fields):
+    from auditor.scorecard import StepResult
+
+    usual = {"page": "quickstart.md", "end_line": line, "kind": "code", "main_path": True}
+    return StepResult(line=line, text=text, outcome=outcome, **usual | fields)
+
+
+def failure(**fields):
+    """A step that fails, for no proven cause."""
+    return defect(**{"proven": False, "fails": True, "blame": "undetermined"} | fields)
+
+
 def defect(**fields):
+    """With `proven=False`, an opinion."""
     from auditor.scorecard import Finding
 
     usual = {"kind": "broken_example", "blame": "docs", "proven": True, "page": "quickstart.md", "line": 7}
+    usual["fails"] = fields.get("proven", True)
     return Finding(**usual | {"quote": "acme.go()", "summary": "It fails.", "error": "NameError"} | fields)
 
 
 def results(*cards, gate=None, skips=None, audit="Acme", **arms):
-    """A suite of one cell, or of one for each keyword. An arm named `no_docs` has none."""
+    """A suite of one cell, or of one for each keyword. An arm named `no_docs` has none. A tuple is a run's attempts."""
+    from auditor.suite.attempts import Attempts
     from auditor.suite.plan import Slot, outline_of
     from auditor.suite.results import Results
-    from auditor.suite.tally import Outcome, summarize
+    from auditor.suite.tally import summarize
     from auditor.summary import CellOutline, Gate
 
     arms = arms or {"agent": cards}
@@ -84,6 +112,7 @@ def results(*cards, gate=None, skips=None, audit="Acme", **arms):
         CellOutline(name=name, audit=audit, reader=name, no_docs=name == "no_docs", config_hash=name) for name in arms
     ]
     slots = {Slot(name, number): each for name, its in arms.items() for number, each in enumerate(its, 1)}
-    outcomes = {slot: Outcome(slot.path, each) for slot, each in slots.items()}
+    tries = {slot: each if isinstance(each, tuple) else (each,) for slot, each in slots.items()}
+    runs = {slot: Attempts(slot.path, each[-1], each[:-1]) for slot, each in tries.items()}
     outline = outline_of(cells, max(1, *map(len, arms.values())), Gate(**gate or {}))
-    return Results(summarize(outline, outcomes, skips or {}), outcomes)
+    return Results(summarize(outline, runs, skips or {}), runs)

@@ -3,27 +3,28 @@
 import json
 
 from auditor.exit_codes import ExitCode
-from auditor.scoring import READY
+from auditor.reports.suite.wording import shown_score, verdict, worst_cell
+from auditor.reports.wording import VERDICTS, Tone
 from auditor.summary import Summary
-from auditor.text import count
 
 LABEL = "agent readiness"
 _COLOURS = {"green": "#2e7d32", "orange": "#b45309", "red": "#c62828", "lightgrey": "#6b7280"}
+_TONES: dict[Tone, str] = {"good": "green", "warning": "orange", "bad": "red", "neutral": "lightgrey"}
 _CHARACTER_WIDTH = 6.5
 _PADDING = 6
 
 
 def render_badge_json(summary: Summary) -> str:
-    message, colour = _message(summary)
+    message, colour = _message(summary), _colour(summary)
     return json.dumps({"schemaVersion": 1, "label": LABEL, "message": message, "color": colour}) + "\n"
 
 
 def render_badge_svg(summary: Summary) -> str:
-    message, colour = _message(summary)
+    message, colour = _message(summary), _colour(summary)
     left, right = (round(len(words) * _CHARACTER_WIDTH) + 2 * _PADDING for words in (LABEL, message))
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">
-  <title>{LABEL}: {message}</title>
+  <title>{LABEL}: {verdict(summary).headline}</title>
   <clipPath id="corners"><rect width="{left + right}" height="20" rx="3"/></clipPath>
   <g clip-path="url(#corners)">
     <rect width="{left}" height="20" fill="#555"/>
@@ -37,13 +38,21 @@ def render_badge_svg(summary: Summary) -> str:
 """
 
 
-def _message(summary: Summary) -> tuple[str, str]:
-    """A suite is as ready as its weakest cell."""
-    if summary.exit_code in (ExitCode.INVALID, ExitCode.INTERRUPTED) or not summary.runs:
-        return "no verdict", "lightgrey"
-    passed = summary.exit_code is ExitCode.OK
-    if medians := [cell.score.median for cell in summary.cells if cell.score]:
-        colour = "red" if not passed else "green" if min(medians) >= READY else "orange"
-        return f"{int(min(medians))}/100", colour
-    defects = sum(len(cell.proven_defects) for cell in summary.cells)
-    return ("no proven defect", "green") if passed else (count(defects, "proven defect"), "red")
+def _message(summary: Summary) -> str:
+    """The verdict, then the worst cell's score, and what shut the gate if the verdict did not."""
+    worst = worst_cell(summary)
+    parts = [VERDICTS[summary.verdict]]
+    if not worst or summary.verdict == "not_verified":
+        return parts[0]
+    if (score := shown_score(worst)) is not None:
+        parts.append(f"{score}/100")
+    if summary.verdict == "passed" and worst.exit_code is ExitCode.INCOMPLETE:
+        parts.append("task not completed")
+    elif summary.verdict == "passed" and worst.exit_code is ExitCode.DEFECT:
+        parts.append("assertion failed" if worst.failed_assertions else f"under {summary.gate.fail_under}")
+    return ", ".join(parts)
+
+
+def _colour(summary: Summary) -> str:
+    is_shut = summary.exit_code in (ExitCode.INCOMPLETE, ExitCode.DEFECT)
+    return "red" if is_shut else _TONES[verdict(summary).tone]

@@ -1,11 +1,13 @@
-"""GitHub Actions: annotations on the docs' own lines, and the step's summary."""
+"""GitHub Actions: annotations on the docs' own lines, and the step's outputs and summary."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from auditor.exit_codes import ExitCode
 from auditor.reports.ci.messages import account_of
-from auditor.reports.wording import kind_name
+from auditor.reports.suite.wording import cell_headline, shown_score, steps_of, verdict, why_untested, worst_cell
+from auditor.reports.wording import count_steps, kind_name, standing
+from auditor.scorecard import Finding, StepResult
 from auditor.summary import Summary
 from auditor.text import printable
 
@@ -15,19 +17,31 @@ _IN_PROPERTIES = _IN_MESSAGES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotations(summary: Summary) -> Iterator[str]:
-    """A proven defect is an error, and another finding against the docs a warning. Each is said once."""
-    said = set()
-    tallies = [(tally, cell) for cell in summary.cells for tally in cell.findings if tally.finding.blame == "docs"]
-    for tally, cell in sorted(tallies, key=lambda pair: not pair[0].finding.proven):
-        finding = tally.finding
-        if (place := (tally.file or finding.page, finding.line, finding.kind, finding.quote)) not in said:
-            said.add(place)
-            where = {"file": tally.file, "line": finding.line, "endLine": finding.end_line} if tally.file else {}
-            title = f"{'Proven' if finding.proven else 'Not proven'} {kind_name(finding)}"
-            yield _command("error" if finding.proven else "warning", account_of(tally, cell), {**where, "title": title})
-    for cell in summary.cells:
+    """The verdict first, since GitHub shows only ten of each level. Then findings and untested steps, each once."""
+    _, headline, detail = verdict(summary)
+    yield _command("notice" if summary.exit_code is ExitCode.OK else "error", detail or headline, title=headline)
+    yield from _findings(summary)
+    yield from _untested_steps(summary)
+    gating = [cell for cell in summary.cells if cell.gates]
+    for cell in gating if len(gating) > 1 else ():
         if cell.exit_code is not ExitCode.OK:
-            yield _command("error", cell.objection, {"title": cell.title})
+            yield _command("error", f"{cell_headline(cell)}. {cell.objection}", title=cell.title)
+
+
+def append_outputs(file: Path, summary: Summary) -> None:
+    """The counts and the score are the worst cell's. No value holds a page's text, so none can start another."""
+    worst = worst_cell(summary)
+    score, counts = worst and shown_score(worst), count_steps(steps_of(worst) if worst else [])
+    outputs = {
+        "verdict": summary.verdict,
+        "headline": verdict(summary).headline,
+        "score": "" if score is None else score,
+        "steps-worked": counts.worked,
+        "steps-failed": counts.failed,
+        "steps-not-tested": counts.not_tested,
+    }
+    with file.open("a", encoding="utf-8") as lines:
+        lines.writelines(f"{name}={value}\n" for name, value in outputs.items())
 
 
 def append_step_summary(file: Path, markdown: str) -> None:
@@ -37,6 +51,34 @@ def append_step_summary(file: Path, markdown: str) -> None:
         summary.write(markdown + "\n")
 
 
-def _command(level: str, message: str, properties: dict[str, str | int | None]) -> str:
+def _findings(summary: Summary) -> Iterator[str]:
+    """A step that fails is an error, proven or not. Another finding against the docs is a warning."""
+    seen = [(tally, cell) for cell in summary.cells for tally in cell.findings]
+    commands: dict[object, str] = {}
+    for tally, cell in sorted(seen, key=lambda pair: (not pair[0].finding.proven, not pair[0].finding.fails)):
+        finding = tally.finding
+        if finding.fails or finding.blame == "docs":
+            level, title = "error" if finding.fails else "warning", f"{standing(finding)[1]}: {kind_name(finding)}"
+            command = _command(level, account_of(tally, cell), title=title, at=(tally.file, finding))
+            commands.setdefault((tally.file or finding.page, finding.line, finding.fails or finding.kind), command)
+    yield from commands.values()
+
+
+def _untested_steps(summary: Summary) -> Iterator[str]:
+    """A warning on the main path, and a notice off it."""
+    untested = [tally for cell in summary.cells if cell.gates for tally in cell.untested_steps]
+    commands: dict[object, str] = {}
+    for tally in sorted(untested, key=lambda tally: not tally.step.main_path):
+        step = tally.step
+        level, message = "warning" if step.main_path else "notice", f"{step.place}: {why_untested(step)}"
+        command = _command(level, message, title="Not tested", at=(tally.file, step))
+        commands.setdefault((tally.file or step.page, step.line), command)
+    yield from commands.values()
+
+
+def _command(level: str, message: str, *, title: str, at: tuple[str | None, Finding | StepResult] | None = None) -> str:
+    """Only a local file can be annotated on its lines."""
+    where = {"file": at[0], "line": at[1].line, "endLine": at[1].end_line} if at and at[0] else {}
+    properties = {**where, "title": title}
     pairs = (f"{name}={printable(str(value)).translate(_IN_PROPERTIES)}" for name, value in properties.items() if value)
     return f"::{level} {','.join(pairs)}::{printable(message).translate(_IN_MESSAGES)}"

@@ -1,24 +1,30 @@
-"""JUnit XML: a test suite for each cell, with a case for its verdict and one for each proven defect."""
+"""JUnit XML: a test suite for each cell, with a case for its verdict and then one for each step."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from auditor.exit_codes import ExitCode
 from auditor.reports.ci.messages import account_of
-from auditor.reports.suite.wording import cell_lines, shown_cells
+from auditor.reports.suite.wording import cell_headline, cell_lines, shown_cells, verdict, why_untested
 from auditor.reports.wording import kind_name
-from auditor.summary import Cell, FindingTally, Summary
+from auditor.summary import Cell, Summary
 from auditor.text import one_line, printable
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+_GATE = "the gate"
 
 
 def render_junit(summary: Summary) -> str:
+    """It holds a failure or an error exactly when the exit code is not 0."""
     root = Element("testsuites", name="readiness-audit")
     for cell in shown_cells(summary):
         suite = SubElement(root, "testsuite", name=one_line(cell.title), time=f"{cell.spent.seconds:.3f}")
         _add_verdict(suite, cell)
-        for tally in cell.proven_defects:
-            _add_defect(suite, cell, tally)
+        if cell.gates:
+            _add_steps(suite, cell)
+    if summary.exit_code is not ExitCode.OK and all(cell.exit_code is ExitCode.OK for cell in summary.cells):
+        _, headline, detail = verdict(summary)
+        case = _add_case(SubElement(root, "testsuite", name="the whole"), _GATE)
+        SubElement(case, _tag_for(summary.exit_code), message=one_line(f"{headline}. {detail}"))
     for element in (root, *root):
         element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in _COUNTED.items()}
     indent(root)
@@ -26,25 +32,42 @@ def render_junit(summary: Summary) -> str:
 
 
 def _add_verdict(suite: Element, cell: Cell) -> None:
-    case = SubElement(suite, "testcase", name="the gate", classname=one_line(cell.title), time=suite.attrib["time"])
-    result = ", ".join(cell_lines(cell))
+    case = _add_case(suite, _GATE)
+    case.set("time", suite.attrib["time"])
+    result = " · ".join(cell_lines(cell))
     if cell.no_docs:
-        SubElement(case, "skipped", message=f"An arm with no docs never gates: {result}")
-    elif cell.exit_code is not ExitCode.OK:
-        # Not `skipped`, which most systems show as green.
-        tag = "error" if cell.exit_code is ExitCode.INVALID else "failure"
+        SubElement(case, "skipped", message=f"An arm with no docs has no verdict: {result}")
+        return
+    if cell.exit_code is not ExitCode.OK:
+        message = one_line(f"{cell_headline(cell)}. {cell.objection}")
         expected = (f"Expected: the reader {words}" for words in cell.failed_assertions)
-        SubElement(case, tag, message=one_line(cell.objection)).text = printable("\n".join([result, *expected]))
-    if others := [account_of(tally, cell) for tally in cell.findings if not tally.finding.is_proven_defect]:
-        SubElement(case, "system-out").text = "\n\n".join(others)
+        SubElement(case, _tag_for(cell.exit_code), message=message).text = printable("\n".join([result, *expected]))
+    others = [account_of(tally, cell) for tally in cell.findings if not tally.finding.fails]
+    SubElement(case, "system-out").text = "\n\n".join([cell_headline(cell), *others])
 
 
-def _add_defect(suite: Element, cell: Cell, tally: FindingTally) -> None:
-    finding = tally.finding
-    name = one_line(f"{kind_name(finding)} at {finding.place}")
-    case = SubElement(suite, "testcase", name=name, classname=one_line(cell.title))
-    if file := tally.file or finding.page:
-        case.set("file", printable(file))
-    if finding.line:
-        case.set("line", str(finding.line))
-    SubElement(case, "failure", type=finding.kind, message=one_line(finding.summary)).text = account_of(tally, cell)
+def _add_steps(suite: Element, cell: Cell) -> None:
+    """A step that fails is named by its finding, which has the line at fault."""
+    for failure in cell.failures:
+        finding = failure.finding
+        case = _add_case(suite, f"{kind_name(finding)} at {finding.place}", failure.file or finding.page, finding.line)
+        SubElement(case, "failure", type=finding.kind, message=one_line(finding.summary)).text = account_of(
+            failure, cell
+        )
+    for tally in cell.untested_steps:
+        step = tally.step
+        case = _add_case(suite, f"{step.place}: {step.text}", tally.file or step.page, step.line)
+        SubElement(case, "skipped", message=one_line(f"Not tested. {why_untested(step)}"))
+    for step in (tally.step for tally in cell.steps):
+        if step.worked and step.kind != "file":
+            _add_case(suite, f"{step.place}: {step.text}")
+
+
+def _add_case(suite: Element, name: str, file: str | None = None, line: int | None = None) -> Element:
+    where = {key: printable(str(value)) for key, value in (("file", file), ("line", line)) if value}
+    return SubElement(suite, "testcase", {"name": one_line(name), "classname": suite.attrib["name"], **where})
+
+
+def _tag_for(code: ExitCode) -> str:
+    """Never `skipped`, which most systems show as green."""
+    return "failure" if code in (ExitCode.INCOMPLETE, ExitCode.DEFECT) else "error"

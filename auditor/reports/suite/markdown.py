@@ -16,7 +16,7 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
     verdict, panel = wording.verdict(summary), wording.panel(summary)
     yield from (f"# {verdict.headline}", text(verdict.detail))
     rows = (
-        [text(arm), *(", ".join(wording.cell_lines(cell)) if cell else "" for cell in cells)]
+        [text(arm), *(" · ".join(wording.cell_lines(cell)) if cell else "" for cell in cells)]
         for arm, cells in panel.rows.items()
     )
     yield table(["Reader", *map(text, panel.audits)], rows)
@@ -27,9 +27,8 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
             yield f"## Findings: {text(cell.title)}"
         for tally in cell.findings:
             yield from _finding(tally, cell)
-    for title, header, cells in [*wording.behaviour_tables(summary), wording.statistics_table(summary)]:
-        if cells:
-            yield from (f"## {title}", table(header, ([text(value) for value in row] for row in cells)))
+    for title, header, cells in wording.tables(summary):
+        yield from (f"## {title}", table(header, ([text(value) for value in row] for row in cells)))
     yield text(wording.spending_sentence(summary))
 
 

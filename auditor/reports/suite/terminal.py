@@ -17,6 +17,7 @@ from auditor.text import one_line, printable
 
 _COLUMN_WIDTH = 26
 _MOST_COLUMNS = 5
+_MAX_UNTESTED = 10
 
 
 def show_summary(out: Console, summary: Summary, folder: Path) -> None:
@@ -30,6 +31,7 @@ def show_summary(out: Console, summary: Summary, folder: Path) -> None:
         out.print(Text(f"• {one_line(cell.title)}: ", style=STYLES[wording.tone_of(cell)]) + sentence(note))
     for cell in summary.cells:
         _show_findings(out, cell)
+    _show_untested(out, wording.untested_table(summary))
     for title, header, rows in wording.behaviour_tables(summary):
         out.print(Text(f"\n{title}", style="bold"))
         out.print(_table(header, ([sentence(value) for value in row] for row in rows)))
@@ -59,6 +61,15 @@ def _show_findings(out: Console, cell: Cell) -> None:
         title = Text(f"• {wording.finding_title(tally, cell)}", style=STYLES[standing(tally.finding)[0]])
         place = f", at {one_line(tally.finding.place)}" if tally.finding.place else ""
         out.print(title + Text(f"{place}. ") + sentence(tally.finding.summary))
+
+
+def _show_untested(out: Console, untested: wording.Table) -> None:
+    if untested.rows:
+        out.print(Text(f"\n{untested.title}", style="bold"))
+    for place, _, why, cells in untested.rows[:_MAX_UNTESTED]:
+        out.print(Text(f"• {one_line(place)}, in {one_line(cells)}: ") + sentence(why))
+    if len(untested.rows) > _MAX_UNTESTED:
+        out.print(Text(f"The report lists {len(untested.rows) - _MAX_UNTESTED} more."))
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Text]]) -> Table:

@@ -1,21 +1,19 @@
 """The sentences and tables that every report of a suite shares."""
 
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.wording import Headline, Tone, dollars, kind_name, standing
-from auditor.summary import Cell, FindingTally, Spread, Summary
-from auditor.text import count
+from auditor.reports.wording import VERDICTS, Headline, Tone, dollars, kind_name, readiness, standing, tally
+from auditor.scorecard import StepResult
+from auditor.scoring import READY
+from auditor.summary import Cell, FindingTally, RunEntry, Spread, Summary
+from auditor.text import count, one_line
 
 _SIGNIFICANT = 0.05
 _SHOWN_K = (1, 3, 5, 10)
-_HEADLINES: dict[ExitCode, tuple[Tone, str]] = {
-    ExitCode.OK: ("good", "Passed"),
-    ExitCode.INCOMPLETE: ("bad", "Not ready"),
-    ExitCode.DEFECT: ("bad", "Needs work"),
-    ExitCode.INVALID: ("warning", "No verdict"),
-    ExitCode.INTERRUPTED: ("neutral", "Interrupted"),
-}
+_GRAVEST_FIRST = (ExitCode.INCOMPLETE, ExitCode.DEFECT, ExitCode.INVALID, ExitCode.OK)
+_LONGEST_STEP = 60
 
 
 class Panel(NamedTuple):
@@ -30,21 +28,54 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
+class Mark(NamedTuple):
+    """Stands for one run in the panel."""
+
+    tone: Tone
+    symbol: str
+    words: str
+
+
 def verdict(summary: Summary) -> Headline:
-    tone, headline = _HEADLINES[summary.exit_code]
-    gating = [cell for cell in shown_cells(summary) if not cell.no_docs]
-    passing = sum(cell.exit_code is ExitCode.OK for cell in gating)
-    valid, invalid = sum(cell.valid for cell in summary.cells), sum(cell.invalid for cell in summary.cells)
-    shard = f"Shard {summary.shard}: " if summary.shard else ""
-    detail = f"{shard}{valid} of {count(sum(cell.planned for cell in summary.cells), 'run')} gave a result."
-    if invalid:
-        detail += f" Left out of the figures: {count(invalid, 'invalid attempt')}."
-    if summary.interrupted:
-        detail += " `--resume` makes the rest."
-    if valid:
-        detail += " A range of percentages is where the true pass rate lies, with 95% confidence."
-    of_several = f": {passing} of {len(gating)} cells passed" if len(gating) > 1 else ""
-    return Headline(tone, headline + of_several, detail)
+    """The verdict first, then the counts and the worst cell's score. It is green only if the command exits with 0."""
+    gating, worst = [cell for cell in summary.cells if cell.gates], worst_cell(summary)
+    lead = VERDICTS[summary.verdict] + (" (interrupted)" if summary.interrupted else "")
+    if not worst:
+        return Headline("neutral", lead, f"No run had the docs. {_extent(summary)}")
+    if len(gating) == 1:
+        headline, objection = lead + _counts_and_score(worst), worst.objection
+    else:
+        verdicts = Counter(cell.verdict for cell in gating)
+        counts = f"{verdicts['passed']} passed, {verdicts['fails']} failed, {verdicts['not_verified']} not verified"
+        headline, objection = f"{lead}: of {len(gating)} cells, {counts}{_readiness(worst)}", _about_the_worst(worst)
+    tone = "neutral" if summary.interrupted and tone_of(worst) != "bad" else tone_of(worst)
+    return Headline(tone, headline, f"{objection} {_extent(summary)}".strip())
+
+
+def worst_cell(summary: Summary) -> Cell | None:
+    def worst_first(cell: Cell) -> tuple[float, ...]:
+        score = shown_score(cell)
+        return cell.verdict != "fails", _GRAVEST_FIRST.index(cell.exit_code), score is None, score or 0
+
+    return min((cell for cell in summary.cells if cell.gates), key=worst_first, default=None)
+
+
+def shown_score(cell: Cell) -> int | None:
+    """The median, unless it would hide a run that shut the gate. What is not verified has no score to show."""
+    if not cell.score:
+        return None
+    if cell.verdict == "fails" or cell.exit_code is ExitCode.INCOMPLETE:
+        return int(cell.score.low)
+    return int(cell.score.median) if cell.verdict == "passed" else None
+
+
+def cell_headline(cell: Cell) -> str:
+    """Worded as a run's is."""
+    return VERDICTS[cell.verdict] + _counts_and_score(cell)
+
+
+def steps_of(cell: Cell) -> list[StepResult]:
+    return [each.step for each in cell.steps]
 
 
 def shown_cells(summary: Summary) -> list[Cell]:
@@ -59,25 +90,48 @@ def panel(summary: Summary) -> Panel:
 
 
 def tone_of(cell: Cell) -> Tone:
-    return "neutral" if cell.no_docs else _HEADLINES[cell.exit_code][0]
+    if cell.no_docs:
+        return "neutral"
+    if cell.verdict == "fails" or cell.exit_code is ExitCode.INCOMPLETE:
+        return "bad"
+    if cell.verdict == "not_verified":
+        return "neutral"
+    is_ready = not cell.score or cell.score.median >= READY
+    return "good" if is_ready and cell.exit_code is ExitCode.OK else "warning"
+
+
+def run_mark(run: RunEntry, cell: Cell) -> Mark:
+    is_complete = run.status == "complete"
+    task = "" if run.status == "invalid" else f"task {'' if is_complete else 'not '}completed"
+    if cell.no_docs:
+        return Mark("neutral", "✓" if is_complete else "✗" if task else "–", task or "invalid")
+    words = ", ".join(filter(None, [VERDICTS[run.verdict], task]))
+    if run.verdict == "fails" or run.status == "incomplete":
+        return Mark("bad", "✗", words)
+    if run.verdict == "not_verified":
+        return Mark("neutral", "–", words)
+    return Mark("good" if run.score is None or run.score >= READY else "warning", "✓", words)
 
 
 def cell_lines(cell: Cell) -> list[str]:
-    """The result first, then what qualifies it."""
-    if not cell.pass_rate:
-        return ["skipped" if cell.skip_reason else "no valid run", *_caveats(cell)]
-    interval = f"{cell.pass_rate.low:.0%}–{cell.pass_rate.high:.0%}"
-    score = [f"score {_spread(cell.score, 'g')}"] if cell.score else []
-    return [f"{cell.passed}/{cell.valid} completed ({interval})", *score, *_caveats(cell)]
+    """The verdict first, then what qualifies it."""
+    lines = [] if cell.no_docs else [VERDICTS[cell.verdict], tally(steps_of(cell)) if cell.steps else ""]
+    if cell.pass_rate:
+        lines.append(f"{cell.passed}/{cell.valid} completed ({cell.pass_rate.low:.0%}–{cell.pass_rate.high:.0%})")
+    elif cell.skip_reason or cell.no_docs:
+        lines.append("skipped" if cell.skip_reason else "no valid run")
+    if cell.score:
+        lines.append(f"score {_spread(cell.score, 'g')}")
+    return [*filter(None, lines), *_caveats(cell)]
 
 
 def notes(summary: Summary) -> list[tuple[Cell, str]]:
     return [(cell, note) for cell in shown_cells(summary) if (note := " ".join(filter(None, _notes_on(cell))))]
 
 
-def finding_title(tally: FindingTally, cell: Cell) -> str:
-    frequency = f"in {len(tally.runs)} of {count(cell.valid, 'run')}"
-    return f"{standing(tally.finding)[1]}: {kind_name(tally.finding)}, {frequency}"
+def finding_title(seen: FindingTally, cell: Cell) -> str:
+    frequency = f"in {len(seen.runs)} of {count(cell.judged, 'run')}"
+    return f"{standing(seen.finding)[1]}: {kind_name(seen.finding)}, {frequency}"
 
 
 def spending_sentence(summary: Summary) -> str:
@@ -101,6 +155,32 @@ def statistics_table(summary: Summary) -> Table:
     return Table("Per run: median and range", ["Cell", "pass^k", "Tokens", "Cost", "Seconds"], rows)
 
 
+def tables(summary: Summary) -> list[Table]:
+    """All that follow the findings in a written report."""
+    return [
+        table
+        for table in (untested_table(summary), *behaviour_tables(summary), statistics_table(summary))
+        if table.rows
+    ]
+
+
+def untested_table(summary: Summary) -> Table:
+    """Each step once, however many cells left it untested. Those on the main path come first."""
+    cells: dict[tuple[bool, str, str, str], list[Cell]] = defaultdict(list)
+    for cell in summary.cells:
+        for step in (each.step for each in cell.untested_steps if cell.gates):
+            cells[step.main_path, step.place, one_line(step.text, _LONGEST_STEP), why_untested(step)].append(cell)
+    rows = [
+        [*row, its[0].title if len(its) == 1 else count(len(its), "cell")]
+        for (_, *row), its in sorted(cells.items(), key=lambda item: not item[0][0])
+    ]
+    return Table("Not tested", ["Place", "Step", "Why", "In"], rows)
+
+
+def why_untested(step: StepResult) -> str:
+    return f"{_sentence(step.explanation)}{' It is on the main path.' if step.main_path else ''}"
+
+
 def behaviour_tables(summary: Summary) -> list[Table]:
     assertions = [
         [group.kind, str(len(group.runs)), "; ".join(f"the reader {words}" for words in group.descriptions)]
@@ -117,21 +197,57 @@ def behaviour_tables(summary: Summary) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _counts_and_score(cell: Cell) -> str:
+    return (f": {tally(steps_of(cell))}" if cell.steps else "") + _readiness(cell)
+
+
+def _readiness(cell: Cell) -> str:
+    score = shown_score(cell)
+    return "" if score is None else f". {readiness(score, is_complete=cell.exit_code is not ExitCode.INCOMPLETE)}"
+
+
+def _about_the_worst(cell: Cell) -> str:
+    if tone_of(cell) == "good":
+        return ""
+    variant = f", in the variant {cell.variant}" if cell.variant else ""
+    return f"The worst result is for {cell.audit}, with the reader {cell.reader}{variant}. {cell.objection}".strip()
+
+
+def _extent(summary: Summary) -> str:
+    """How much of the suite the verdict rests on."""
+    judged, left_out = sum(cell.judged for cell in summary.cells), sum(cell.left_out for cell in summary.cells)
+    shard = f"Shard {summary.shard}: " if summary.shard else ""
+    words = f"{shard}{judged} of {count(sum(cell.planned for cell in summary.cells), 'run')} gave a result."
+    if left_out:
+        words += f" Left out: {count(left_out, 'invalid attempt')}."
+    if summary.interrupted:
+        words += " `--resume` makes the rest."
+    if any(cell.pass_rate for cell in summary.cells):
+        words += " A range of percentages is where the true pass rate lies, with 95% confidence."
+    return words
+
+
 def _caveats(cell: Cell) -> list[str]:
+    unverified = 0 if cell.no_docs else cell.verdicts.get("not_verified", 0)
     caveats = {
+        f"{count(unverified, 'run')} not verified": 0 < unverified < cell.judged,
         count(len(cell.proven_defects), "proven defect"): cell.proven_defects,
         count(len(cell.failed_assertions), "failed assertion"): cell.failed_assertions,
-        f"{cell.invalid} invalid": cell.invalid,
+        f"{count(cell.left_out, 'attempt')} left out": cell.left_out,
         "partly skipped": cell.skip_reason and cell.valid,
     }
     return [words for words, applies in caveats.items() if applies]
 
 
 def _notes_on(cell: Cell) -> list[str]:
-    skipped = f"skipped: {cell.skip_reason}" if cell.skip_reason else ""
-    invalid = f"left out as invalid: {cell.invalid_reason}" if cell.invalid and (cell.valid or cell.no_docs) else ""
-    remarks = dict.fromkeys(filter(None, [cell.objection, skipped, invalid, _against_baseline(cell)]))
-    return [f"{remark[0].upper()}{remark[1:].rstrip('.')}." for remark in remarks]
+    is_explained = cell.gates and cell.verdict == "not_verified"
+    skipped = f"skipped: {cell.skip_reason}" if cell.skip_reason and not is_explained else ""
+    left_out = f"left out: {cell.left_out_reason}" if cell.left_out and (cell.judged or cell.no_docs) else ""
+    return [_sentence(remark) for remark in (cell.objection, skipped, left_out, _against_baseline(cell))]
+
+
+def _sentence(words: str) -> str:
+    return words and f"{words[0].upper()}{words[1:].rstrip('.')}."
 
 
 def _against_baseline(cell: Cell) -> str:
