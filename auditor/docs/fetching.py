@@ -113,12 +113,13 @@ class Fetcher:
 
     def _ask(self, url: str, accept: str, deadline: float, sparing: bool) -> Answer:
         quota, proxy = self._shared.quota(origin_of(url)), proxy_for(url)
+        number = quota.taken + 1
         if wait := quota.take(sparing=sparing):
             raise _TooSoonError(url, wait)
 
         def exchange(wire: httpx.BaseTransport) -> Answer:
             with closing(self._request(wire, url, self._hosts_to_ask(url, proxy), accept, deadline)) as response:
-                if quota.note(response.status_code, response.headers):
+                if quota.note(response.status_code, response.headers, number=number):
                     raise _TooSoonError(url)
                 return _read(url, response)
 

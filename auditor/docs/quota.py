@@ -31,6 +31,8 @@ class Quota:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._lock = threading.Lock()
+        self.taken = 0
+        """Requests so far."""
         self._windows: dict[str, _Window] = {}
         self._paused_until = self._refused_at = float("-inf")
         self._next_pause = _FIRST_PAUSE_SECONDS
@@ -44,12 +46,13 @@ class Quota:
             spent = [window.ends for window in self._windows.values() if window.remaining <= share * window.size]
             if wait := max([now, self._paused_until, *spent]) - now:
                 return wait
+            self.taken += 1
             for window in self._windows.values():
                 window.remaining -= 1
             return 0
 
-    def note(self, status: int, headers: Mapping[str, str]) -> bool:
-        """Whether this answer refuses us for our haste. Headers are looked up in lower case."""
+    def note(self, status: int, headers: Mapping[str, str], *, number: int) -> bool:
+        """Whether the answer to the request of this number refuses us for our haste. Header names are in lower case."""
         with self._lock:
             now, asked = self._clock(), _retry_after(headers)
             name, window = _tightest_window(headers, now)
@@ -57,6 +60,7 @@ class Quota:
                 window.size = max(window.size, self._windows.get(name, window).size)
                 self._windows[name] = window
                 asked = window.ends - now if asked is None and window.remaining == 0 else asked
+                window.remaining -= self.taken - number  # A slow answer knows nothing of the requests made since.
             may_be_a_limit = status in (HTTPStatus.FORBIDDEN, HTTPStatus.SERVICE_UNAVAILABLE)
             if status != HTTPStatus.TOO_MANY_REQUESTS and not (may_be_a_limit and asked is not None):
                 self._next_pause = _FIRST_PAUSE_SECONDS

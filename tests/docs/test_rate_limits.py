@@ -138,8 +138,16 @@ def test_each_way_of_stating_a_limit_is_obeyed(monkeypatch, status, headers, wai
     monkeypatch.setattr(time, "time", lambda: 1_800_000_000)
     quota = Quota(Clock())
     sent = {name: value(time.time()) if callable(value) else value for name, value in headers.items()}
-    assert quota.note(status, sent) == (status != 200)
+    assert quota.note(status, sent, number=0) == (status != 200)
     assert quota.take(sparing=False) == wait
+
+
+def test_a_late_answer_does_not_give_back_what_was_used_since():
+    quota = Quota(Clock())
+    for _ in range(5):
+        quota.take(sparing=False)
+    quota.note(200, {"ratelimit": '"pages";r=5;t=90'}, number=1)
+    assert [quota.take(sparing=False) for _ in range(2)] == [0, 90]
 
 
 def test_browsers_that_share_fetch_a_page_once_until_it_expires(preview, browse):
