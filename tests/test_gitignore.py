@@ -14,8 +14,8 @@ from auditor.config.additions import read_additions
 from auditor.errors import PageError, UsageError
 from auditor.hub import deploy
 from auditor.suite import plan_suite
-from auditor.suite.jobs.order import Order
-from auditor.suite.jobs.parcel import pack
+from auditor.suite.jobs.bundle import pack
+from auditor.suite.jobs.job_spec import JobSpec
 from auditor.suite.jobs.shard import track_files
 from tests.support.audits import TARGET
 
@@ -181,8 +181,8 @@ def test_a_job_is_sent_nothing_ignored_and_sees_the_docs_as_they_are_seen_here(p
     files = {"a.toml": audit, "docs/index.md": "--8<-- 'kept.env'", "docs/notes.md": "hush", "docs/prod.env": "hush"}
     rules = "printf '*.env\nnotes.md' >docs/.gitignore; ln -s notes.md docs/alias.md"
     top = project(["docs/kept.env"], f"{rules}; {start}", **files)
-    parcel = pack(Order(plan=plan_suite([top / "a.toml"]), workers=1, max_cost_usd=None, fix=False))
-    with zipfile.ZipFile(io.BytesIO(parcel)) as archive:
+    bundle = pack(JobSpec(plan=plan_suite([top / "a.toml"]), workers=1, max_cost_usd=None, fix=False))
+    with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
         local = [name for name in archive.namelist() if name.startswith("files/")]
         assert not any(b"hush" in archive.read(name) for name in local)
         archive.extractall(tmp_path / "job", local)

@@ -20,7 +20,7 @@ def check(
     as_json: Json = False,
 ) -> int:
     """Run a page's own instructions, word for word. No config, no model."""
-    from auditor.cli.results import present_run
+    from auditor.cli.presenting import present_run
     from auditor.cli.watching import run_watched
     from auditor.config.adhoc import audit_of_page
 

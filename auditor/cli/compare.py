@@ -18,7 +18,7 @@ def compare(
     """Say what changed, and whether it is more than noise. Exits 4 on a regression, 3 if in doubt."""
     from rich.text import Text
 
-    from auditor.cli.results import console_for_people
+    from auditor.cli.presenting import console_for_people
     from auditor.reports.terminal import STYLES, sentence
     from auditor.suite import comparison_wording, read_results
     from auditor.suite.comparison import compare_results

@@ -12,7 +12,7 @@ def merge(
     as_json: Json = False,
 ) -> int:
     """Join shards into their suite, and gate on the whole."""
-    from auditor.cli.results import present_suite
+    from auditor.cli.presenting import present_suite
     from auditor.suite import merge_shards
 
     return present_suite(merge_shards(folders, output), output, as_json=as_json)

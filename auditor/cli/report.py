@@ -10,11 +10,11 @@ def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's or a suite's folder.")], as_json: Json = False
 ) -> int:
     """Score and render a run or a suite again, from its journeys."""
-    from auditor.cli.results import present_run, present_suite
+    from auditor.cli.presenting import present_run, present_suite
     from auditor.evidence.facts import start_of
     from auditor.journey.log import read_journey
     from auditor.reports.folder import JOURNEY, holding, write_reports
-    from auditor.suite.results import is_suite, report_suite
+    from auditor.suite.stored_results import is_suite, report_suite
 
     if is_suite(folder):
         return present_suite(report_suite(folder), folder, as_json=as_json)

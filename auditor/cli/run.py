@@ -42,12 +42,12 @@ def run(
     as_json: Json = False,
 ) -> int:
     """Send a reader through the docs, check the result, and score it."""
-    from auditor.cli.results import present_run, present_suite
+    from auditor.cli.presenting import present_run, present_suite
     from auditor.cli.watching import cancelled_by_signals, line_for_each_run, run_watched, say
     from auditor.credentials import Credentials
     from auditor.suite import SuiteOptions, plan_suite, run_suite
-    from auditor.suite.plan import parse_shard
-    from auditor.suite.results import finished_run
+    from auditor.suite.stored_results import finished_run
+    from auditor.suite.suite_plan import parse_shard
     from auditor.summary import Gate
 
     choices = {"--reader": (reader, READERS), "--sandbox": (sandbox, SANDBOXES), "--network": (network, NETWORKS)}

@@ -18,8 +18,8 @@ from auditor.reports.terminal import console, show_scorecard
 from auditor.reports.wording import verdict
 from auditor.scorecard import Scorecard
 from auditor.suite.attempts import Attempts
-from auditor.suite.plan import Slot
 from auditor.suite.runner import OnResult
+from auditor.suite.suite_plan import Slot
 from auditor.text import one_line
 
 

@@ -39,7 +39,7 @@ PATIENCE_SECONDS = 240.0
 """For all attempts at one piece of work."""
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 8.0
-MOST_OUTAGES = 5
+MAX_OUTAGES = 5
 """Losing a race means that someone else got through, so only failures of the Hub itself are counted."""
 
 _LOST_RACE = (HTTPStatus.CONFLICT, HTTPStatus.PRECONDITION_FAILED)
@@ -71,7 +71,7 @@ class Hub:
             if _status_of(error) in _LOST_RACE:
                 return True
             outages += 1
-            return _is_outage(error) and outages < MOST_OUTAGES
+            return _is_outage(error) and outages < MAX_OUTAGES
 
         retrying = Retrying(
             retry=retry_if_exception(may_pass), wait=_pause, stop=stop_before_delay(PATIENCE_SECONDS), reraise=True

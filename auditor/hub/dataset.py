@@ -10,7 +10,7 @@ from auditor.hub.card import CARD, SCHEMA, updated_card
 from auditor.hub.client import Hub, checked_name
 from auditor.hub.index import Index
 from auditor.hub.row import Row
-from auditor.hub.vetting import VettedRun
+from auditor.hub.run_vetting import VettedRun
 from auditor.reports.folder import PAGES
 from auditor.schemas import schema_text
 from auditor.text import count

@@ -8,9 +8,9 @@ from pathlib import Path
 from auditor.errors import AuditError, HubError, UsageError
 from auditor.hub.client import FILES_PER_COMMIT, Hub, checked_name
 from auditor.hub.dataset import SHARED_FILES, Dataset
-from auditor.hub.folders import LARGEST_RUN_BYTES, run_folders
 from auditor.hub.row import Row
-from auditor.hub.vetting import VettedRun, Vetter
+from auditor.hub.run_files import MAX_RUN_BYTES, run_folders
+from auditor.hub.run_vetting import VettedRun, Vetter
 from auditor.reports.folder import ARTIFACTS, PAGES
 
 RUNS_PER_COMMIT = (FILES_PER_COMMIT - SHARED_FILES) // len(set(ARTIFACTS) - {PAGES})
@@ -112,7 +112,7 @@ def _copy_to_bucket(hub: Hub, bucket: str, runs: Sequence[VettedRun]) -> AuditEr
 def _batches(runs: Sequence[VettedRun]) -> Iterator[list[VettedRun]]:
     batch: list[VettedRun] = []
     for run in runs:
-        if len(batch) == RUNS_PER_COMMIT or sum(other.size for other in batch) + run.size > LARGEST_RUN_BYTES:
+        if len(batch) == RUNS_PER_COMMIT or sum(other.size for other in batch) + run.size > MAX_RUN_BYTES:
             yield batch
             batch = []
         batch.append(run)

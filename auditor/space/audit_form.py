@@ -12,7 +12,7 @@ from auditor.config import Audit, load_audit, parse_audit
 from auditor.config.loading import require_task
 from auditor.config.tables import Persona
 from auditor.errors import UsageError
-from auditor.hub.vetting import PRIVATE_ENDINGS
+from auditor.hub.run_vetting import PRIVATE_ENDINGS
 from auditor.models.catalog import CATALOG
 from auditor.space.settings import Settings
 

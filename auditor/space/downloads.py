@@ -8,7 +8,7 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from auditor.hub.folders import artifact_paths
+from auditor.hub.run_files import artifact_paths
 from auditor.reports.folder import ARTIFACTS, HTML_REPORT
 from auditor.space.visitors import COOKIE
 

@@ -10,15 +10,15 @@ from typing import Literal, NamedTuple
 
 from auditor.exit_codes import ExitCode
 from auditor.record import Record
-from auditor.reports.suite.wording import steps_of
+from auditor.reports.suite.suite_wording import steps_of
 from auditor.reports.wording import StepCounts, count_steps
 from auditor.scorecard import Scorecard, Verdict
 from auditor.suite.differences import Difference, differences
 from auditor.suite.finding_changes import FindingChange, finding_changes
-from auditor.suite.findings import identified
-from auditor.suite.results import Results
+from auditor.suite.finding_identity import identified
 from auditor.suite.statistics import Share, fisher_lower, mann_whitney_higher, runs_to_tell
-from auditor.suite.tally import passes_of
+from auditor.suite.stored_results import Results
+from auditor.suite.summarizing import passes_of
 from auditor.summary import Cell
 
 FALSE_ALARMS = 0.05

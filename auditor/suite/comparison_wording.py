@@ -7,7 +7,7 @@ from auditor.reports.wording import VERDICTS, Headline, Tone, kind_name, standin
 from auditor.scorecard import Verdict
 from auditor.suite.comparison import CellChange, Comparison, RateChange, TokenChange
 from auditor.suite.finding_changes import MARKS, FindingChange
-from auditor.suite.statistics import MOST_RUNS_ADVISED
+from auditor.suite.statistics import MAX_RUNS_ADVISED
 from auditor.text import count
 
 
@@ -52,7 +52,7 @@ def _rate(subject: str, change: RateChange) -> tuple[Tone, str]:
         return "neutral", f"{lead}."
     if change.beyond_noise:
         return ("bad", f"{lead}, a regression.") if change.regressed else ("good", f"{lead}, an improvement.")
-    needed = f"about {change.runs_needed}" if change.runs_needed else f"over {MOST_RUNS_ADVISED}"
+    needed = f"about {change.runs_needed}" if change.runs_needed else f"over {MAX_RUNS_ADVISED}"
     return "warning", f"{lead}, which may be noise (p = {change.p:.2g}). It would take {needed} runs a side to tell."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from auditor.record import Record
 from auditor.scorecard import Scorecard
-from auditor.suite.findings import page_identity
+from auditor.suite.finding_identity import page_identity
 
 _SHOWN_OF_A_HASH = 12
 

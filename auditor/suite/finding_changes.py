@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from auditor.reasons import Reason
 from auditor.record import Record
 from auditor.scorecard import Finding, Scorecard, StepResult
-from auditor.suite.findings import Identity, identified, page_identity
+from auditor.suite.finding_identity import Identity, identified, page_identity
 from auditor.suite.statistics import Share
 from auditor.text import one_line
 

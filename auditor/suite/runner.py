@@ -23,14 +23,14 @@ from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlie
 from auditor.scorecard import Scorecard
 from auditor.stops import POLICIES, Stop
 from auditor.suite.attempts import Attempts, all_cards, is_settled
-from auditor.suite.plan import Plan, Slot, configs_of, slots_of
-from auditor.suite.results import read_attempts, read_runs, rescore_runs
 from auditor.suite.resuming import change_since, redactor_for
-from auditor.suite.tally import summarize
+from auditor.suite.stored_results import read_attempts, read_runs, rescore_runs
+from auditor.suite.suite_plan import Slot, SuitePlan, configs_of, slots_of
+from auditor.suite.summarizing import summarize
 from auditor.summary import Outline, Summary
 from auditor.threads import in_background
 
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 CAP_REACHED = "the suite's cost cap was reached"
 _RETRY_PAUSE_SECONDS = 0.5
 GRACE_SECONDS = 2.2
@@ -55,7 +55,7 @@ class SuiteOptions:
     """Set it, from any thread, to end the suite with a partial summary."""
 
 
-def run_suite(plan: Plan, folder: Path, options: SuiteOptions) -> Summary:
+def run_suite(plan: SuitePlan, folder: Path, options: SuiteOptions) -> Summary:
     with holding(folder):
         if options.resume and (folder / SUMMARY).exists():
             outline = _resumed(plan.outline, read_summary(folder), folder)
@@ -75,7 +75,7 @@ def _resumed(wanted: Outline, earlier: Outline, folder: Path) -> Outline:
 
 
 class _Suite:
-    def __init__(self, plan: Plan, folder: Path, options: SuiteOptions) -> None:
+    def __init__(self, plan: SuitePlan, folder: Path, options: SuiteOptions) -> None:
         self._plan, self._folder, self._options = plan, folder, options
         earlier = read_runs(folder, plan.outline)
         self._runs = {slot: run for slot, run in earlier.items() if is_settled(run.last)}
@@ -138,7 +138,7 @@ class _Suite:
     def _fill(self, slot: Slot) -> Attempts | str:
         """Its attempts, or why there are none."""
         audit = self._plan.audits[slot.cell]
-        for attempt in range(1, MOST_ATTEMPTS + 1):
+        for attempt in range(1, MAX_ATTEMPTS + 1):
             if reason := self._skips.get(slot.cell):
                 return reason
             if audit.runtime.has_agent and self._allowance.exhausted:
@@ -154,7 +154,7 @@ class _Suite:
                 return card.invalid_reason or POLICIES[card.stop].meaning
             if card.stop is Stop.NOTHING_TO_TEST and audit.runtime.has_agent and self._allowance.exhausted:
                 return CAP_REACHED
-            is_last = attempt == MOST_ATTEMPTS or not POLICIES[card.stop].retried
+            is_last = attempt == MAX_ATTEMPTS or not POLICIES[card.stop].retried
             if is_last or self._stop.wait(_RETRY_PAUSE_SECONDS * attempt):
                 break
         return read_attempts(self._folder, slot) or Attempts(slot.path, card)

@@ -7,8 +7,8 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 _Z = NormalDist().inv_cdf(0.975)
-MOST_RUNS_ADVISED = 200
-_ROUND_NUMBERS = (*range(1, 13), 15, 20, 25, 30, 40, 50, 75, 100, 150, MOST_RUNS_ADVISED)
+MAX_RUNS_ADVISED = 200
+_ROUND_NUMBERS = (*range(1, 13), 15, 20, 25, 30, 40, 50, 75, 100, 150, MAX_RUNS_ADVISED)
 
 
 class Share(NamedTuple):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from auditor.suite import plan_suite
-from auditor.suite.results import finished_run
+from auditor.suite.stored_results import finished_run
 from tests.support.suites import BROKEN, BROKEN_LINE, HELLO, summary_of, write_audit
 
 OFFLINE = ("--sandbox", "bubblewrap", "--network", "none")

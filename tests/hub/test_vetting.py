@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from auditor.errors import UsageError
-from auditor.hub import folders
+from auditor.hub import run_files
 from auditor.redaction import Redactor
 from auditor.stops import Stop
 from tests.hub.runs import Leaky, run_ids, write_run, write_summary
@@ -82,7 +82,7 @@ def test_a_symbolic_link_is_refused(tmp_path, refused, name):
 
 def test_a_run_past_the_size_limit_is_refused(tmp_path, refused):
     with (write_run(tmp_path / "one") / "report.md").open("ab") as report:
-        report.truncate(folders.LARGEST_RUN_BYTES)
+        report.truncate(run_files.MAX_RUN_BYTES)
     assert "over 50 MB" in refused(tmp_path / "one")
 
 

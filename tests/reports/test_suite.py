@@ -4,9 +4,9 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from auditor.reports.suite.folder import write_suite_reports
-from auditor.reports.suite.markdown import render_markdown
-from auditor.reports.suite.terminal import show_summary
-from auditor.reports.suite.wording import verdict
+from auditor.reports.suite.suite_markdown import render_markdown
+from auditor.reports.suite.suite_terminal import show_summary
+from auditor.reports.suite.suite_wording import verdict
 from tests.support.browser import HOSTILE, overflows
 from tests.support.suites import card, defect, results, step, unverified
 

@@ -18,9 +18,9 @@ from huggingface_hub import HfApi
 from auditor.credentials import Credentials
 from auditor.errors import HubError, UsageError
 from auditor.suite import SuiteOptions, plan_suite, run_suite
+from auditor.suite.jobs.bundle import pack, plan_for_jobs
 from auditor.suite.jobs.dispatch import JobOptions, run_on_jobs, schedule_on_jobs
-from auditor.suite.jobs.order import Order
-from auditor.suite.jobs.parcel import pack, plan_for_jobs
+from auditor.suite.jobs.job_spec import JobSpec
 from tests.support.hub import OWNER, landing, refusal
 from tests.support.suites import BROKEN, conclusions, summary_of, write_audit
 
@@ -163,13 +163,13 @@ def test_a_public_bucket_is_sent_nothing(cli, jobs, hub_server):
     assert not jobs.bucket.exists()
 
 
-def test_the_parcel_holds_what_git_tracks_and_nothing_hidden_or_stray(cli):
+def test_the_bundle_holds_what_git_tracks_and_nothing_hidden_or_stray(cli):
     file = write_audit(cli)
     for name in ("src/included.py", ".env", "docs/stray.pem"):
         cli.write(name, "x")
     subprocess.run("git init -q && git add src .env docs/hello.md", shell=True, cwd=cli.folder, check=True)
     with zipfile.ZipFile(
-        io.BytesIO(pack(Order(plan=plan_suite([file]), workers=1, max_cost_usd=None, fix=False)))
+        io.BytesIO(pack(JobSpec(plan=plan_suite([file]), workers=1, max_cost_usd=None, fix=False)))
     ) as z:
         local = {name for name in z.namelist() if name.startswith("files/")}
         assert "auditor/suite/jobs/shard.py" in z.namelist()

@@ -8,12 +8,12 @@ import time
 import pytest
 
 from auditor.errors import UsageError
-from auditor.hub.folders import run_folders
+from auditor.hub.run_files import run_folders
 from auditor.journey.log import read_journey
 from auditor.reports.folder import read_scorecard
 from auditor.suite import SuiteOptions, merge_shards, plan_suite, report_suite, run_suite
-from auditor.suite.plan import parse_shard
-from auditor.suite.results import finished_run
+from auditor.suite.stored_results import finished_run
+from auditor.suite.suite_plan import parse_shard
 from auditor.verdict import judge
 from tests.support.models import LAST_CALL, fails, hangs
 from tests.support.suites import BROKEN, BROKEN_LINE, GREETS, HELLO, conclusions, summary_of, write_audit

@@ -102,9 +102,9 @@ def defect(**fields):
 def results(*cards, gate=None, skips=None, audit="Acme", **arms):
     """A suite of one cell, or of one for each keyword. An arm named `no_docs` has none. A tuple is a run's attempts."""
     from auditor.suite.attempts import Attempts
-    from auditor.suite.plan import Slot, outline_of
-    from auditor.suite.results import Results
-    from auditor.suite.tally import summarize
+    from auditor.suite.stored_results import Results
+    from auditor.suite.suite_plan import Slot, outline_of
+    from auditor.suite.summarizing import summarize
     from auditor.summary import CellOutline, Gate
 
     arms = arms or {"agent": cards}

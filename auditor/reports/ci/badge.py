@@ -3,7 +3,7 @@
 import json
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.suite.wording import shown_score, verdict, worst_cell
+from auditor.reports.suite.suite_wording import shown_score, verdict, worst_cell
 from auditor.reports.wording import VERDICTS, Tone
 from auditor.summary import Summary
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from auditor.exit_codes import ExitCode
 from auditor.reports.ci.messages import account_of
-from auditor.reports.suite.wording import cell_headline, shown_score, steps_of, verdict, why_untested, worst_cell
+from auditor.reports.suite.suite_wording import cell_headline, shown_score, steps_of, verdict, why_untested, worst_cell
 from auditor.reports.wording import count_steps, kind_name, standing
 from auditor.scorecard import Finding, StepResult
 from auditor.summary import Summary
 from auditor.text import printable
 
-_LARGEST_STEP_SUMMARY_BYTES = 1_000_000
+_MAX_STEP_SUMMARY_BYTES = 1_000_000
 _IN_MESSAGES = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTIES = _IN_MESSAGES | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -45,7 +45,7 @@ def append_outputs(file: Path, summary: Summary) -> None:
 
 
 def append_step_summary(file: Path, markdown: str) -> None:
-    if len(markdown.encode()) > _LARGEST_STEP_SUMMARY_BYTES:  # GitHub would drop all of it.
+    if len(markdown.encode()) > _MAX_STEP_SUMMARY_BYTES:  # GitHub would drop all of it.
         markdown = markdown.partition("\n")[0] + "\n\nThe report is too long to show here. See report.md.\n"
     with file.open("a", encoding="utf-8") as summary:
         summary.write(markdown + "\n")

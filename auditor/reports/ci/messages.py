@@ -1,6 +1,6 @@
 """A finding as plain text, for places that take no markup."""
 
-from auditor.reports.suite.wording import finding_title
+from auditor.reports.suite.suite_wording import finding_title
 from auditor.reports.wording import suggestion_label
 from auditor.summary import Cell, FindingTally
 from auditor.text import printable

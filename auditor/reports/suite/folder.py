@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from auditor.errors import RunError, UsageError
 from auditor.reports.ci import CI_FILES, write_ci_files
 from auditor.reports.folder import HTML_REPORT, MARKDOWN_REPORT, PREVIOUS, set_aside_earlier_run, write_atomically
-from auditor.reports.suite.html import render_html
-from auditor.reports.suite.markdown import render_markdown
+from auditor.reports.suite.suite_html import render_html
+from auditor.reports.suite.suite_markdown import render_markdown
 from auditor.summary import Summary
 
 SUMMARY = "summary.json"

@@ -1,1 +1,1 @@
-"""A suite on Hugging Face Jobs. `parcel` is what they are sent, `shard` what they run, and `dispatch` the rest."""
+"""A suite on Hugging Face Jobs. `bundle` is what they are sent, `shard` what they run, and `dispatch` the rest."""

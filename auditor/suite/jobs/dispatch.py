@@ -19,20 +19,20 @@ from auditor.hub.deploy import SPACE_NAME
 from auditor.models.access import secret_variables
 from auditor.reports.folder import holding
 from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier
-from auditor.suite.jobs.order import PARCEL, REQUIREMENTS, RESULTS, Order, unpack
-from auditor.suite.jobs.parcel import pack, plan_for_jobs
-from auditor.suite.plan import Plan, slots_of
-from auditor.suite.results import gather
-from auditor.suite.runner import GRACE_SECONDS, MOST_ATTEMPTS, SuiteOptions
+from auditor.suite.jobs.bundle import pack, plan_for_jobs
+from auditor.suite.jobs.job_spec import BUNDLE, REQUIREMENTS, RESULTS, JobSpec, unpack
+from auditor.suite.runner import GRACE_SECONDS, MAX_ATTEMPTS, SuiteOptions
+from auditor.suite.stored_results import gather
+from auditor.suite.suite_plan import SuitePlan, slots_of
 from auditor.summary import Shard, Summary
 from auditor.threads import in_background
 
 IMAGE = "python:3.12-bookworm"
-MOST_JOBS_FOR_A_SHARD = 3
+MAX_JOBS_PER_SHARD = 3
 _MOUNT = "/suite"
 _LABEL = "readiness-audit-shard"
 _START = (
-    f'cd "$(mktemp -d)" && python -m zipfile -e "$1/{PARCEL}" . && python -m pip install --quiet -r {REQUIREMENTS} '
+    f'cd "$(mktemp -d)" && python -m zipfile -e "$1/{BUNDLE}" . && python -m pip install --quiet -r {REQUIREMENTS} '
     '&& exec python -m auditor.suite.jobs.shard "$@"'
 )
 _SPARE_SECONDS = 900
@@ -49,7 +49,7 @@ class JobOptions:
     say: Callable[[str], None] = lambda news: None
 
 
-def run_on_jobs(plan: Plan, folder: Path, options: SuiteOptions, jobs: JobOptions) -> Summary:
+def run_on_jobs(plan: SuitePlan, folder: Path, options: SuiteOptions, jobs: JobOptions) -> Summary:
     dispatch = _Dispatch(plan, options, jobs)
     with holding(folder), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         set_aside_earlier(folder, for_suite=True)
@@ -69,17 +69,17 @@ def run_on_jobs(plan: Plan, folder: Path, options: SuiteOptions, jobs: JobOption
         return summary
 
 
-def schedule_on_jobs(plan: Plan, schedule: str, options: SuiteOptions, jobs: JobOptions) -> str:
+def schedule_on_jobs(plan: SuitePlan, schedule: str, options: SuiteOptions, jobs: JobOptions) -> str:
     """Says where the results will be. Each firing is one Job, since nothing would be there to gather several."""
     dispatch = _Dispatch(plan, options, jobs)
-    dispatch.send_parcel()
+    dispatch.send_bundle()
     create = partial(dispatch.hub.api.create_scheduled_job, schedule=schedule, concurrency=False, **dispatch.spec(None))
     answer = in_background(create)  # Made once: a second try could leave two schedules.
     made = dispatch.hub.persist("schedule the Job", answer.result)
     return f"Scheduled as {made.id}. Results go to hf://buckets/{dispatch.bucket}/{dispatch.prefix}/{RESULTS}/"
 
 
-def _secrets_for(plan: Plan, hub_token: str) -> dict[str, str]:
+def _secrets_for(plan: SuitePlan, hub_token: str) -> dict[str, str]:
     """Only what the audits use. One that is not set here skips its cells there, as it would here."""
     secrets: dict[str, str] = {}
     for runtime in (audit.runtime for audit in plan.audits.values()):
@@ -90,31 +90,31 @@ def _secrets_for(plan: Plan, hub_token: str) -> dict[str, str]:
 
 
 class _Dispatch:
-    def __init__(self, plan: Plan, options: SuiteOptions, jobs: JobOptions) -> None:
+    def __init__(self, plan: SuitePlan, options: SuiteOptions, jobs: JobOptions) -> None:
         self.plan = plan_for_jobs(plan)
         self._secrets = _secrets_for(self.plan, jobs.token)
         self.hub = Hub(jobs.token, secrets=self._secrets.values())
         self.bucket = checked_name(jobs.bucket, "bucket") if jobs.bucket else ""
         self.prefix = f"suites/{plan.outline.suite_id}"
         self._options, self._jobs = options, jobs
-        order = Order(plan=self.plan, workers=options.workers, max_cost_usd=options.max_cost_usd, fix=options.fix)
-        self._parcel = pack(order)
+        spec = JobSpec(plan=self.plan, workers=options.workers, max_cost_usd=options.max_cost_usd, fix=options.fix)
+        self._bundle = pack(spec)
 
     def see_through(self, count: int, scratch: Path) -> None:
-        self.send_parcel()
+        self.send_bundle()
         shards = [Shard(index=index, count=count) for index in range(1, count + 1)]
         tended = [in_background(partial(self._tend, shard, scratch)) for shard in shards]
         wait(tended)
         for shard in tended:
             shard.result()
 
-    def send_parcel(self) -> None:
+    def send_bundle(self) -> None:
         self.bucket = self.bucket or f"{self.hub.user_name()}/{SPACE_NAME}-runs"
         self.hub.persist(f"send the suite to the bucket {self.bucket}", self._upload)
 
     def spec(self, shard: Shard | None) -> dict[str, Any]:
         audits = [self.plan.audits[slot.cell] for slot in slots_of(self.plan.for_shard(shard).outline)]
-        seconds = [MOST_ATTEMPTS * (audit.runtime.max_run_seconds + _SPARE_SECONDS) for audit in audits]
+        seconds = [MAX_ATTEMPTS * (audit.runtime.max_run_seconds + _SPARE_SECONDS) for audit in audits]
         return {
             "image": IMAGE,
             "command": ["sh", "-c", _START, "sh", _MOUNT, *([str(shard)] if shard else [])],
@@ -126,10 +126,10 @@ class _Dispatch:
 
     def _upload(self) -> None:
         self.hub.require_private_bucket(self.bucket)
-        self.hub.api.batch_bucket_files(self.bucket, add=[(self._parcel, f"{self.prefix}/{PARCEL}")])
+        self.hub.api.batch_bucket_files(self.bucket, add=[(self._bundle, f"{self.prefix}/{BUNDLE}")])
 
     def _tend(self, shard: Shard, scratch: Path) -> None:
-        for attempt in range(1, MOST_JOBS_FOR_A_SHARD + 1):
+        for attempt in range(1, MAX_JOBS_PER_SHARD + 1):
             if self._options.cancel.is_set():
                 break
             job = self.hub.persist(f"start a Job for shard {shard}", partial(self._start, shard, attempt))

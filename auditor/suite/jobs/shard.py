@@ -1,4 +1,4 @@
-"""Runs inside a Job, in the unpacked parcel: `python -m auditor.suite.jobs.shard BUCKET_FOLDER [I/N]`.
+"""Runs inside a Job, in the unpacked bundle: `python -m auditor.suite.jobs.shard BUCKET_FOLDER [I/N]`.
 
 Runs are made on the Job's own disk, since a mounted bucket is only trusted to take whole new files. Each is delivered
 as it ends, so the Job that replaces a lost one takes up where that one stopped.
@@ -13,16 +13,16 @@ from pathlib import Path
 
 from auditor.credentials import Credentials
 from auditor.reports.suite.folder import SUMMARY
-from auditor.suite.jobs.order import FILES, ORDER, RESULTS, Order, unpack
-from auditor.suite.plan import Plan, Slot, outline_of, parse_shard
+from auditor.suite.jobs.job_spec import FILES, JOB_SPEC, RESULTS, JobSpec, unpack
 from auditor.suite.runner import OnResult, SuiteOptions, run_suite
+from auditor.suite.suite_plan import Slot, SuitePlan, outline_of, parse_shard
 from auditor.summary import Summary
 
 _FOLDER = Path("audit-results")
 
 
-def run_shard(order: Order, bucket: Path, shard: str) -> None:
-    plan = order.plan.for_shard(part := parse_shard(shard))
+def run_shard(spec: JobSpec, bucket: Path, shard: str) -> None:
+    plan = spec.plan.for_shard(part := parse_shard(shard))
     tray = bucket / RESULTS / str(part.index)
     tray.mkdir(parents=True, exist_ok=True)
     unpack(tray.glob("*.zip"), _FOLDER)
@@ -34,15 +34,15 @@ def run_shard(order: Order, bucket: Path, shard: str) -> None:
                 archive.write(file, file.relative_to(_FOLDER))
         (tray / f"{len(list(tray.iterdir())):06}.zip").write_bytes(buffer.getvalue())
 
-    _run(order, plan, deliver)
+    _run(spec, plan, deliver)
     deliver()
 
 
-def run_whole(order: Order, bucket: Path) -> int:
+def run_whole(spec: JobSpec, bucket: Path) -> int:
     """One firing of a schedule. Its exit code is the suite's, so that the Hub shows which nights failed."""
-    outline = order.plan.outline
-    plan = order.plan.model_copy(update={"outline": outline_of(outline.cells, outline.repeat, outline.gate)})
-    summary = _run(order, plan, lambda slot, result: None)
+    outline = spec.plan.outline
+    plan = spec.plan.model_copy(update={"outline": outline_of(outline.cells, outline.repeat, outline.gate)})
+    summary = _run(spec, plan, lambda slot, result: None)
     for file in filter(Path.is_file, _FOLDER.rglob("*")):
         copy = bucket / RESULTS / summary.suite_id / file.relative_to(_FOLDER)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -50,11 +50,11 @@ def run_whole(order: Order, bucket: Path) -> int:
     return summary.exit_code
 
 
-def _run(order: Order, plan: Plan, on_result: OnResult) -> Summary:
+def _run(spec: JobSpec, plan: SuitePlan, on_result: OnResult) -> Summary:
     options = SuiteOptions(
-        workers=order.workers,
-        max_cost_usd=order.max_cost_usd,
-        fix=order.fix,
+        workers=spec.workers,
+        max_cost_usd=spec.max_cost_usd,
+        fix=spec.fix,
         resume=True,
         credentials=Credentials.from_environment,
         on_result=on_result,
@@ -71,10 +71,10 @@ def track_files(folder: Path) -> None:
 
 def main(bucket: str, shard: str | None = None) -> int:
     track_files(FILES)
-    order = Order.model_validate_json(Path(ORDER).read_bytes())
+    spec = JobSpec.model_validate_json(Path(JOB_SPEC).read_bytes())
     if not shard:
-        return run_whole(order, Path(bucket))
-    run_shard(order, Path(bucket), shard)
+        return run_whole(spec, Path(bucket))
+    run_shard(spec, Path(bucket), shard)
     return 0
 
 

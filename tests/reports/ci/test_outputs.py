@@ -9,7 +9,7 @@ from auditor.reports.ci.junit import render_junit
 from auditor.reports.wording import verdict
 from auditor.scorecard import Assertion
 from auditor.stops import Stop
-from auditor.suite.results import results_of_run
+from auditor.suite.stored_results import results_of_run
 from tests.support.journeys import beginning
 from tests.support.suites import card, defect, failure, results, step, unverified
 

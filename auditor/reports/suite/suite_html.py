@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from auditor.reports.folder import HTML_REPORT
 from auditor.reports.html import Views
-from auditor.reports.suite import wording
+from auditor.reports.suite import suite_wording as wording
 from auditor.summary import Summary
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditor.reports.markup import block, code, table, text
-from auditor.reports.suite import wording
+from auditor.reports.suite import suite_wording as wording
 from auditor.reports.wording import suggestion_label
 from auditor.summary import Cell, FindingTally, Summary
 

@@ -9,7 +9,7 @@ from auditor.errors import UsageError
 from auditor.reports.folder import ARTIFACTS, JOURNEY, PAGES, PREVIOUS, SCORECARD
 from auditor.reports.suite.folder import SUMMARY
 
-LARGEST_RUN_BYTES = 50_000_000
+MAX_RUN_BYTES = 50_000_000
 
 
 class _SuiteRun(BaseModel):
@@ -44,8 +44,8 @@ def read_artifacts(folder: Path) -> dict[str, bytes]:
         raise UsageError(f"{link}: a symbolic link is never published, since it can lead to any file")
     files = [file for file in files if file.is_file()]
     try:
-        if sum(file.stat().st_size for file in files) > LARGEST_RUN_BYTES:
-            raise UsageError(f"{folder}: a run over {LARGEST_RUN_BYTES // 1_000_000} MB cannot be published")
+        if sum(file.stat().st_size for file in files) > MAX_RUN_BYTES:
+            raise UsageError(f"{folder}: a run over {MAX_RUN_BYTES // 1_000_000} MB cannot be published")
         artifacts = {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None

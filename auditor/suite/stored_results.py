@@ -28,9 +28,9 @@ from auditor.scorecard import Scorecard
 from auditor.scoring import RUBRIC_VERSION
 from auditor.stops import Stop
 from auditor.suite.attempts import Attempts, is_settled
-from auditor.suite.plan import Plan, Slot, cell_of, configs_of, outline_of, slots_of
 from auditor.suite.resuming import change_since, redactor_for
-from auditor.suite.tally import NOT_REACHED, summarize
+from auditor.suite.suite_plan import Slot, SuitePlan, cell_of, configs_of, outline_of, slots_of
+from auditor.suite.summarizing import NOT_REACHED, summarize
 from auditor.summary import Gate, Outline, Summary
 from auditor.verdict import judge
 
@@ -67,7 +67,7 @@ def results_of_run(card: Scorecard, audit: Audit, *, base: Path = Path()) -> Res
     return Results(summary.model_copy(update={"exit_code": card.exit_code()}) if cell.no_docs else summary, runs)
 
 
-def finished_run(folder: Path, plan: Plan) -> Scorecard | None:
+def finished_run(folder: Path, plan: SuitePlan) -> Scorecard | None:
     """For resuming a single run: the folder's result for this audit, if it still stands, under the plan's gate."""
     if (folder / SUMMARY).exists():
         raise UsageError(f"--resume: {folder} holds a suite; give the same files and --repeat as before")

@@ -6,17 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from auditor.record import Record
-from auditor.suite.plan import Plan
+from auditor.suite.suite_plan import SuitePlan
 
-PARCEL = "parcel.zip"
+BUNDLE = "bundle.zip"
 FILES = Path("files")
-ORDER = "order.json"
+JOB_SPEC = "job_spec.json"
 REQUIREMENTS = "requirements.txt"
 RESULTS = "results"
 
 
-class Order(Record):
-    plan: Plan
+class JobSpec(Record):
+    plan: SuitePlan
     workers: int
     max_cost_usd: float | None
     fix: bool

@@ -16,8 +16,8 @@ from auditor.config import Audit
 from auditor.config.values import is_url
 from auditor.errors import UsageError
 from auditor.evidence.facts import pages_read, start_of
-from auditor.hub.folders import read_artifacts
 from auditor.hub.row import Row, row_of
+from auditor.hub.run_files import read_artifacts
 from auditor.hub.scanning import Scanner
 from auditor.journey.log import read_journey
 from auditor.migrations import upgrade_scorecard

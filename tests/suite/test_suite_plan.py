@@ -6,7 +6,7 @@ import pytest
 
 from auditor.errors import UsageError
 from auditor.suite import plan_suite
-from auditor.suite.plan import configs_of, parse_shard, slots_of
+from auditor.suite.suite_plan import configs_of, parse_shard, slots_of
 from tests.support.audits import REPOSITORY
 from tests.support.suites import HELLO, write_audit
 

@@ -13,10 +13,10 @@ from auditor.record import Record
 from auditor.reports.ci import write_ci_files
 from auditor.reports.ci.github import annotations, append_outputs, append_step_summary
 from auditor.reports.folder import MARKDOWN_REPORT
-from auditor.reports.suite.terminal import show_summary
+from auditor.reports.suite.suite_terminal import show_summary
 from auditor.reports.terminal import console, show_scorecard
 from auditor.scorecard import Scorecard
-from auditor.suite.results import results_of_run
+from auditor.suite.stored_results import results_of_run
 from auditor.summary import Summary
 
 

@@ -11,10 +11,10 @@ from auditor.scorecard import Finding, Scorecard, StepResult
 from auditor.stops import Stop
 from auditor.suite import statistics
 from auditor.suite.attempts import Attempts, all_cards
-from auditor.suite.findings import Identity, identified
-from auditor.suite.gate import apply_gate, exit_code_of, worst_verdict
-from auditor.suite.plan import Slot, slots_of
+from auditor.suite.finding_identity import Identity, identified
+from auditor.suite.release_gate import apply_gate, exit_code_of, worst_verdict
 from auditor.suite.statistics import Share
+from auditor.suite.suite_plan import Slot, slots_of
 from auditor.summary import (
     AssertionFailures,
     Cell,

@@ -24,7 +24,7 @@ from auditor.reports.folder import slug
 from auditor.reports.suite.folder import RUNS
 from auditor.summary import CellOutline, Gate, Outline, Shard
 
-MOST_RUNS = 10_000
+MAX_RUNS = 10_000
 _LONGEST_NAME_BYTES = 100
 
 
@@ -39,7 +39,7 @@ class Slot(NamedTuple):
         return f"{RUNS}/{self.cell}-{self.number}"
 
 
-class Plan(Record):
+class SuitePlan(Record):
     outline: Outline
     audits: dict[str, Audit]
     bases: dict[str, Path]
@@ -53,11 +53,11 @@ class Plan(Record):
 
 def plan_suite(
     paths: Sequence[Path], *, repeat: int = 1, gate: Gate | None = None, **runtime_overrides: object
-) -> Plan:
+) -> SuitePlan:
     """`paths` are TOML files and folders of them."""
     arms = {file: load_arms(file, **runtime_overrides) for file in audit_files(paths)}
-    if sum(map(len, arms.values())) * repeat > MOST_RUNS:
-        raise UsageError(f"a suite makes {MOST_RUNS:,} runs at most; lower --repeat, or split it")
+    if sum(map(len, arms.values())) * repeat > MAX_RUNS:
+        raise UsageError(f"a suite makes {MAX_RUNS:,} runs at most; lower --repeat, or split it")
     audits: dict[str, Audit] = {}
     obstacles: dict[str, str] = {}
     cells, bases = [], {}
@@ -76,7 +76,7 @@ def plan_suite(
                 baselines[arm.reader] = name
             audits[name], bases[name] = arm.audit, file.parent
             obstacles |= {name: arm.obstacle} if arm.obstacle else {}
-    return Plan(outline=outline_of(cells, repeat, gate or Gate()), audits=audits, bases=bases, obstacles=obstacles)
+    return SuitePlan(outline=outline_of(cells, repeat, gate or Gate()), audits=audits, bases=bases, obstacles=obstacles)
 
 
 def outline_of(cells: Sequence[CellOutline], repeat: int, gate: Gate) -> Outline:

@@ -9,14 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from auditor.reports.folder import HTML_REPORT
-from auditor.reports.suite import wording
+from auditor.reports.suite import suite_wording as wording
 from auditor.reports.terminal import STYLES, sentence
 from auditor.reports.wording import standing
 from auditor.summary import Cell, Summary
 from auditor.text import one_line, printable
 
 _COLUMN_WIDTH = 26
-_MOST_COLUMNS = 5
+_MAX_COLUMNS = 5
 _MAX_UNTESTED = 10
 
 
@@ -41,7 +41,7 @@ def show_summary(out: Console, summary: Summary, folder: Path) -> None:
 
 def _show_panel(out: Console, panel: wording.Panel) -> None:
     """In as many tables as it takes to keep the cells readable."""
-    abreast = min(max(out.width // _COLUMN_WIDTH - 1, 1), _MOST_COLUMNS)
+    abreast = min(max(out.width // _COLUMN_WIDTH - 1, 1), _MAX_COLUMNS)
     for start in range(0, len(panel.audits), abreast):
         some = slice(start, start + abreast)
         rows = (

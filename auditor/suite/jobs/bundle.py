@@ -16,27 +16,27 @@ from auditor.docs.confinement import Confinement
 from auditor.errors import PageError, UsageError
 from auditor.gitignore import WorkTree, repository_of
 from auditor.hub.deploy import space_files
-from auditor.suite.jobs.order import FILES, ORDER, REQUIREMENTS, Order
-from auditor.suite.plan import Plan, local_docs
+from auditor.suite.jobs.job_spec import FILES, JOB_SPEC, REQUIREMENTS, JobSpec
+from auditor.suite.suite_plan import SuitePlan, local_docs
 
-LARGEST_BYTES = 100_000_000
+MAX_BUNDLE_BYTES = 100_000_000
 _NOT_DOCS = {"node_modules", "site-packages", "venv", "__pycache__"}
 
 
-def plan_for_jobs(plan: Plan) -> Plan:
+def plan_for_jobs(plan: SuitePlan) -> SuitePlan:
     """A Job has no Docker engine, so `auto` means a Hugging Face Sandbox there."""
     audits = {name: _for_a_job(audit) for name, audit in plan.audits.items()}
     cells = tuple(cell.model_copy(update={"config_hash": audits[cell.name].digest}) for cell in plan.outline.cells)
     return plan.model_copy(update={"audits": audits, "outline": plan.outline.model_copy(update={"cells": cells})})
 
 
-def pack(order: Order) -> bytes:
+def pack(spec: JobSpec) -> bytes:
     """Local files keep their places relative to each other, so that each page has the name that it has here."""
-    plan = order.plan
+    plan = spec.plan
     bases = {name: base.resolve() for name, base in plan.bases.items()}
     files = {file for name, audit in plan.audits.items() for file in _local_files(audit, bases[name])}
-    if sum(file.stat().st_size for file in files if file.is_file()) > LARGEST_BYTES:
-        raise UsageError(f"--on hf-jobs: the local docs' repository is over {LARGEST_BYTES // 10**6} MB; use a URL")
+    if sum(file.stat().st_size for file in files if file.is_file()) > MAX_BUNDLE_BYTES:
+        raise UsageError(f"--on hf-jobs: the local docs' repository is over {MAX_BUNDLE_BYTES // 10**6} MB; use a URL")
     top = os.path.commonpath([*bases.values(), *(file.parent for file in files)])
     moved = plan.model_copy(update={"bases": {name: FILES / base.relative_to(top) for name, base in bases.items()}})
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -44,7 +44,7 @@ def pack(order: Order) -> bytes:
             if source.startswith("auditor/"):
                 archive.writestr(source, content)
         archive.writestr(REQUIREMENTS, "\n".join(_pinned_dependencies()))
-        archive.writestr(ORDER, order.model_copy(update={"plan": moved}).model_dump_json())
+        archive.writestr(JOB_SPEC, spec.model_copy(update={"plan": moved}).model_dump_json())
         for path in sorted({*files, *bases.values()}):
             if path.name == ".git":  # It marks the repository's top. What it holds stays here.
                 archive.mkdir((FILES / path.relative_to(top)).as_posix())
