@@ -55,7 +55,7 @@ class CellChange(Record):
     steps: tuple[StepCounts, StepCounts]
     """For each side: how many worked, failed and were not tested."""
     pass_rate: RateChange | None
-    """Null if a side has no valid run."""
+    """Null if a side has no valid run, or is a check and so has no task."""
     scores: tuple[float, float] | None
     """The old median and the new."""
     tokens: TokenChange | None
@@ -173,6 +173,7 @@ def _change(before: Side, after: Side, alpha: float, token_tolerance: int) -> Ce
     differed = differences(before.cards, after.cards)
     held = {words: (_held(words, old), _held(words, new)) for words in after.cell.failed_assertions}
     old_score, new_score = before.cell.score, after.cell.score
+    has_rates = old and new and all(card.mode != "check" for card in (*old, *new))
     has_cause = no_chance or bool(differed) or _replay_broke(before.cell, after.cell)
     return CellChange(
         title=after.cell.title,
@@ -180,7 +181,7 @@ def _change(before: Side, after: Side, alpha: float, token_tolerance: int) -> Ce
         verdicts=(before.cell.verdict, after.cell.verdict),
         verdict_reason=after.cell.verdict_reason,
         steps=(count_steps(steps_of(before.cell)), count_steps(steps_of(after.cell))),
-        pass_rate=_rate_change(passes_of(old), passes_of(new), alpha, no_chance=no_chance) if old and new else None,
+        pass_rate=_rate_change(passes_of(old), passes_of(new), alpha, no_chance=no_chance) if has_rates else None,
         scores=(old_score.median, new_score.median) if old_score and new_score else None,
         tokens=_token_change(_tokens(old), _tokens(new), alpha, token_tolerance),
         findings=tuple(

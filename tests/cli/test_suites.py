@@ -59,6 +59,7 @@ def test_mending_the_first_of_two_faults_is_no_regression_and_putting_it_back_fi
         changes = json.loads(compared.stdout)["cells"][0]["findings"]
         assert (compared.code, {each["finding"]["line"]: each["state"] for each in changes}) == (code, states)
     assert "• Not reached: broken example at notes.md:6" in compared.stderr
+    assert "Runs completed" not in compared.stderr
 
 
 def test_runs_and_suites_take_turns_in_one_folder_and_can_be_compared(cli):
