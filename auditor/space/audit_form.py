@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import tomli_w
 
 from auditor.config import Audit, load_audit, parse_audit
-from auditor.config.loading import require_task
+from auditor.config.loading import require_docs, require_task
 from auditor.config.tables import Persona
 from auditor.errors import UsageError
 from auditor.hub.run_vetting import PRIVATE_ENDINGS
@@ -17,6 +17,8 @@ from auditor.models.catalog import CATALOG
 from auditor.space.settings import Settings
 
 CUSTOM = "Custom public guide"
+OWN_PAGE = "Your own page"
+"""In place of `CUSTOM` in the local app, where it may be a file."""
 LITERAL = "No model: follow the page word for word"
 GIT_HOSTS = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org", "huggingface.co")
 MAX_CHECKS = 5
@@ -34,7 +36,13 @@ MAX_RUN_SECONDS = 40 * 60
 
 _DOMAIN_NAME = re.compile(r"(?:[a-z0-9-]+\.)+(?P<ending>[a-z][a-z0-9-]+)")
 _REPOSITORY_PATH = re.compile(r"(?:/\w[\w.-]*){2,}/?", re.ASCII)
-_FIELD_NAMES = {"target.docs_url": "Docs page", "target.repository_url": "Repository", "target.task": "Task"}
+_FIELD_NAMES = {
+    "target.name": "Docs page",
+    "target.docs_url": "Docs page",
+    "target.repository_url": "Repository",
+    "target.task": "Task",
+    "target.validation_commands": "Validation commands",
+}
 
 T = TypeVar("T")
 
@@ -51,17 +59,24 @@ class FormValues(NamedTuple):
 
 
 class RunSpec(NamedTuple):
+    """What to run."""
+
     audit: Audit
     base: Path = Path()
+    """The folder that the audit's paths start from."""
     curated: bool = False
 
 
 class AuditForm:
+    """The choices that the form offers, and the run that they stand for."""
+
     def __init__(self, settings: Settings) -> None:
+        self._public = settings.public
         self._fixed = PUBLIC_RUNTIME if settings.public else {}
         audits = {file: load_audit(file) for file in settings.curated}
         self.curated = {audit.target.name: RunSpec(audit, file.parent, curated=True) for file, audit in audits.items()}
-        self.journeys = [*self.curated, CUSTOM]
+        self.custom = CUSTOM if settings.public else OWN_PAGE
+        self.journeys = [*self.curated, self.custom]
         self.models = list(OFFERS) if settings.public else [LITERAL, *OFFERS]
 
     def parse(self, values: FormValues) -> RunSpec:
@@ -69,8 +84,8 @@ class AuditForm:
         if any(not isinstance(value, str) or len(value) > MAX_FIELD_LENGTH for value in values):
             raise UsageError(f"Each field takes text of {MAX_FIELD_LENGTH:,} characters at most.")
         runtime = self.runtime(values.model, values.persona)
-        if values.journey == CUSTOM:
-            return RunSpec(_custom_audit(values, runtime))
+        if values.journey == self.custom:
+            return RunSpec(_custom_audit(values, runtime, public=self._public))
         spec = _chosen("Journey", values.journey, self.curated)
         return spec._replace(audit=parse_audit(spec.audit.model_dump(exclude_defaults=True), **runtime))
 
@@ -84,6 +99,8 @@ class AuditForm:
 
 def as_toml(audit: Audit) -> str:
     """For use on the visitor's own machine, with its own sandbox."""
+    if audit.is_check:
+        raise UsageError("A TOML file needs a task and its checks. For a page alone, use `readiness-audit check PAGE`.")
     tables = audit.model_dump(mode="json", exclude_defaults=True, exclude={"runtime": {"sandbox_backend"}})
     return tomli_w.dumps(tables, multiline_strings=True)
 
@@ -94,19 +111,21 @@ def _chosen(field: str, name: str, choices: Mapping[str, T]) -> T:
     return choices[name]
 
 
-def _custom_audit(values: FormValues, runtime: Mapping[str, Any]) -> Audit:
+def _custom_audit(values: FormValues, runtime: Mapping[str, Any], *, public: bool) -> Audit:
+    """With no model and no task it is a check, as the command of that name makes."""
     criteria, commands = _lines(values.criteria), _lines(values.commands)
     docs_url, repository_url = values.docs_url.strip(), values.repository_url.strip()
-    host = _public_host("Docs page", docs_url)
-    if repository_url:
+    name = _public_host("Docs page", docs_url) + urlsplit(docs_url).path.rstrip("/") if public else docs_url
+    if public and repository_url:
         _require_repository(repository_url)
-    if not 1 <= len(criteria) == len(commands) <= MAX_CHECKS:
+    is_check = runtime["reader"] == "literal" and not (values.task.strip() or criteria or commands)
+    if not is_check and not 1 <= len(criteria) == len(commands) <= MAX_CHECKS:
         raise UsageError(
             f"Give 1 to {MAX_CHECKS} success criteria and one validation command for each, one to a line. "
             f"There are {len(criteria)} and {len(commands)}."
         )
     target = {
-        "name": host + urlsplit(docs_url).path.rstrip("/"),
+        "name": name,
         "docs_url": docs_url,
         "repository_url": repository_url or None,
         "task": values.task.strip(),
@@ -115,10 +134,12 @@ def _custom_audit(values: FormValues, runtime: Mapping[str, Any]) -> Audit:
     }
     try:
         audit = parse_audit({"target": target}, **runtime)
-        require_task(audit)
+        require_docs(audit, Path())
+        if not is_check:
+            require_task(audit)
     except UsageError as error:
         key, _, problem = str(error).partition(": ")
-        raise UsageError(f"{_FIELD_NAMES.get(key, key)}: {problem}") from None
+        raise UsageError(f"{_FIELD_NAMES.get(key.partition('[')[0], key)}: {problem}") from None
     return audit
 
 

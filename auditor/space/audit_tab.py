@@ -8,7 +8,6 @@ from auditor.config import Runtime
 from auditor.errors import UsageError
 from auditor.reports.html import Views
 from auditor.space.audit_form import (
-    CUSTOM,
     GIT_HOSTS,
     LITERAL,
     MAX_FIELD_LENGTH,
@@ -21,7 +20,8 @@ from auditor.space.audit_form import (
 from auditor.space.estimate import estimate
 from auditor.space.live_run import LiveRun
 from auditor.space.run_manager import Caller, RunManager
-from auditor.space.run_view import RunView, Updates, caller_of, panel
+from auditor.space.run_view import RunView, Updates, caller_of
+from auditor.space.widgets import panel, remember
 
 _STATUS_EVERY_SECONDS = 5
 _SAVE_TOML = """(text) => {
@@ -41,7 +41,7 @@ class AuditTab:
         with gr.Column(elem_classes="sheet"):
             self._journey = gr.Radio(form.journeys, value=first.journey, label="Journey")
             with gr.Column(visible=False) as self._custom:
-                custom_fields = _custom_fields()
+                custom_fields = _custom_fields(public=settings.public)
             with gr.Row():
                 self._model = gr.Dropdown(
                     form.models, value=first.model, label="Model", filterable=False, min_width=260
@@ -53,11 +53,12 @@ class AuditTab:
                 self._run = gr.Button("Run audit", variant="primary", visible=not settings.public)
                 self._run_funded = gr.Button("Run on the owner's account", visible=bool(settings.owner_token))
                 self._download = gr.Button("Download as TOML", visible=False)
-        self._toml = gr.Textbox(visible="hidden")
+        self._toml = gr.Textbox(visible=False)
         self._fields = [self._journey, self._model, self._persona, *custom_fields]
         self._run_view = RunView(manager, views, example)
 
     def connect(self, app: gr.Blocks) -> None:
+        remember(app, "form", self._fields)
         choices, described = self._fields[:3], [self._terms, self._custom, self._download]
         changes = [self._journey.change, self._model.change, self._persona.change]
         gr.on(changes, self.describe, choices, described, show_progress="hidden", trigger_mode="always_last")
@@ -73,7 +74,7 @@ class AuditTab:
         app.load(self._run_view.restore, None, self._run_view.outputs, show_progress="hidden")
 
     def describe(self, journey: str, model: str, persona: str) -> tuple[object, ...]:
-        if_custom = [gr.update(visible=journey == CUSTOM) for _ in range(2)]
+        if_custom = [gr.update(visible=journey == self._manager.form.custom) for _ in range(2)]
         return self._terms_of(journey, model, persona), *if_custom
 
     def status(self, shown: str, request: gr.Request) -> object:
@@ -124,18 +125,24 @@ class AuditTab:
         )
 
 
-def _custom_fields() -> list[gr.Textbox]:
+def _custom_fields(*, public: bool) -> list[gr.Textbox]:
     def field(label: str, info: str, placeholder: str, lines: int = 1) -> gr.Textbox:
         return gr.Textbox(
             label=label, info=info, placeholder=placeholder, lines=lines, max_length=MAX_FIELD_LENGTH, min_width=260
         )
 
     with gr.Row():
-        docs = field("Docs page", "Public, over HTTPS.", "https://docs.example.com/quickstart")
+        if public:
+            docs = field("Docs page", "Public, over HTTPS.", "https://docs.example.com/quickstart")
+        else:
+            docs = field("Docs page", "A URL, or a path from the app's working folder.", "docs/quickstart.md")
         repository = field(
             "Repository", f"Optional. On {', '.join(GIT_HOSTS[:2])} or the like.", "https://github.com/…"
         )
-    task = field("Task", "What a newcomer should get done.", "Build an app that creates one widget.", lines=2)
+    optional = "" if public else " With no model, leave it and the checks empty to try only the page's own steps."
+    task = field(
+        "Task", f"What a newcomer should get done.{optional}", "Build an app that creates one widget.", lines=2
+    )
     with gr.Row():
         criteria = field("Success criteria", "One to a line. The agent sees these.", "app.py runs", lines=3)
         commands = field(

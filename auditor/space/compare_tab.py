@@ -8,7 +8,7 @@ from auditor.reports.folder import read_scorecard
 from auditor.reports.html import Views
 from auditor.space.listing import selection
 from auditor.space.run_store import LocalRunStore
-from auditor.space.run_view import panel
+from auditor.space.widgets import panel
 
 
 class CompareTab:

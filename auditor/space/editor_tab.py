@@ -1,72 +1,145 @@
 """Edits an audit's TOML, validates it and starts it. It can name any file or command, so it is never public."""
 
-import tomllib
+import json
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import gradio as gr
 
-from auditor.config import parse_audit
-from auditor.config.loading import read_tables, require_docs, require_task
+from auditor.bundled import examples
+from auditor.config.loading import parse_arms, read_tables
+from auditor.config.suite import Arm
+from auditor.config.syntax import parse_toml
 from auditor.errors import UsageError
+from auditor.reports.folder import write_atomically
 from auditor.reports.html import Views
 from auditor.space.audit_form import RunSpec
 from auditor.space.run_manager import RunManager
 from auditor.space.run_view import RunView, Updates, caller_of
+from auditor.space.widgets import remember
 from auditor.text import count
+
+_NEW_FILE = "audit.toml"
+# Unsaved changes are kept in the browser, for each file that was opened, so they outlast the tab and the app.
+_KEEP_DRAFT = """(key, saved, file, text) =>
+    text === saved ? localStorage.removeItem(key) : localStorage.setItem(key, JSON.stringify([key, saved, file, text]))
+"""
+_PREFER_DRAFT = """(opened, ...shown) =>
+    opened ? JSON.parse(localStorage.getItem(JSON.parse(opened)[0]) ?? opened) : shown
+"""
+_DROP_DRAFT = "(key) => localStorage.removeItem(key)"
 
 
 class EditorTab:
-    def __init__(self, manager: RunManager, views: Views) -> None:
+    def __init__(self, manager: RunManager, views: Views, page: gr.Blocks) -> None:
         self._manager, self._views = manager, views
-        files = [str(file) for file in (*_audits_nearby(), *manager.settings.curated)]
+        sources = _sources()
         with gr.Column(elem_classes="sheet"):
-            file = gr.Dropdown(
-                files,
-                value=files[0],
-                allow_custom_value=True,
-                label="Start from",
-                info="A local docs_url is found from this file's folder. The file itself is never changed.",
-            )
-            text = gr.Textbox(self.open_file(files[0]), label="Audit", lines=14, max_lines=40, elem_classes="toml")
+            with gr.Row():
+                source = gr.Dropdown(
+                    sources,
+                    value=sources[0][1],
+                    allow_custom_value=True,
+                    label="Open",
+                    info="Unsaved changes to each file are kept in this browser.",
+                    min_width=260,
+                )
+                file = gr.Textbox(label="Save as", info="Paths in the audit start from its folder.", min_width=260)
+            text = gr.Textbox(label="Audit", lines=14, max_lines=40, elem_classes="toml")
             with gr.Row(elem_classes="actions"):
-                start, validate = gr.Button("Start", variant="primary"), gr.Button("Validate")
+                start = gr.Button("Start", variant="primary")
+                validate, save, discard = gr.Button("Validate"), gr.Button("Save"), gr.Button("Discard changes")
+        opened, key, saved = (gr.Textbox(visible=False) for _ in range(3))
         self._run_view = RunView(manager, views)
-        file.change(self.open_file, file, text, show_progress="hidden")
-        validate.click(self.validate, [file, text], self._run_view.notice, show_progress="hidden")
+        draft, notice = [key, saved, file, text], self._run_view.notice
+
+        restored, discarded = remember(page, "editor", [source]), discard.click(None, key, js=_DROP_DRAFT)
+        for on_event in (restored.then, discarded.then, source.change):
+            read = on_event(self.open_file, source, [opened, notice], show_progress="hidden")
+            read.then(None, [opened, *draft], draft, js=_PREFER_DRAFT)
+        gr.on([saved.change, file.change, text.change], None, draft, js=_KEEP_DRAFT, trigger_mode="multiple")
+        save.click(self.save, [saved, file, text], [saved, source, notice], show_progress="hidden")
+        validate.click(self.validate, [file, text], notice, show_progress="hidden")
         self._run_view.start_on(start, self.start, [file, text])
 
-    def open_file(self, file: str | None) -> str:
+    def open_file(self, source: str | None) -> tuple[str, object]:
+        """Returns a draft with no changes. An example is saved in, and finds its paths from, the working folder."""
+        path = Path(source or "").expanduser()
         try:
-            return Path(file or "").expanduser().read_text(encoding="utf-8-sig")
-        except (OSError, ValueError):
-            return "# This file cannot be read as UTF-8 text.\n"
+            text = _read(path)
+        except UsageError as error:
+            return "", self._run_view.refusal(error)
+        file = _NEW_FILE if path.parent == examples() else source
+        return json.dumps([f"draft of {path} in {Path.cwd()}", text, file, text]), gr.skip()
 
-    def validate(self, file: str | None, text: str) -> str:
+    def save(self, saved: str, file: str, text: str) -> tuple[object, object, str]:
+        """`saved` is the text as it was last read or written. A file that holds anything else is never overwritten."""
         try:
-            audit = _parse(file, text).audit
+            _write(Path(file).expanduser(), text, replacing=saved)
+        except UsageError as error:
+            return gr.skip(), gr.skip(), self._run_view.refusal(error)
+        return text, gr.update(choices=_sources(), value=file), self._good_news(f"Saved `{file}`.")
+
+    def validate(self, file: str, text: str) -> str:
+        try:
+            first, *others = _arms(file, text)
         except UsageError as error:
             return self._run_view.refusal(error)
-        checks = count(len(audit.target.validation_commands), "check")
-        return self._views.render(
-            "notice.html", tone="good", words=f"Valid: {checks}, the {audit.runtime.reader} reader."
-        )
+        readers = count(len(others) + 1, "arm") if others else f"the {first.audit.runtime.reader} reader"
+        return self._good_news(f"Valid: {count(len(first.audit.target.validation_commands), 'check')}, {readers}.")
 
-    def start(self, file: str | None, text: str, request: gr.Request) -> Updates:
+    def start(self, file: str, text: str, request: gr.Request) -> Updates:
         caller = caller_of(request)
-        yield from self._run_view.watch(caller, lambda: self._manager.start(caller, _parse(file, text)))
+        yield from self._run_view.watch(caller, lambda: self._manager.start(caller, _single_run(file, text)))
+
+    def _good_news(self, words: str) -> str:
+        return self._views.render("notice.html", tone="good", words=words)
 
 
-def _parse(file: str | None, text: str) -> RunSpec:
-    base = Path(file or "").expanduser().parent
+def _base(file: str) -> Path:
+    return Path(file).expanduser().parent
+
+
+def _arms(file: str, text: str) -> list[Arm]:
+    return parse_arms(parse_toml(text), _base(file))
+
+
+def _single_run(file: str, text: str) -> RunSpec:
+    arms = _arms(file, text)
+    if len(arms) > 1:
+        raise UsageError(
+            f"This is a suite of {len(arms)} arms, and the app starts one run at a time. "
+            f"Save it, then use `readiness-audit run {shlex.quote(file)}`."
+        )
+    return RunSpec(arms[0].audit, _base(file))
+
+
+def _read(file: Path) -> str:
     try:
-        audit = parse_audit(tomllib.loads((text or "").removeprefix("\ufeff")))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"not valid TOML: {error}") from None
-    require_task(audit)
-    require_docs(audit, base)
-    return RunSpec(audit, base)
+        return file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"`{file}`: {error.strerror}") from None
+    except ValueError:
+        raise UsageError(f"`{file}`: not UTF-8 text") from None
+
+
+def _write(file: Path, text: str, *, replacing: str) -> None:
+    if file.suffix.lower() != ".toml":
+        raise UsageError("Save as: give a name that ends in `.toml`.")
+    try:
+        if file.exists() and _read(file) not in (replacing, text):
+            raise UsageError(f"`{file}` holds text that was not opened here, so it is left alone. Give another name.")
+        write_atomically(file.resolve(), text)
+    except OSError as error:
+        raise UsageError(f"`{file}`: {error.strerror}") from None
+
+
+def _sources() -> list[tuple[str, str]]:
+    """What the editor offers to open, as labels and paths."""
+    bundled = [(f"Example: {file.stem}", str(file)) for file in sorted(examples().glob("*.toml"))]
+    return [(str(file), str(file)) for file in _audits_nearby()] + bundled
 
 
 def _audits_nearby() -> Iterator[Path]:

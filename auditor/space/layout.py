@@ -11,8 +11,9 @@ from auditor.space.editor_tab import EditorTab
 from auditor.space.example import render_example
 from auditor.space.run_manager import RunManager
 from auditor.space.run_store import LocalRunStore, PublishedRunStore
-from auditor.space.run_view import caller_of, panel
+from auditor.space.run_view import caller_of
 from auditor.space.runs_tab import RunsTab
+from auditor.space.widgets import panel
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -48,7 +49,7 @@ def _add_local_tabs(page: gr.Blocks, manager: RunManager, views: Views, store: L
     with gr.Tab("Compare") as tab:
         CompareTab(store, views, tab)
     with gr.Tab("Editor"):
-        EditorTab(manager, views)
+        EditorTab(manager, views, page)
 
 
 def _add_published_tab(manager: RunManager, views: Views, dataset: str) -> None:

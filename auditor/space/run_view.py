@@ -15,6 +15,7 @@ from auditor.space.live_run import LiveRun
 from auditor.space.rate_limit import MustWaitError
 from auditor.space.run_manager import Caller, RunManager
 from auditor.space.visitors import COOKIE
+from auditor.space.widgets import panel
 
 Update = dict[Any, object]
 Updates = Iterator[Update]
@@ -25,11 +26,6 @@ _UPLOAD_POLL_SECONDS = 1
 
 def caller_of(request: gr.Request) -> Caller:
     return Caller(tab=request.session_hash or "", session=dict(request.cookies).get(COOKIE))
-
-
-def panel(html: str = "") -> gr.HTML:
-    """Shows one of our views. Gradio passes HTML on as it is, so nothing else may be put in one."""
-    return gr.HTML(html, elem_classes="ra", apply_default_css=False, js_on_load=None, padding=False)
 
 
 class RunView:

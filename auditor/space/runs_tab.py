@@ -9,7 +9,7 @@ import gradio as gr
 from auditor.reports.html import Views
 from auditor.space import listing
 from auditor.space.run_store import ListedRun, RunList
-from auditor.space.run_view import panel
+from auditor.space.widgets import panel
 
 
 class RunsTab:

@@ -47,6 +47,11 @@ def add_sign_in(app: FastAPI, provider: Provider, manager: RunManager, views: Vi
     def failed(reason: str, status: int) -> Response:
         return HTMLResponse(views.render("sign_in_failed.html", reason=reason), status)
 
+    @app.get("/auth/carry")
+    def carry() -> Response:
+        """Stores the form's values, which are in the address's fragment, in this tab. Then it signs in."""
+        return HTMLResponse(views.render("carry_form.html"))
+
     @app.get("/auth/login")
     async def login(request: Request) -> Response:
         # A Space is behind a proxy, so the request's own address is not the one that the visitor sees.

@@ -39,6 +39,10 @@ def eventually(condition):
     return result
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
 @contextmanager
 def serving(manager):
     from auditor.space.web_server import Server, listen

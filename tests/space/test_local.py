@@ -14,17 +14,20 @@ import pytest
 from playwright.sync_api import expect
 
 from auditor.hub.deploy import space_files
+from auditor.reports.folder import read_scorecard
+from auditor.space.audit_form import LITERAL, OWN_PAGE, FormValues
 from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
 from auditor.stops import Stop
+from auditor.suite import SuiteOptions, plan_suite, run_suite
 from tests.hub.runs import write_run
-from tests.space.apps import RawClient, serving
+from tests.space.apps import RawClient, press, serving
 from tests.support.browser import HOSTILE, overflows
 
 AUDIT = """
 [target]
 name = "Greeting"
-docs_url = "page.md"
+docs_url = "quickstart.md"
 task = "Write a greeting."
 success_criteria = ["it is written"]
 validation_commands = ["test -f hello.txt"]
@@ -92,24 +95,89 @@ def test_runs_are_listed_worst_first_filtered_plotted_compared_and_exported(app,
     assert not overflows(page)
 
 
-def test_the_editor_names_a_wrong_key_then_runs_the_audit_with_no_account(
-    visit, enter, tmp_path, monkeypatch, bubblewrap_backend
-):
+@pytest.fixture
+def project_app(enter, tmp_path, monkeypatch, bubblewrap_backend):
+    """The app, started in a folder that holds a page and its audit."""
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "page.md").write_text("# Greeting\n\n```sh\necho hello > hello.txt\n```\n")
+    (tmp_path / "quickstart.md").write_text("# Greeting\n\n```sh\necho hello > hello.txt\n```\n")
     (tmp_path / "audit.toml").write_text(AUDIT.replace("reader =", "raeder ="), encoding="utf-8-sig", newline="\r\n")
-    page = visit(enter(serving(RunManager(Settings.from_environment({}, tmp_path / "out", port=0)))))
+    return enter(serving(RunManager(Settings.from_environment({}, tmp_path / "out", port=0))))
+
+
+def open_editor(page):
     page.get_by_role("tab", name="Editor").click()
     editor = page.get_by_role("tabpanel").filter(visible=True)
-    editor.get_by_role("button", name="Validate").click()
+    return editor, editor.get_by_role("textbox", name="Audit", exact=True)
+
+
+def test_the_editor_validates_as_the_command_does_and_finds_paths_from_the_working_folder(project_app, visit, tmp_path):
+    page = visit(project_app)
+    editor, text = open_editor(page)
+    expect(text).to_have_value(re.compile("raeder"))
+    press(editor, "Validate")
     expect(editor.get_by_role("alert")).to_contain_text("runtime.raeder: unknown key; did you mean reader?")
 
-    editor.get_by_role("textbox", name="Audit").fill(AUDIT)
-    editor.get_by_role("button", name="Start").click()
+    choose(page, "Open", "Example: smolagents")
+    expect(text).to_have_value(re.compile("smolagents"))
+    for more, button, answer in [
+        ('template = "nowhere"', "Validate", "runtime.template: "),
+        ('[matrix]\nnetwork = ["none", "packages"]', "Validate", "Valid: 1 check, 2 arms."),
+        ('[matrix]\nnetwork = ["none", "packages"]', "Start", "use readiness-audit run audit.toml"),
+    ]:
+        text.fill(AUDIT + more)
+        press(editor, button)
+        expect(editor.get_by_role("alert")).to_contain_text(answer)
+
+    text.fill(AUDIT)
+    press(editor, "Start")
     expect(editor.locator(".headline")).to_have_text("Ready: 100/100")
-    assert len(list(tmp_path.glob("out/app-runs/greeting-*/report.html"))) == 1
+    press(editor, "Validate")
+    expect(editor.get_by_role("alert")).to_contain_text("Valid")
+    expect(editor.get_by_role("link", name="report.html")).to_be_visible()
     page.get_by_role("tab", name="Runs").click()
     expect(page.locator("tbody tr")).to_contain_text(["Greeting"])
+    (tmp_path / "audit.toml").write_text(AUDIT)
+    assert run_suite(plan_suite([tmp_path / "audit.toml"]), tmp_path / "out", SuiteOptions()).exit_code == 0
+
+
+def test_typed_text_outlasts_another_file_and_a_reload_and_is_saved_over_nothing_unseen(project_app, visit, tmp_path):
+    page = visit(project_app)
+    editor, text = open_editor(page)
+    expect(text).to_have_value(re.compile("raeder"))
+    text.fill("# mine")
+    choose(page, "Open", "Example: smolagents")
+    expect(text).to_have_value(re.compile("smolagents"))
+    text.fill("# from the example")
+    page.wait_for_function("localStorage.length === 2")
+    page.reload()
+    open_editor(page)
+    expect(text).to_have_value("# from the example")
+
+    press(editor, "Save")
+    expect(editor.get_by_role("alert")).to_contain_text("audit.toml holds text that was not opened here")
+    editor.get_by_role("textbox", name="Save as").fill("audits/new.toml")
+    press(editor, "Save")
+    expect(editor.get_by_role("combobox", name="Open")).to_have_value("audits/new.toml")
+    assert (tmp_path / "audits/new.toml").read_text() == "# from the example"
+
+    choose(page, "Open", "audit.toml")
+    expect(text).to_have_value("# mine")
+    press(editor, "Discard changes")
+    expect(text).to_have_value(re.compile("raeder"))
+    text.fill(AUDIT)
+    press(editor, "Save")
+    expect(editor.get_by_role("alert")).to_contain_text("Saved audit.toml")
+    assert (tmp_path / "audit.toml").read_text() == AUDIT
+    page.wait_for_function("localStorage.length === 0")
+
+
+def test_a_local_page_is_checked_from_the_audit_tab(project_app, tmp_path):
+    form = FormValues(OWN_PAGE, LITERAL, "New developer", docs_url="quickstart.md")
+    with RawClient(project_app) as client:
+        assert "Docs page: there is no file" in client.call("run", *form._replace(docs_url="nowhere.md"))
+        assert "echo hello" in client.call("run", *form)
+    [card] = map(read_scorecard, tmp_path.glob("out/app-runs/*"))
+    assert (card.mode, card.name, card.exit_code()) == ("check", "quickstart.md", 0)
 
 
 def test_only_a_runs_own_files_are_served_and_its_report_can_run_no_script(app):

@@ -5,6 +5,7 @@ import re
 import threading
 import tomllib
 import zipfile
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -19,9 +20,10 @@ from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
 from auditor.space.visitors import COOKIE
 from tests.hub.runs import DATASET, run_ids
-from tests.space.apps import GUIDE, PATIENCE_SECONDS, Clock, RawClient, eventually, serving
+from tests.space.apps import GUIDE, PATIENCE_SECONDS, Clock, RawClient, eventually, press, serving
 from tests.support.audits import run
 from tests.support.browser import HOSTILE, overflows
+from tests.support.hub import Reply
 
 OWNER_TOKEN = "hf_" + "owner" * 7
 CURATED = GUIDE._replace(journey="Acme quickstart")
@@ -88,10 +90,6 @@ def open_space(request, oidc, hf_sandbox_server, hf_router, internet, tmp_path, 
 @pytest.fixture
 def space(open_space):
     return open_space()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def key_in(text):
@@ -251,6 +249,22 @@ def test_stop_and_a_closed_tab_each_end_the_sandbox_and_a_waiting_visitor_is_tol
     eventually(lambda: "An audit is running" not in onlooker.call("poll_wait"))
     assert not space.service.live
     assert "Interrupted, no score" in space.client("grace").call("restore")
+
+
+@pytest.mark.parametrize("framed", [False, True], ids=["in its own tab", "in the Hub's frame"])
+def test_what_was_typed_survives_signing_in(space, visit, framed):
+    space.expects("ada")
+    framing = f'<iframe src="{space.url}" width="1000" height="1200"></iframe>'.encode()
+    space.hub.route("GET", "/frame", lambda _: Reply(framing, headers={"Content-Type": "text/html"}))
+    page = visit(f"{space.hub.url.replace('127.0.0.1', 'localhost')}/frame" if framed else space.url)
+    app = page.frame_locator("iframe") if framed else page
+    app.get_by_role("radio", name=CUSTOM).check()
+    app.get_by_role("textbox", name="Task").fill(HOSTILE)
+    with page.expect_popup() if framed else nullcontext() as popup:
+        app.get_by_role("link", name="Sign in with Hugging Face").click()
+    page = popup.value if framed else page
+    expect(page.get_by_text("Signed in as ada")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Task")).to_have_value(HOSTILE)
 
 
 def test_a_missing_scope_and_an_expiring_token_start_nothing(space):

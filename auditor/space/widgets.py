@@ -1,0 +1,19 @@
+"""Helpers for building the page with Gradio."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gradio as gr
+from gradio.events import Dependency
+
+
+def panel(html: str = "") -> gr.HTML:
+    """Shows one of our views. Gradio passes HTML on as it is, so nothing else may be put in one."""
+    return gr.HTML(html, elem_classes="ra", apply_default_css=False, js_on_load=None, padding=False)
+
+
+def remember(page: gr.Blocks, name: str, fields: Sequence[Any]) -> Dependency:
+    """Keeps the fields' values in the browser tab, over a reload or a sign-in. Returns the event that restores them."""
+    store = f"(...values) => remembered.set('{name}', values)"
+    gr.on([field.change for field in fields], None, fields, js=store, trigger_mode="multiple")
+    return page.load(None, fields, fields, js=f"(...values) => remembered.get('{name}') ?? values")
