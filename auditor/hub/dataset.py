@@ -28,6 +28,9 @@ class Dataset:
     def rows(self) -> list[Row]:
         return self._hub.persist(f"read {self.name}", lambda: self._index_at(self._head()).rows())
 
+    def read(self, path: str) -> bytes | None:
+        return self._hub.persist(f"read {path}", partial(self._hub.read, self.name, path, "main"))
+
     def create_if_missing(self, *, private: bool) -> bool:
         """Whether it was missing. Looks first, since a token for one dataset may not create any."""
 

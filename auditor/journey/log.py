@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -77,13 +78,13 @@ class Journey:
             raise RunError(f"{self._file.name} could not be written: {error.strerror}") from error
 
 
-def read_journey(file: Path) -> list[Event]:
-    """Every whole event. A killed run may have left half of one at the end."""
+def read_journey(file: Path, limit: int | None = None) -> list[Event]:
+    """Every whole event, or those in the first `limit` lines. A killed run may have left half of one at the end."""
     events: list[Event] = []
     try:
         with file.open("rb") as lines:
             is_first_format = False
-            for stored in (json.loads(line) for line in lines if line.endswith(b"\n") and line.strip()):
+            for stored in (json.loads(line) for line in islice(lines, limit) if line.endswith(b"\n") and line.strip()):
                 is_first_format = is_first_format or (
                     not events and stored["type"] == "run_started" and stored["schema_version"] == 1
                 )

@@ -18,24 +18,28 @@ from auditor.space.widgets import panel
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def build_page(manager: RunManager, views: Views, store: LocalRunStore | None) -> gr.Blocks:
-    """Without a store it is the public form, which has no handler that touches local files."""
+def build_page(
+    manager: RunManager, views: Views, local: LocalRunStore | None, published: PublishedRunStore | None
+) -> gr.Blocks:
+    """Without `local` it is the public form, which has no handler that touches local files."""
 
     def leave(request: gr.Request) -> None:
         manager.stop_all(caller_of(request))
 
     # Someone who has runs came to see them.
-    first_tab = "runs" if store and store.load().runs else "audit"
+    first_tab = "runs" if local and local.load().runs else "audit"
     page = gr.Blocks(title="Readiness audit", analytics_enabled=False)
     with page:
         panel(views.render("masthead.html"))
         with gr.Tabs(selected=first_tab):
             with gr.Tab("Audit", id="audit"):
                 AuditTab(manager, views, render_example(views)).connect(page)
-            if store:
-                _add_local_tabs(page, manager, views, store)
-            if manager.settings.dataset:
-                _add_published_tab(manager, views, manager.settings.dataset)
+            if local:
+                _add_local_tabs(page, manager, views, local)
+            if published:
+                with gr.Tab("Published") as tab:
+                    runs = RunsTab(published.load, views, order="Newest first", when_empty="Nothing is published yet.")
+                    runs.connect(tab.select)
         page.unload(leave)
     # The rate limit refuses a second run at once, where a queue would keep its visitor waiting in the dark.
     page.queue(default_concurrency_limit=None, api_open=False)
@@ -50,12 +54,6 @@ def _add_local_tabs(page: gr.Blocks, manager: RunManager, views: Views, store: L
         CompareTab(store, views, tab)
     with gr.Tab("Editor"):
         EditorTab(manager, views, page)
-
-
-def _add_published_tab(manager: RunManager, views: Views, dataset: str) -> None:
-    store = PublishedRunStore(dataset, manager.clock, lambda: manager.publisher.count)
-    with gr.Tab("Published") as tab:
-        RunsTab(store.load, views, order="Newest first", when_empty="Nothing is published yet.").connect(tab.select)
 
 
 def theme() -> gr.themes.Base:

@@ -1,4 +1,4 @@
-"""Puts the page, sign-in and downloads behind the guard, and serves them."""
+"""Puts the page, sign-in and downloads behind the request filter, and serves them."""
 
 import socket
 import tempfile
@@ -16,11 +16,11 @@ from starlette.routing import Mount
 
 from auditor.errors import UsageError
 from auditor.reports.html import Views
-from auditor.space.downloads import add_downloads
+from auditor.space.downloads import add_downloads, add_reports
 from auditor.space.layout import TEMPLATES, build_page, theme
 from auditor.space.request_filter import RequestFilter
 from auditor.space.run_manager import RunManager
-from auditor.space.run_store import LocalRunStore
+from auditor.space.run_store import LocalRunStore, PublishedRunStore
 from auditor.space.settings import Settings
 from auditor.space.signin import add_sign_in
 
@@ -66,19 +66,23 @@ class Server(uvicorn.Server):
 
 def _build_app(manager: RunManager) -> FastAPI:
     settings, views = manager.settings, Views(TEMPLATES)
-    store = None if settings.public else LocalRunStore(settings.folder)
+    local = None if settings.public else LocalRunStore(settings.folder)
+    published = None
+    if settings.dataset:
+        published = PublishedRunStore(settings.dataset, manager.clock, lambda: manager.publisher.count)
 
     def folder_of(key: str, session: str | None) -> Path | None:
-        return manager.folder_of(key, session) or (store.folder_of(key) if store else None)
+        return manager.folder_of(key, session) or (local.folder_of(key) if local else None)
 
     app = FastAPI(openapi_url=None)
     add_downloads(app, folder_of)
+    add_reports(app, [store.report_of for store in (local, published) if store])
     if settings.provider:
         add_sign_in(app, settings.provider, manager, views)
     app.add_middleware(RequestFilter, settings)
     gr.mount_gradio_app(
         app,
-        build_page(manager, views, store),
+        build_page(manager, views, local, published),
         path="/",
         theme=theme(),
         head=views.render("head.html"),

@@ -1,6 +1,7 @@
 """The app on a free port in this process, and a client that calls it without the page."""
 
 import json
+import re
 import secrets
 import threading
 import time
@@ -11,6 +12,7 @@ import httpx
 from auditor.space.audit_form import CUSTOM, OFFERS, FormValues
 
 PATIENCE_SECONDS = 120
+READY = re.compile(r"^\s*Passed.*Ready: 100/100", re.DOTALL)
 MODEL = next(iter(OFFERS))
 GUIDE = FormValues(
     CUSTOM,

@@ -14,15 +14,15 @@ import pytest
 from playwright.sync_api import expect
 
 from auditor.hub.deploy import space_files
-from auditor.reports.folder import read_scorecard
 from auditor.space.audit_form import LITERAL, OWN_PAGE, FormValues
 from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
 from auditor.stops import Stop
 from auditor.suite import SuiteOptions, plan_suite, run_suite
 from tests.hub.runs import write_run
-from tests.space.apps import RawClient, press, serving
+from tests.space.apps import READY, RawClient, press, serving
 from tests.support.browser import HOSTILE, overflows
+from tests.support.suites import BROKEN, BROKEN_LINE
 
 AUDIT = """
 [target]
@@ -72,25 +72,35 @@ def choose(page, label, option):
 def test_runs_are_listed_worst_first_filtered_plotted_compared_and_exported(app, visit):
     page = visit(app)
     results = page.locator("tbody .pill")
-    expect(results).to_have_text(["60", "100", "100", "invalid"])
+    expect(results).to_have_text(["Not verified", "Passed", "Passed", "Passed"])
+    expect(page.locator(".marks li")).to_have_text(["✓", "?", "✓"])
     expect(page.get_by_role("img", name="Score, oldest first: 60, 100")).to_be_visible()
     expect(page.get_by_text("Left out, as damaged")).to_contain_text("runs/damaged")
     expect(page.locator("tbody")).to_contain_text(HOSTILE)
 
     choose(page, "Sort", "Newest first")
-    expect(results).to_have_text(["100", "100", "invalid", "60"])
-    page.get_by_label("Filter").fill("ACME incomplete")
-    expect(results).to_have_text(["60"])
-    with zipfile.ZipFile(
-        io.BytesIO(httpx.get(app + page.get_by_role("link", name="zip").get_attribute("href")).content)
-    ) as run:
+    expect(results).to_have_text(["Passed", "Passed", "Not verified", "Passed"])
+    choose(page, "Verdict", "Not verified")
+    expect(results).to_have_text(["Not verified"])
+    choose(page, "Verdict", "Passed")
+    page.get_by_label("Filter").fill("ACME not completed")
+    expect(page.locator("tbody tr")).to_have_class(["warning"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="zip").click()
+    assert download.value.suggested_filename == "acme-first.zip"
+    with zipfile.ZipFile(download.value.path()) as run:
         assert json.loads(run.read("scorecard.json"))["run_id"] == "first"
         assert {"report.html", "journey.jsonl", "pages/01-start.md"} <= set(run.namelist())
 
     page.get_by_role("tab", name="Compare").click()
-    expect(page.locator(".side .headline")).to_have_text(["Invalid run, no score", "Ready: 100/100"])
+    sides = page.locator(".side .headline")
+    expect(sides).to_contain_text(["Not verified", "Ready: 100/100"])
     choose(page, "Before", "2026-01-01")
-    expect(page.locator(".side .headline")).to_have_text(["Not ready: 60/100", "Ready: 100/100"])
+    expect(sides).to_contain_text(["Not ready: 60/100", "Ready: 100/100"])
+    page.get_by_role("tab", name="Runs").click()
+    page.get_by_role("tab", name="Compare").click()
+    choose(page, "After", "2026-01-02")
+    expect(sides).to_contain_text(["Not ready: 60/100", "Not verified"])
     page.set_viewport_size({"width": 380, "height": 800})
     assert not overflows(page)
 
@@ -130,7 +140,7 @@ def test_the_editor_validates_as_the_command_does_and_finds_paths_from_the_worki
 
     text.fill(AUDIT)
     press(editor, "Start")
-    expect(editor.locator(".headline")).to_have_text("Ready: 100/100")
+    expect(editor.locator(".headline")).to_have_text(READY)
     press(editor, "Validate")
     expect(editor.get_by_role("alert")).to_contain_text("Valid")
     expect(editor.get_by_role("link", name="report.html")).to_be_visible()
@@ -171,19 +181,24 @@ def test_typed_text_outlasts_another_file_and_a_reload_and_is_saved_over_nothing
     page.wait_for_function("localStorage.length === 0")
 
 
-def test_a_local_page_is_checked_from_the_audit_tab(project_app, tmp_path):
+def test_a_local_page_is_checked_from_the_audit_tab_and_its_findings_are_marked_in_a_comparison(project_app, tmp_path):
     form = FormValues(OWN_PAGE, LITERAL, "New developer", docs_url="quickstart.md")
     with RawClient(project_app) as client:
         assert "Docs page: there is no file" in client.call("run", *form._replace(docs_url="nowhere.md"))
-        assert "echo hello" in client.call("run", *form)
-    [card] = map(read_scorecard, tmp_path.glob("out/app-runs/*"))
-    assert (card.mode, card.name, card.exit_code()) == ("check", "quickstart.md", 0)
+        assert "1 step worked" in client.call("run", *form)
+        (tmp_path / "quickstart.md").write_text(BROKEN)
+        assert "1 failed" in client.call("run", *form)
+        broken, sound = re.findall(r"/reports/(\w+)", client.call("list_runs", "", "Any", "Worst first", None))
+        client.call("offer_runs", None, None)
+        for pair, mark in [((sound, broken), "New"), ((broken, sound), "Fixed"), ((broken, broken), "Lasting")]:
+            assert f"{mark}: broken example at quickstart.md:{BROKEN_LINE}" in client.call("compare", *pair)
 
 
 def test_only_a_runs_own_files_are_served_and_its_report_can_run_no_script(app):
     with RawClient(app) as client:
-        run = re.search(r"/runs/\w+(?=/report.html)", client.call("list_runs", "latest", "Worst first", None))[0]
-        assert client.get(f"{run}/report.html").headers["Content-Security-Policy"].startswith("sandbox;")
+        run = re.search(r"/runs/\w+(?=/run.zip)", client.call("list_runs", "2026-01-09", "Any", "Worst first", None))[0]
+        for report in (f"{run}/report.html", run.replace("runs", "reports")):
+            assert client.get(report).headers["Content-Security-Policy"].startswith("sandbox;")
         assert {client.get(f"{run}/{name}").status_code for name in ("notes.txt", "fix.patch", "..%2Fnotes.txt")} == {
             404
         }

@@ -14,13 +14,14 @@ from playwright.sync_api import expect
 
 from auditor.docs import open_docs
 from auditor.hub import read_index
+from auditor.space import run_store
 from auditor.space.audit_form import CUSTOM
 from auditor.space.publisher import DEADLINE_SECONDS
 from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings
 from auditor.space.visitors import COOKIE
 from tests.hub.runs import DATASET, run_ids
-from tests.space.apps import GUIDE, PATIENCE_SECONDS, Clock, RawClient, eventually, press, serving
+from tests.space.apps import GUIDE, PATIENCE_SECONDS, READY, Clock, RawClient, eventually, press, serving
 from tests.support.audits import run
 from tests.support.browser import HOSTILE, overflows
 from tests.support.hub import Reply
@@ -38,7 +39,8 @@ validation_commands = ["test -f made.txt"]
 [runtime]
 network = "none"
 """
-PAGES = {"/start.md": "# Start\n\n```sh\ntouch made.txt\n```\n", "/own.md": f"# Own\n\n```text\n{HOSTILE}\n```\n"}
+START = "# Start\n\n```sh\ntouch made.txt\n```\n"
+PAGES = {"/start.md": START, "/own.md": f"{START}\n## Logo\n\n```html\n{HOSTILE}\n```\n"}
 
 
 class Space:
@@ -117,7 +119,7 @@ def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, vi
     page.set_viewport_size({"width": 1100, "height": 900})
     seen.append("live, while the model had yet to answer")
     expect(page.get_by_text("Published.")).to_be_visible()
-    expect(page.locator(".headline")).to_have_text("Ready: 100/100")
+    expect(page.locator(".headline")).to_have_text(READY)
     expect(page.get_by_text("What it cost:").locator("..")).to_contain_text(
         re.compile(r"model: \$0\.\d+ · sandbox: \$0")
     )
@@ -128,9 +130,12 @@ def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, vi
         downloaded = [archive.read(name) for name in archive.namelist()]
 
     page.get_by_role("tab", name="Published").click()
-    expect(page.locator("tbody tr")).to_contain_text([re.compile(r"100\s+Acme quickstart")])
+    expect(page.locator("tbody tr")).to_contain_text([re.compile(r"Passed\s+Acme quickstart")])
     expect(page.get_by_role("img", name="Score, oldest first: 100")).to_be_visible()
     assert len(run_ids(space.dataset)) == 1
+    report = space.client().get(page.get_by_role("link", name="report", exact=True).get_attribute("href"))
+    assert "Ready: 100/100" in report.text
+    assert "touch made.txt" in report.text
 
     assert {(job.owner, job.token) for job in space.service.jobs} == {("ada", token)}
     assert not space.service.live
@@ -165,7 +170,7 @@ def test_a_custom_guide_shows_its_text_as_text_and_is_published_only_once_confir
     assert tomllib.loads(download.value.path().read_text())["target"]["validation_commands"] == [GUIDE.commands]
 
     press(page, "Run audit")
-    expect(page.locator(".headline")).to_have_text("Ready: 100/100")
+    expect(page.locator(".headline")).to_have_text(READY)
     expect(page.locator("#page")).to_contain_text(HOSTILE)
     expect(page.locator("#journey pre")).to_contain_text([HOSTILE])
     assert page.locator(".ra img, .ra script, .ra a[href*=evil]").count() == 0
@@ -235,7 +240,7 @@ def test_stop_and_a_closed_tab_each_end_the_sandbox_and_a_waiting_visitor_is_tol
     assert space.service.live
 
     press(ada, "Stop")
-    expect(ada.locator(".headline")).to_have_text("Interrupted, no score")
+    expect(ada.locator(".headline")).to_contain_text("Not verified (interrupted)")
     assert not space.service.live
     expect(ada.get_by_role("button", name="Publish", exact=True)).to_be_hidden()
     assert "ended with a score" in space.client("ada").call("publish", running.key, True)
@@ -248,7 +253,7 @@ def test_stop_and_a_closed_tab_each_end_the_sandbox_and_a_waiting_visitor_is_tol
     onlooker = space.client("lin")
     eventually(lambda: "An audit is running" not in onlooker.call("poll_wait"))
     assert not space.service.live
-    assert "Interrupted, no score" in space.client("grace").call("restore")
+    assert "Not verified (interrupted)" in space.client("grace").call("restore")
 
 
 @pytest.mark.parametrize("framed", [False, True], ids=["in its own tab", "in the Hub's frame"])
@@ -349,6 +354,20 @@ def test_the_owner_pays_only_for_curated_runs_that_ask_for_it_under_the_same_lim
     assert OWNER_TOKEN not in streamed
     assert {job.token for job in space.service.jobs} == {OWNER_TOKEN}
     assert "You can run another audit in 10 min" in space.client().call("run_owner_funded", *CURATED)
+
+
+def test_a_dataset_that_cannot_be_read_is_not_called_empty(space, monkeypatch):
+    def published_tab():
+        space.clock.now += 60
+        return space.client().call("list_runs", "", "Any", "Newest first", None)
+
+    assert "Nothing is published yet" in published_tab()
+    space.hub.fail(f"/api/datasets/{DATASET}", 401, lambda proceed: space.hub.closing.wait() and proceed())
+    refused = published_tab()
+    monkeypatch.setattr(run_store, "HUB_SECONDS", 0.1)
+    for shown in (refused, published_tab()):
+        assert "cannot be read just now" in shown
+        assert "Nothing is published" not in shown
 
 
 def test_on_a_space_sign_in_returns_to_its_public_address(open_space):
