@@ -7,6 +7,7 @@ from auditor.config.additions import read_additions
 from auditor.config.loading import parse_audit, require_docs
 from auditor.config.tables import Audit
 from auditor.errors import UsageError
+from auditor.redaction import names_a_credential
 
 _OPTION_NAMES = {
     "target.docs_url": "PAGE",
@@ -31,6 +32,8 @@ def audit_of_page(
     """A check: the literal reader, and no task. A local page is found from the working directory."""
     if any("=" not in pair for pair in env):
         raise UsageError("--env: write it as NAME=value")
+    for name in filter(names_a_credential, (pair.partition("=")[0] for pair in env)):
+        raise UsageError(f"--env: {name} looks like a credential. A key needs an audit, which `init` drafts")
     try:
         audit = parse_audit(
             {"target": {"name": page, "docs_url": page}},

@@ -35,9 +35,8 @@ def open_docs(
 ) -> "Browser":
     """`base` is the TOML's folder. Nothing is fetched yet."""
     location = audit.target.docs_url
-    web = WebSource(
-        location.partition("#")[0], Guard(location, audit.target.origins, resolver), transport, shared or WebCache()
-    )
+    guard = Guard(location, audit.target.origins, resolver, is_check=audit.is_check)
+    web = WebSource(location.partition("#")[0], guard, transport, shared or WebCache())
     path = audit.docs_path(base)
     if path is None:
         return Browser(web, web, section=location.partition("#")[2])

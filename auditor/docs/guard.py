@@ -7,10 +7,14 @@ from auditor.addresses import Resolver, is_public
 from auditor.config.values import is_loopback, is_url, origin_of
 from auditor.errors import PageError
 
+_NOT_LISTED = "is not in allowed_web_origins"
+
 
 class Guard:
-    def __init__(self, docs_url: str, origins: frozenset[str], resolver: Resolver) -> None:
+    def __init__(self, docs_url: str, origins: frozenset[str], resolver: Resolver, *, is_check: bool = False) -> None:
         self._origins = origins
+        # `check` takes no TOML, so it cannot be advised to set a key.
+        self._refusal = "is another site; to check a page there, give its own address" if is_check else _NOT_LISTED
         self._preview = origin_of(docs_url) if is_url(docs_url) and is_loopback(docs_url) else None
         self._resolver = resolver
 
@@ -34,9 +38,9 @@ class Guard:
             # Old links, and servers behind a proxy, often say http for a site that speaks https.
             origin = origin.replace("http://", "https://", 1)
             if is_loopback(url):
-                raise PageError(url, "refused", "a loopback address is read only when docs_url names it")
+                raise PageError(url, "refused", "a loopback address is read only when it is the docs' own")
         if origin not in self._origins:
-            raise PageError(url, "refused", f"{origin} is not in allowed_web_origins")
+            raise PageError(url, "refused", f"{origin} {self._refusal}")
         return origin + (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
 
     def addresses(self, url: str) -> list[str]:

@@ -72,7 +72,7 @@ class DockerBackend:
             try:
                 identifier = self._create(api, image, spec)
             except ImageNotFound:
-                self._pull(image, spec.on_pull)
+                self._pull(image, spec)
                 identifier = self._create(api, image, spec)
             try:
                 return _Container(api, identifier)
@@ -80,12 +80,13 @@ class DockerBackend:
                 _remove(identifier)
                 raise
 
-    def _pull(self, image: str, tell: Callable[[Pull], None]) -> None:
-        problem = f"Docker could not pull {image}. Name a local image in docker_image, or use the bubblewrap sandbox"
+    def _pull(self, image: str, spec: SandboxSpec) -> None:
+        setting = "docker_image" if spec.image else "READINESS_AUDIT_IMAGE"
+        problem = f"Docker could not pull {image}. Name a local image in {setting}, or use the bubblewrap sandbox"
         with self._pulling, _engine(problem, timeout=600, failure=ImageUnavailableError) as api:
             if not api.images(name=image):
-                tell(Pull(image))
-                _follow_pull(image, api.pull(image, stream=True, decode=True), tell)
+                spec.on_pull(Pull(image))
+                _follow_pull(image, api.pull(image, stream=True, decode=True), spec.on_pull)
 
     def _create(self, api: docker.APIClient, image: str, spec: SandboxSpec) -> str:
         limits = self._limits

@@ -154,7 +154,7 @@ class Gate:
         if self._spec.network == "none":
             raise _RefusedError('the network is "none"')
         if self._spec.network == "packages" and not is_trusted:
-            raise _RefusedError("it is neither a package source nor in allowed_hosts")
+            raise _RefusedError("it is neither a package source nor an allowed host")
         proxy = proxy_for(request.url)
         if proxy is None:
             return _Route(_dial_any(self._outside.dial, self._checked_addresses(request, is_source), request.port))
@@ -165,7 +165,7 @@ class Gate:
         except OSError:
             if not is_trusted:
                 raise OSError(
-                    "its address cannot be checked here; put it in allowed_hosts to leave that to the proxy"
+                    "its address cannot be checked here, and only a host that an audit lists is left to the proxy"
                 ) from None
         if not is_trusted:
             return _Route(_dial_any(tunnel, addresses, request.port))

@@ -143,7 +143,12 @@ def test_an_override_replaces_the_files_key(load):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"network": "all"}, "--network: "), ({"env": ["A"]}, "--env: "), ({"sandbox": "host"}, "--sandbox: ")],
+    [
+        ({"network": "all"}, "--network: "),
+        ({"env": ["A"]}, "--env: "),
+        ({"sandbox": "host"}, "--sandbox: "),
+        ({"env": ["API_KEY=1"]}, "--env: API_KEY looks like a credential. A key needs an audit"),
+    ],
 )
 def test_a_bad_option_is_named_as_it_was_typed(options, message):
     with pytest.raises(UsageError, match=f"^{message}"):

@@ -48,7 +48,10 @@ def test_a_name_with_any_private_address_is_refused_on_every_hop(internet, brows
 def test_another_origin_is_read_only_when_it_is_allowed(internet, browse):
     other = internet.serve("other.test", {"/": HTML})
     site = internet.serve("docs.acme.test", {"/": redirect(other.url)})
-    assert "allowed_web_origins" in failure(browse(site.url, internet)).detail
+    task = {"task": "Start.", "success_criteria": ["it runs"], "validation_commands": ["false"]}
+    assert "allowed_web_origins" in failure(browse(site.url, internet, **task)).detail
+    # A check has no TOML file in which to allow it.
+    assert failure(browse(site.url, internet)).detail.endswith("give its own address")
     assert other.requests == []
     assert browse(site.url, internet, allowed_web_origins=[other.url]).entry().title == "Start"
 

@@ -136,7 +136,7 @@ def test_the_hosts_proxy_is_given_checked_addresses_and_only_names_that_the_user
     ]
     assert gate.dialled == [PUBLIC]
     assert [c.outcome for c in gate.connections[-2:]] == ["refused", "failed"]
-    assert "allowed_hosts" in gate.connections[-1].reason
+    assert "a host that an audit lists" in gate.connections[-1].reason
     assert str(proxy.port) not in "".join(line for line in said if "proxy" in line.lower())
 
 

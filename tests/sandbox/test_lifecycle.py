@@ -112,6 +112,14 @@ def test_an_image_that_cannot_be_pulled_is_named(docker_backend, open_sandbox, s
         open_sandbox(docker_backend, image=image)
 
 
+def test_an_image_from_the_environment_is_not_blamed_on_a_toml_key(
+    docker_backend, open_sandbox, serve_http, monkeypatch
+):
+    monkeypatch.setenv("READINESS_AUDIT_IMAGE", f"127.0.0.1:{serve_http(lambda request: (404, {}, b''))}/absent:1")
+    with pytest.raises(SandboxError, match="Name a local image in READINESS_AUDIT_IMAGE"):
+        open_sandbox(docker_backend, image=None)
+
+
 def test_an_image_without_python_says_what_it_needs(docker_backend, engine, open_sandbox, run_id):
     engine.import_image_from_data(bytes(1024), repository=f"empty-{run_id}")
     try:
