@@ -7,6 +7,7 @@ from auditor.config import Target
 from auditor.config.checks import ShortCheck, Validation
 from auditor.config.commands import faults_in_checks
 from auditor.errors import BrokenCheckError, ChecksAlreadyPassError
+from auditor.excerpts import excerpt
 from auditor.journey.event import PRECHECK
 from auditor.journey.run_events import CheckRan, CommandRan
 from auditor.redaction import Redactor
@@ -14,7 +15,7 @@ from auditor.sandbox.terminal import guest_command
 from auditor.text import one_line
 from auditor.workspace import Workspace, Workspaces
 
-_KEPT_OUTPUT = 2000
+_KEPT_OUTPUT = 3000
 _SERVER_SECONDS = 30
 _SECONDS_TO_STOP = 6
 
@@ -52,7 +53,7 @@ def run_check(check: Validation, workspace: Workspace) -> Result:
     ran = workspace.run_check(check.run)
     if not ran.ok or one_line(check.contains or "") in one_line(ran.output):
         return _result(ran)
-    seen = f"It printed:\n{_tail(ran)}" if ran.output else "It printed nothing."
+    seen = f"It printed:\n{_kept_output(ran)}" if ran.output else "It printed nothing."
     return Result(False, f'The output does not contain "{check.contains}". {seen}')
 
 
@@ -63,11 +64,11 @@ def _server_check(check: ShortCheck, timeout: float) -> str:
     return guest_command(["capture", "processes", "serving"], order)
 
 
-def _tail(ran: CommandRan) -> str:
-    """Scrubbed first, since the end of a key is not shaped like one."""
-    return Redactor().scrub(ran.output)[-_KEPT_OUTPUT:]
+def _kept_output(ran: CommandRan) -> str:
+    """Scrubbed first, since a part of a key is not shaped like one."""
+    return excerpt(Redactor().scrub(ran.output), _KEPT_OUTPUT)
 
 
 def _result(ran: CommandRan) -> Result:
-    output = _tail(ran) + (f"\n[stopped after {ran.seconds:.0f} s]" if ran.timed_out else "")
+    output = _kept_output(ran) + (f"\n[stopped after {ran.seconds:.0f} s]" if ran.timed_out else "")
     return Result(ran.ok, output.strip())

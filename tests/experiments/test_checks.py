@@ -6,6 +6,7 @@ from auditor.experiments.checks import run_check
 SERVE = "python3 -m http.server 8123"
 URL = "http://localhost:8123/"
 ASK = f"curl -fsS --noproxy '*' {URL}"
+NOISY = "seq 3000; echo 'error: no widget'; seq 3000"
 
 
 @pytest.fixture
@@ -27,6 +28,14 @@ def test_output_is_searched_for_plain_text_whatever_its_spacing_and_colour(works
     assert prints(r"printf '\e[1ma.*\e[0m\n  $b' >&2", "a.* $b").passed
     assert prints("echo abc", "a.c") == (False, 'The output does not contain "a.c". It printed:\nabc')
     assert not prints("echo abc; false", "abc").passed
+
+
+@pytest.mark.parametrize("check", [f"{NOISY}; false", ShortCheck(run=NOISY, contains="done")])
+def test_the_error_in_the_middle_of_long_output_is_kept(workspace, check):
+    passed, output = run_check(check, workspace)
+    assert not passed
+    assert "\nerror: no widget\n" in output
+    assert len(output) < 4000
 
 
 def test_a_slow_server_is_waited_for_and_then_stopped(open_workspaces, backend):
