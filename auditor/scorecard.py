@@ -95,6 +95,8 @@ class StepResult(Record):
     """The reason in words. For a step that failed, the error."""
     main_path: bool = False
     tested_by: Literal["replay", "reader"] | None = None
+    settled_by: str = ""
+    """For a step that was not tested, the plan entry that would settle it, as TOML."""
 
     @property
     def worked(self) -> bool:
@@ -206,6 +208,8 @@ class Scorecard(Record):
     status: Status
     invalid_reason: str | None = None
     stop: Stop
+    interrupted_command: str = ""
+    """The command that was running when the run was interrupted."""
     score: int | None = Field(ge=0, le=100)
     """Null when invalid, from `check`, and for a run with no docs."""
     fail_under: int = 0

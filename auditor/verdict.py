@@ -6,7 +6,7 @@ from auditor import scoring
 from auditor.evidence.assertions import assertions_of, tool_use_of
 from auditor.evidence.blame.tracing import traces_of
 from auditor.evidence.diagnosis import diagnoses_of
-from auditor.evidence.facts import checks_of, provenance_of, start_of, usage_of
+from auditor.evidence.facts import checks_of, provenance_of, start_of, unfinished_commands, usage_of
 from auditor.evidence.findings import Conclusions, conclusions_of
 from auditor.journey.event import Event, every, first
 from auditor.journey.run_events import RunEnded, SandboxClosed
@@ -26,6 +26,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
     status: Status = "complete" if audit.is_check or scoring.is_complete(checks) else "incomplete"
     invalid_reason = None if policy.scored else ": ".join(filter(None, [policy.meaning, detail]))
     is_about_a_step = policy.scored or (stop, detail) == (judgement.stop, judgement.reason)
+    running = unfinished_commands(events) if stop is Stop.INTERRUPTED else []
     return Scorecard(
         run_id=start.run_id,
         name=audit.target.name,
@@ -37,6 +38,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
         status=status if policy.scored else "invalid",
         invalid_reason=invalid_reason,
         stop=stop,
+        interrupted_command=running[-1].command if running else "",
         score=scored.total if scored else None,
         fail_under=start.fail_under,
         categories=scored.categories if scored else (),

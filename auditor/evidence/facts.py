@@ -9,6 +9,8 @@ from auditor.journey.event import PRECHECK, READER, Event, every, first, within
 from auditor.journey.experiment_events import PatchVerified
 from auditor.journey.run_events import (
     CheckRan,
+    CommandRan,
+    CommandStarted,
     HostContacted,
     PackagesListed,
     PageRead,
@@ -36,6 +38,17 @@ def pages_read(events: Sequence[Event]) -> list[Page]:
 def patch_of(events: Sequence[Event]) -> str:
     """The text of `fix.patch`, or nothing."""
     return next((patch.diff for patch in reversed(every(PatchVerified, events))), "")
+
+
+def unfinished_commands(events: Sequence[Event]) -> list[CommandStarted]:
+    """Those that were started and of which no more was heard, oldest first."""
+    started: dict[tuple[str, str], CommandStarted] = {}
+    for event in events:
+        if isinstance(event, CommandStarted) and event.actor != "auditor":
+            started[event.sandbox, event.command] = event
+        elif isinstance(event, CommandRan):
+            started.pop((event.sandbox, event.command), None)
+    return sorted(started.values(), key=lambda event: event.id)
 
 
 def checks_of(events: Sequence[Event]) -> tuple[Check, ...]:

@@ -1,11 +1,15 @@
 """`report.md`: the verdict, then each finding with its line, words, error and suggestion together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from textwrap import indent
 
 from auditor.reports import wording
 from auditor.reports.markup import block, code, table, text
-from auditor.scorecard import Finding, Scorecard
+from auditor.scorecard import Finding, Scorecard, StepResult, Trace
 from auditor.text import count, one_line
+
+_UNFOLDED_STEPS = 10
+_MAX_COMMAND = 2000
 
 
 def render_markdown(card: Scorecard) -> str:
@@ -15,11 +19,15 @@ def render_markdown(card: Scorecard) -> str:
 def _paragraphs(card: Scorecard) -> Iterator[str]:
     verdict = wording.verdict(card)
     yield f"# {verdict.headline}"
-    yield f"{text(card.name)}. {text(verdict.detail)}"
+    yield f"{text(card.name)}. {text(verdict.detail)}".strip()
+    if card.interrupted_command:
+        yield from ("It was running:", block(card.interrupted_command))
     if card.findings:
         yield "## Findings"
     for number, finding in enumerate(card.findings, 1):
         yield from _finding(number, finding)
+    for listed in wording.step_lists(card):
+        yield from _steps(listed)
     yield from _checks(card)
     yield from _assertions(card)
     yield from _score(card)
@@ -47,6 +55,23 @@ def _finding(number: int, finding: Finding) -> Iterator[str]:
     yield " ".join(filter(None, [text(finding.basis), cost, events]))
 
 
+def _steps(listed: wording.StepList) -> Iterator[str]:
+    yield f"## {listed.title} ({len(listed.steps)})"
+    yield _step_items(listed.steps[:_UNFOLDED_STEPS])
+    if rest := listed.steps[_UNFOLDED_STEPS:]:
+        yield from (f"<details><summary>{wording.more_steps(rest)}</summary>", _step_items(rest), "</details>")
+
+
+def _step_items(steps: Sequence[StepResult]) -> str:
+    lines = []
+    for step in steps:
+        place = code(step.place) + (" **(main path)**" if step.main_path else "")
+        lines.append(f"- {place} {code(step.text)}: {text(wording.step_reason(step))}")
+        if step.settled_by:
+            lines.append(indent(f"\n{wording.SETTLED_BY}\n\n{block(step.settled_by, 'toml')}\n", "  "))
+    return "\n".join(lines).rstrip()
+
+
 def _checks(card: Scorecard) -> Iterator[str]:
     if not card.checks:
         return
@@ -54,7 +79,7 @@ def _checks(card: Scorecard) -> Iterator[str]:
     rows = ([text(check.criterion), code(check.command), wording.check_result(check)[1]] for check in card.checks)
     yield table(["Criterion", "Command", "Result"], rows)
     for check in card.checks:
-        if not check.passed and check.output and card.status != "invalid":
+        if not check.passed and check.output and wording.has_run(check):
             yield from (f"{code(check.command)} printed:", block(check.output))
 
 
@@ -80,22 +105,16 @@ def _score(card: Scorecard) -> Iterator[str]:
 
 
 def _coverage(card: Scorecard) -> Iterator[str]:
-    if not card.coverage:
-        return
-    yield from ("## Coverage", wording.coverage_sentence(card))
-    if card.coverage.skipped:
-        rows = (
-            [code(f"{skip.page}:{skip.line}"), code(one_line(skip.text, 60)), text(skip.reason)]
-            for skip in card.coverage.skipped
-        )
-        yield table(["Skipped", "Instruction", "Why"], rows)
+    if sentence := wording.coverage_sentence(card):
+        yield from ("## Coverage", sentence)
 
 
 def _origins(card: Scorecard) -> Iterator[str]:
     if card.traces:
-        yield from ("## Where the reader's steps came from", wording.origins_sentence(card))
-        rows = (
-            [code(one_line(trace.text, 70)), code(f"{trace.page}:{trace.line}") if trace.page else trace.origin]
-            for trace in card.traces
-        )
+        yield from ("## Where the reader's commands and files came from", wording.origins_sentence(card))
+        rows = ([code(one_line(trace.text, _MAX_COMMAND)), _source(trace)] for trace in card.traces)
         yield table(["Command or file", "Source"], rows)
+
+
+def _source(trace: Trace) -> str:
+    return wording.ORIGINS[trace.origin] + (f" at {code(f'{trace.page}:{trace.line}')}" if trace.page else "")

@@ -4,6 +4,7 @@ import re
 
 from auditor.journey.agent_events import ModelCalled, ModelRetried, ToolCalled
 from auditor.journey.event import CONFIRM, CONTROL, PRECHECK, READER, Event
+from auditor.journey.experiment_events import FixTried
 from auditor.journey.run_events import (
     CheckRan,
     CommandRan,
@@ -21,10 +22,13 @@ from auditor.text import one_line
 
 _LONGEST_LINE = 200
 _ERROR_LINE = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
+_STACK = re.compile(r'^ +(?:at .*:\d+|File ".*", line \d+)', re.MULTILINE)
 _PURPOSES = {
     PRECHECK: "Trying the checks in an untouched sandbox",
     CONTROL: "Replaying the page word for word, as a control",
     CONFIRM: "Trying what failed again, in a fresh sandbox",
+    "steps": "Replaying the page with the agent's own steps added, in a fresh sandbox",
+    "fix": "Opening a fresh sandbox, to look for a fix",
 }
 
 
@@ -52,8 +56,8 @@ class Narrator:
 
     @property
     def tally(self) -> str:
-        """The step and the cost so far, once a model has been called."""
-        return f"step {self._step}/{self._max_steps} · {dollars(self._usd)}" if self._step else ""
+        """The turn and the cost so far, once a model has been called."""
+        return f"turn {self._step}/{self._max_steps} · {dollars(self._usd)}" if self._step else ""
 
     def tell(self, event: Event) -> str:
         """Empty for an event that is not worth a line."""
@@ -67,6 +71,21 @@ class Narrator:
         return one_line(_about_the_run(event) or _about_the_sandbox(event), _LONGEST_LINE)
 
 
+def first_line(text: str) -> str:
+    """Lines that were run together would read as another command."""
+    first, _, more = text.strip().partition("\n")
+    return f"{first} …" if more else first
+
+
+def describe_call(call: ToolCalled) -> str:
+    return f"{call.tool} {next(iter(call.arguments.values()), '')}"
+
+
+def hidden_error(ran: CommandRan) -> str:
+    """The error of a crash that a pipe or a handler may have kept out of the exit code, or nothing."""
+    return _telling_line(ran.output) if _STACK.search(ran.output) and _ERROR_LINE.search(ran.output) else ""
+
+
 def _about_the_run(event: Event) -> str:
     match event:
         case PageRead(page=page):
@@ -76,7 +95,7 @@ def _about_the_run(event: Event) -> str:
         case ModelRetried():
             return f"Asking the model again in {event.wait_seconds:.0f} s: {event.reason}"
         case ToolCalled():
-            return f"{event.tool} {next(iter(event.arguments.values()), '')}"
+            return describe_call(event) + ("" if event.ok else " (failed)")
         case ImagePulling(layers=0):
             return f"Pulling the image {event.image}, which only the first run does"
         case ImagePulling():
@@ -84,7 +103,9 @@ def _about_the_run(event: Event) -> str:
         case SandboxOpened() if event.sandbox == READER:
             return f"Started a clean sandbox: {', '.join(filter(None, [event.backend, event.image]))}"
         case SandboxOpened():
-            return _PURPOSES.get(event.sandbox, "Trying a change to the page, in a fresh sandbox")
+            return _PURPOSES.get(event.sandbox.partition("-")[0], "Opening a fresh sandbox")
+        case FixTried():
+            return f"{'Not enough' if event.problem else 'The step passed with this change'}: {event.summary}"
     return ""
 
 
@@ -93,11 +114,13 @@ def _about_the_sandbox(event: Event) -> str:
         return ""
     match event:
         case CommandStarted(actor="reader" | "setup"):
-            return f"$ {event.command}"
+            return f"$ {first_line(event.command)}"
         case CommandRan(actor="reader" | "setup", timed_out=True):
             return f"↳ stopped after {event.seconds:.0f} s"
         case CommandRan(actor="reader" | "setup") if event.exit_code:
             return f"↳ exit {event.exit_code}: {_telling_line(event.output)}"
+        case CommandRan(actor="reader" | "setup", exit_code=0) if error := hidden_error(event):
+            return f"↳ exit 0, but it printed: {error}"
         case FileWritten(actor="reader"):
             return f"Wrote {event.path.removeprefix(f'{REPOSITORY}/')}"
         case CheckRan():

@@ -12,9 +12,9 @@ from auditor.reports.folder import HTML_REPORT, PATCH
 from auditor.scorecard import Finding, Scorecard
 from auditor.text import one_line, printable
 
-STYLES: dict[wording.Tone, str] = {"good": "green", "warning": "yellow", "bad": "red", "neutral": "cyan"}
+STYLES: dict[wording.Tone, str] = {"good": "green", "warning": "yellow", "bad": "red", "neutral": "grey54"}
 _MOST_QUOTED_LINES = 8
-_MOST_SKIPS = 5
+_MAX_STEPS = 5
 _LOG_WIDTH = 10_000
 
 
@@ -27,13 +27,17 @@ def show_scorecard(out: Console, card: Scorecard, folder: Path) -> None:
     verdict = wording.verdict(card)
     out.print()
     out.print(Text(verdict.headline, style=f"bold {STYLES[verdict.tone]}"))
-    out.print(sentence(verdict.detail))
+    if verdict.detail:
+        out.print(sentence(verdict.detail))
+    _quoted(out, "It was running:", card.interrupted_command)
     for number, finding in enumerate(card.findings, 1):
         _show_finding(out, number, finding)
+    for listed in wording.step_lists(card):
+        _show_steps(out, listed)
     out.print()
-    if card.status != "invalid":
-        _show_checks(out, card)
-    _show_coverage(out, card)
+    _show_checks(out, card)
+    if card.traces:
+        out.print(Text(wording.origins_sentence(card)))
     out.print(Text(wording.cost_sentence(card.usage), style="dim"))
     if any(finding.is_proven_defect and not fix_was_sought(finding) for finding in card.findings):
         out.print(sentence("Run it again with `--fix` to look for a patch that makes the page pass."))
@@ -56,10 +60,23 @@ def _show_finding(out: Console, number: int, finding: Finding) -> None:
     _quoted(out, "What happened:", finding.error)
     if finding.suggestion:
         advice, _, example = finding.suggestion.partition("\n")
-        _indented(out, Text(f"{wording.suggestion_label(finding)}: ", style="green") + sentence(advice))
+        label = (f"{wording.suggestion_label(finding)}: ", "green" if finding.fix_verified else "bold")
+        _indented(out, Text.assemble(label, sentence(advice)))
         _quoted(out, "", example)
     if finding.basis:
         _indented(out, sentence(finding.basis), style="dim")
+
+
+def _show_steps(out: Console, listed: wording.StepList) -> None:
+    out.print()
+    out.print(Text(f"{listed.title} ({len(listed.steps)})", style="bold"))
+    for step in listed.steps[:_MAX_STEPS]:
+        place = Text.assemble(one_line(step.place), (" (main path)", "bold") if step.main_path else "", ": ")
+        _indented(out, place + sentence(wording.step_reason(step)))
+        _quoted(out, "", step.text)
+        _quoted(out, wording.SETTLED_BY, step.settled_by)
+    if rest := listed.steps[_MAX_STEPS:]:
+        _indented(out, Text(f"The report lists {wording.more_steps(rest)}."), style="dim")
 
 
 def _quoted(out: Console, label: str, text: str) -> None:
@@ -84,10 +101,10 @@ def _with_margin(out: Console, margin: str, text: Text, style: str = "none") -> 
 
 
 def _show_checks(out: Console, card: Scorecard) -> None:
-    for check in card.checks:
+    for check in filter(wording.has_run, card.checks):
         tone, result = wording.check_result(check)
         out.print(Text.assemble((f"Check {result}: ", STYLES[tone]), one_line(check.criterion)))
-    for assertion in card.assertions:
+    for assertion in card.assertions if card.status != "invalid" else ():
         tone, result = wording.assertion_result(assertion)
         out.print(
             Text.assemble((f"Assertion {result}: ", STYLES[tone]), sentence(wording.assertion_sentence(assertion)))
@@ -95,15 +112,3 @@ def _show_checks(out: Console, card: Scorecard) -> None:
     if card.categories:
         points = " · ".join(f"{c.name}\u00a0{c.points}/{c.max_points}" for c in card.categories)
         out.print(Text(" ".join(filter(None, [f"{points}.", wording.ceiling_sentence(card)]))))
-
-
-def _show_coverage(out: Console, card: Scorecard) -> None:
-    if not card.coverage:
-        return
-    if card.mode == "audit":
-        out.print(Text(f"{wording.coverage_sentence(card)} {wording.origins_sentence(card)}".strip()))
-    skipped = card.coverage.skipped
-    for skip in skipped[:_MOST_SKIPS]:
-        out.print(Text(f"Skipped line {skip.line}: {one_line(skip.reason)}", style="dim"))
-    if len(skipped) > _MOST_SKIPS:
-        out.print(Text(f"The report lists {len(skipped) - _MOST_SKIPS} more that were skipped.", style="dim"))

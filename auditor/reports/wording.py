@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from auditor.exit_codes import ExitCode
-from auditor.scorecard import Assertion, Check, Finding, Scorecard, StepResult, Usage, Verdict
+from auditor.reasons import Outcome
+from auditor.scorecard import Assertion, Check, Finding, Scorecard, Skipped, StepResult, Usage, Verdict
 from auditor.scoring import READY
 from auditor.stops import Stop
 from auditor.text import count, one_line
@@ -14,11 +15,22 @@ from auditor.text import count, one_line
 Tone = Literal["good", "warning", "bad", "neutral"]
 
 VERDICTS: dict[Verdict, str] = {"passed": "Passed", "fails": "Fails", "not_verified": "Not verified"}
-_OTHER_ORIGINS = {
-    "docs_changed": "from the docs with changes of its own",
-    "repository": "from the repository",
-    "error": "from an error message",
-    "nothing": "from no source",
+ORIGINS = {
+    "docs": "the docs",
+    "docs_changed": "its own rewrite of the docs",
+    "repository": "the repository",
+    "error": "an error message",
+    "nothing": "no source",
+}
+SETTLED_BY = "A plan entry that would settle it:"
+_OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
+    "passed": ("good", "worked"),
+    "not_compared": ("neutral", "ran"),
+    "failed": ("bad", "failed"),
+    "blocked": ("neutral", "blocked"),
+    "not_tested": ("neutral", "not tested"),
+    "not_applicable": ("neutral", "not needed"),
+    "accepted": ("warning", "accepted"),
 }
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
@@ -35,6 +47,11 @@ class StepCounts(NamedTuple):
     not_tested: int
 
 
+class StepList(NamedTuple):
+    title: str
+    steps: list[StepResult]
+
+
 def spans(sentence: str) -> list[tuple[str, bool]]:
     """A sentence in pieces, each with whether it stood in backticks."""
     return [(piece, index % 2 == 1) for index, piece in enumerate(_CODE_SPAN.split(one_line(sentence))) if piece]
@@ -47,14 +64,21 @@ def dollars(amount: float | None) -> str:
 
 
 def verdict(card: Scorecard) -> Headline:
-    """The verdict first, then the score or the count of steps. It is green only if the command exits with 0."""
-    if card.mode == "no_docs" and card.status != "invalid":
-        headline = "Completed with no docs" if card.status == "complete" else "Not completed with no docs"
-        details = ["This run shows whether the reader needs the docs. It has no score."]
-    else:
-        headline, details = f"{VERDICTS[card.verdict]}{_after_the_verdict(card)}", _details(card)
+    """The verdict, the count of steps and the score. It is green only if the command exits with 0."""
     warnings = (f"Warning: {warning}" for warning in card.warnings)
-    return Headline(_tone(card), headline, " ".join(filter(None, [*details, *warnings])))
+    detail = " ".join(filter(None, [*_details(card), *warnings]))
+    return Headline(_tone(card), " ".join(filter(None, headline_parts(card))), detail)
+
+
+def headline_parts(card: Scorecard) -> tuple[str, str, str]:
+    """The verdict, the count of steps and the score, each with the punctuation that joins it to the next."""
+    if card.mode == "no_docs" and card.status != "invalid":
+        return "Completed with no docs" if card.status == "complete" else "Not completed with no docs", "", ""
+    word = VERDICTS[card.verdict] + (" (interrupted)" if card.stop is Stop.INTERRUPTED else "")
+    score = _score(card)
+    if not card.steps:
+        return word + ("." if score else ""), "", score
+    return f"{word}:", tally(card.steps) + ("." if score else ""), score
 
 
 def readiness(score: int, *, is_complete: bool) -> str:
@@ -75,56 +99,117 @@ def tally(steps: Sequence[StepResult]) -> str:
     worked, failed, not_tested = count_steps(steps)
     unsure = sum(step.outcome == "not_compared" and step.kind != "file" for step in steps)
     caveat = f" (output not compared for {unsure})" if unsure else ""
-    return f"{count(worked, 'step')} worked{caveat}, {failed} failed, {not_tested} not tested"
+    accepted = sum(step.outcome == "accepted" for step in steps)
+    known = f", {accepted} accepted as failing" if accepted else ""
+    return f"{count(worked, 'step')} worked{caveat}, {failed} failed, {not_tested} not tested{known}"
 
 
 def _tone(card: Scorecard) -> Tone:
-    if card.mode == "no_docs" or card.status == "invalid":
+    if card.mode == "no_docs" or card.verdict == "not_verified":
         return "neutral"
-    if card.verdict == "fails" or card.status == "incomplete":
+    if card.verdict == "fails":
         return "bad"
-    if card.verdict == "not_verified":
-        return "neutral"
     is_ready = card.score is None or card.score >= READY
     return "good" if is_ready and card.exit_code() is ExitCode.OK else "warning"
 
 
-def _after_the_verdict(card: Scorecard) -> str:
-    counted = f": {tally(card.steps)}" if card.steps else ""
+def _score(card: Scorecard) -> str:
     if card.score is None:
-        return f"{' (interrupted)' if card.stop is Stop.INTERRUPTED else ''}{counted}"
-    return f"{counted}. {readiness(card.score, is_complete=card.status == 'complete')}"
+        return ""
+    # A result of format 1 can have a high score, although nothing shows that its docs worked.
+    if card.verdict == "not_verified" and card.status == "complete":
+        return f"Scored {card.score}/100"
+    return readiness(card.score, is_complete=card.status == "complete")
 
 
-def _details(card: Scorecard) -> list[str]:
-    details = [card.verdict_reason]
+def _details(card: Scorecard) -> Iterator[str]:
+    if card.mode == "no_docs" and card.status != "invalid":
+        yield "This run shows whether the reader needs the docs. It has no score."
+        return
+    yield card.verdict_reason
     if card.status == "invalid":
-        details.append("" if card.mode == "check" else "The run is invalid, and has no score.")
+        yield "" if card.mode == "check" else "The run is invalid, and has no score."
     elif card.checks:
         passed = f"{sum(check.passed for check in card.checks)} of {count(len(card.checks), 'check')} passed"
-        details.append(f"The task was {'' if card.status == 'complete' else 'not '}completed: {passed}.")
+        yield f"The task was {'' if card.status == 'complete' else 'not '}completed: {passed}."
     if defects := len(card.proven_defects):
-        details.append(f"{count(defects, 'proven defect')} in the docs.")
+        yield f"{count(defects, 'proven defect')} in the docs."
     if unexplained := sum(finding.fails and not finding.proven for finding in card.findings):
-        details.append(f"{count(unexplained, 'failure')} whose cause is not proven.")
+        yield f"{count(unexplained, 'failure')} whose cause is not proven."
     if card.failed_assertions:
-        details.append(f"{count(len(card.failed_assertions), 'assertion')} failed.")
+        yield f"{count(len(card.failed_assertions), 'assertion')} failed."
     if card.scores_under(card.fail_under):
-        details.append(f"The score is under `--fail-under {card.fail_under}`.")
-    if card.steps and card.status != "invalid" and not any(step.tested_by == "replay" for step in card.steps):
-        details.append("Nothing was replayed, so this rests on what the reader ran.")
-    return details
+        yield f"The score is under `--fail-under {card.fail_under}`."
+    if {step.tested_by for step in card.steps} - {None} == {"reader"}:
+        yield "Nothing was replayed, so this rests on what the reader ran."
+    elif by_agent := sum(map(_is_tested_by_agent, card.steps)):
+        yield f"The agent tested {count(by_agent, 'step')} that the replay did not."
+
+
+def step_lists(card: Scorecard) -> list[StepList]:
+    """What the verdict does not vouch for: the steps that were not tested, then those whose output was not compared."""
+    # Format 1 has no steps, and tells only what it skipped.
+    skipped = card.coverage.skipped if card.coverage and not card.steps else ()
+    untested = card.untested_steps or list(map(_as_step, skipped))
+    not_compared = [step for step in card.steps if step.outcome == "not_compared"]
+    lists = [StepList("Not tested", untested), StepList("Output not compared", not_compared)]
+    return [each for each in lists if each.steps]
+
+
+def _as_step(skip: Skipped) -> StepResult:
+    return StepResult(
+        page=skip.page,
+        line=skip.line,
+        end_line=skip.line,
+        kind="command",
+        text=skip.text,
+        outcome="not_tested",
+        explanation=skip.reason,
+    )
+
+
+def more_steps(steps: Sequence[StepResult]) -> str:
+    on_the_path = sum(step.main_path for step in steps)
+    return f"{len(steps):,} more" + (f", {on_the_path:,} of them on the main path" if on_the_path else "")
+
+
+def step_result(step: StepResult) -> tuple[Tone, str]:
+    return ("neutral", "saved") if step.worked and step.kind == "file" else _OUTCOMES[step.outcome]
+
+
+def step_reason(step: StepResult) -> str:
+    return f"blocked: {step.explanation}" if step.outcome == "blocked" else step.explanation
+
+
+def step_remark(step: StepResult) -> str:
+    """What its one-word result leaves unsaid. A failure's error is left to its finding."""
+    label = "output not compared" if step.outcome == "not_compared" else step_result(step)[1]
+    has_reason = step.explanation and step.outcome != "failed"
+    stop = "" if step.explanation.endswith((".", "?", "!")) else "."
+    reason = f"{label.capitalize()}: {step.explanation}{stop}" if has_reason else ""
+    tester = "Tested by the agent, not by the replay." if _is_tested_by_agent(step) else ""
+    return f"{reason} {tester}".strip()
+
+
+def _is_tested_by_agent(step: StepResult) -> bool:
+    return step.tested_by == "reader" and not (step.worked and step.kind == "file")
 
 
 def coverage_sentence(card: Scorecard) -> str:
-    return f"{tally(card.steps)}." if card.steps else ""
+    if not card.steps:
+        return f"Ran {card.coverage.ran} of {count(card.coverage.total, 'step')}." if card.coverage else ""
+    saved = sum(step.worked and step.kind == "file" for step in card.steps)
+    aside = sum(step.outcome == "not_applicable" for step in card.steps)
+    others = [saved and count(saved, "saved file"), aside and f"{count(aside, 'step')} not needed here"]
+    uncounted = " and ".join(words for words in others if words)
+    return f"{tally(card.steps)}." + (f" Not counted: {uncounted}." if uncounted else "")
 
 
 def origins_sentence(card: Scorecard) -> str:
     if not card.traces:
         return ""
     origins: Counter[str] = Counter(trace.origin for trace in card.traces)
-    others = [f"{origins[origin]} {words}" for origin, words in _OTHER_ORIGINS.items() if origins[origin]]
+    others = [f"{origins[key]} from {words}" for key, words in ORIGINS.items() if origins[key] and key != "docs"]
     lead = f"Of the reader's commands and files, {origins['docs']} of {len(card.traces)} came from the docs"
     return f"{', '.join([lead, *others])}."
 
@@ -155,9 +240,15 @@ def suggestion_label(finding: Finding) -> str:
 
 
 def check_result(check: Check) -> tuple[Tone, str]:
+    if not has_run(check):
+        return "neutral", "not run"
     if not check.passed:
-        return "bad", "not run" if check.output == "not run" else "failed"
+        return "bad", "failed"
     return ("neutral", "passed, but also before the start") if check.passed_before else ("good", "passed")
+
+
+def has_run(check: Check) -> bool:
+    return check.passed or check.output != "not run"
 
 
 def assertion_result(assertion: Assertion) -> tuple[Tone, str]:
@@ -174,7 +265,7 @@ def cost_sentence(usage: Usage) -> str:
     if usage.steps or usage.input_tokens != 0:
         known = usage.tokens is not None
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if known else "tokens unknown"
-        parts += [count(usage.steps, "step"), tokens, f"model: {dollars(usage.model_usd)}"]
+        parts += [count(usage.steps, "turn"), tokens, f"model: {dollars(usage.model_usd)}"]
     if usage.sandbox_usd != 0:
         parts.append(f"sandbox: {dollars(usage.sandbox_usd)}")
     return " · ".join(parts)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from auditor.evidence.facts import patch_of, start_of
-from auditor.journey.event import Event
+from auditor.evidence.facts import pages_read, start_of
+from auditor.journey.event import Event, every
+from auditor.journey.experiment_events import PatchVerified
 from auditor.reports.html.annotation import MOST_FINDINGS, annotate
+from auditor.reports.html.rewrites import rewrites_of
 from auditor.reports.html.timeline import chapters_of
 from auditor.reports.html.views import Views
 from auditor.scorecard import Scorecard
@@ -20,12 +22,15 @@ def run_context(card: Scorecard, events: Sequence[Event]) -> dict[str, object]:
     """What the view `run.html` is rendered with."""
     findings = card.findings[:MOST_FINDINGS]
     chapters = chapters_of(events, cited={event for finding in findings for event in finding.events})
+    pages = annotate(pages_read(events), card.steps, findings)
     return {
         "card": card,
         "task": start_of(events).audit.target.task,
         "findings": findings,
-        "patch": patch_of(events),
-        "pages": annotate(events, findings),
+        "patch": next(reversed(every(PatchVerified, events)), None),
+        "pages": pages,
+        "step_numbers": {step: number for page in pages for step, number in page.step_numbers.items()},
+        "rewrites": rewrites_of(card.traces, events),
         "chapters": chapters,
         "shown_events": {entry.id for chapter in chapters for entry in chapter.entries},
     }

@@ -1,25 +1,24 @@
-"""The pages as they were read, a row to a line, with each instruction's outcome and each finding at its place.
+"""The pages as they were read, a row to a line, with each step's outcome and each finding at its place.
 
 Rows come from a page's blocks, so an HTML page shows its text, an include its code, and a narrowed page its section.
 """
 
 import re
-from collections import defaultdict, deque
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from auditor.evidence.facts import pages_read
-from auditor.evidence.replay.case import Replay
-from auditor.instruction import Attempt
-from auditor.journey.event import Event
 from auditor.page import Block, Code, Comment, Heading, Page
-from auditor.scorecard import Finding
+from auditor.scorecard import Finding, StepResult
+from auditor.text import one_line
 
 MOST_FINDINGS = 100
 MOST_ROWS = 1500
 _LONGEST_ROW = 1000
 _ROWS_AROUND_A_FINDING = 5
+_COMPARED_CHARACTERS = 100
 _PROMPT = re.compile(r"^(?:[$%>]|>>>|\.\.\.) +")
 
 
@@ -30,10 +29,10 @@ class Row:
     line: int
     text: str
     opens_block: bool
-    outcome: str = ""
-    """Of the instruction that it is part of."""
-    attempt: Attempt | None = None
-    """Set on an instruction's first row."""
+    part_of: StepResult | None = None
+    starts_step: bool = False
+    ends: list[tuple[int, StepResult]] = field(default_factory=list)
+    """The steps whose last row it is, each with its number in the scorecard."""
     findings: list[tuple[int, Finding]] = field(default_factory=list)
     """Each with its number in the report."""
     left_out_before: int = 0
@@ -49,16 +48,20 @@ class AnnotatedPage:
     def finding_numbers(self) -> list[int]:
         return [number for row in self.rows for number, _ in row.findings]
 
+    @property
+    def step_numbers(self) -> dict[StepResult, int]:
+        return {step: number for row in self.rows for number, step in row.ends if step.explanation}
 
-def annotate(events: Sequence[Event], findings: Sequence[Finding]) -> list[AnnotatedPage]:
+
+def annotate(read: Sequence[Page], steps: Sequence[StepResult], findings: Sequence[Finding]) -> list[AnnotatedPage]:
     """The entry page, and any other that has something to show in its margin."""
-    pages = [(page, list(_rows_of(page))) for page in pages_read(events)]
+    pages = [(page, list(_rows_of(page))) for page in read]
     places = _Places([row for _, rows in pages for row in rows])
-    for attempt in Replay(events).attempts:
-        places.mark(attempt)
+    for number, step in enumerate(steps, 1):
+        places.mark(number, step)
     for number, finding in enumerate(findings, 1):
         places.attach(number, finding)
-    marked = pages[:1] + [(page, rows) for page, rows in pages[1:] if any(r.attempt or r.findings for r in rows)]
+    marked = pages[:1] + [(page, rows) for page, rows in pages[1:] if any(r.part_of or r.findings for r in rows)]
     return [_within(MOST_ROWS // len(marked), page, rows) for page, rows in marked if rows]
 
 
@@ -94,55 +97,56 @@ class _Places:
 
     def __init__(self, rows: list[Row]) -> None:
         self._rows = rows
-        self._by_line: dict[tuple[str | None, int | None], int] = {}
-        self._by_words: dict[tuple[str | None, int | None, str], deque[int]] = defaultdict(deque)
+        self._by_line: dict[tuple[str | None, int | None], list[int]] = defaultdict(list)
+        self._by_words: dict[tuple[str | None, int | None, str], list[int]] = defaultdict(list)
+        self._last_marked = -1
         for index, row in enumerate(rows):
-            self._by_line.setdefault((row.source, row.line), index)
+            self._by_line[row.source, row.line].append(index)
             self._by_words[row.source, row.line, _first_words(row.text)].append(index)
 
-    def mark(self, attempt: Attempt) -> None:
-        instruction = attempt.instruction
-        start = self._find(instruction.page, instruction.line, instruction.text, take=not instruction.implied)
-        if start is None:
+    def mark(self, number: int, step: StepResult) -> None:
+        """To be called for the steps in order."""
+        found = self._find(step.page, step.line, step.text)
+        # A file's text is its path, which no row shows.
+        found = [index for index in found if (self._rows[index].kind == "code") == (step.kind != "words")] or found
+        if not found:
             return
-        earlier = self._rows[start].attempt
-        # Several instructions can share a line, and one that passed must not hide one that failed.
-        if earlier and earlier.outcome == "failed":
-            return
-        self._rows[start].attempt = attempt
-        length = max(instruction.end_line - instruction.line, instruction.text.count("\n")) + 1
-        for index in range(start, min(start + length, len(self._rows))):
+        start = self._last_marked = found[min(bisect_right(found, self._last_marked), len(found) - 1)]
+        last = self._rows[start]
+        last.starts_step = True
+        for index in range(start, min(start + step.end_line - step.line + 1, len(self._rows))):
             row = self._rows[index]
-            if index > start and (row.opens_block or row.line > instruction.end_line):
+            if index > start and (row.opens_block or row.line > step.end_line):
                 break
-            row.outcome = attempt.outcome
+            row.part_of = min(filter(None, [row.part_of, step]), key=_precedence)
+            last = row
+        last.ends.append((number, step))
 
     def attach(self, number: int, finding: Finding) -> None:
-        index = self._find(finding.page, finding.line, finding.quote, take=False)
-        if index is not None:
-            self._rows[index].findings.append((number, finding))
+        if found := self._find(finding.page, finding.line, finding.quote):
+            self._rows[found[0]].findings.append((number, finding))
 
-    def _find(self, page: str | None, line: int | None, words: str, *, take: bool) -> int | None:
-        alike = self._by_words.get((page, line, _first_words(words)))
-        if not alike:
-            return self._by_line.get((page, line))
-        index = alike[0]
-        if take:
-            alike.rotate(-1)
-        return index
+    def _find(self, page: str | None, line: int | None, words: str) -> list[int]:
+        return self._by_words.get((page, line, _first_words(words))) or self._by_line.get((page, line), [])
+
+
+def _precedence(step: StepResult) -> tuple[bool, bool, bool]:
+    """Several steps can share a line, and one that worked must not hide one that did not."""
+    return step.outcome != "failed", not step.is_untested, step.outcome == "not_applicable"
 
 
 def _first_words(text: str) -> str:
-    return _PROMPT.sub("", text.strip().partition("\n")[0].strip())
+    return _PROMPT.sub("", one_line(text.strip().partition("\n")[0]))[:_COMPARED_CHARACTERS]
 
 
 def _within(most: int, page: Page, rows: list[Row]) -> AnnotatedPage:
-    """A long page keeps its findings with their surroundings, then its instructions, then its beginning."""
+    """A long page keeps its findings with their surroundings, then its steps, then its beginning."""
     reach = _ROWS_AROUND_A_FINDING
     at_fault = [index for index, row in enumerate(rows) if row.findings]
     around = [near for index in at_fault for near in range(max(index - reach, 0), min(index + reach + 1, len(rows)))]
-    instructions = [index for index, row in enumerate(rows) if row.outcome]
-    wanted = list(dict.fromkeys([*at_fault, *around, *instructions, *range(len(rows))]))
+    starts = [index for index, row in enumerate(rows) if row.starts_step or row.ends]
+    in_steps = [index for index, row in enumerate(rows) if row.part_of]
+    wanted = list(dict.fromkeys([*at_fault, *around, *starts, *in_steps, *range(len(rows))]))
     kept = sorted(wanted[: max(most, len(at_fault), 1)])
     for previous, index in zip([-1, *kept], kept, strict=False):
         rows[index].left_out_before = index - previous - 1

@@ -1,13 +1,19 @@
-"""The journey in chapters: the reader's own, then one for each further sandbox."""
+"""The journey in chapters: the reader's own, then one for each further sandbox.
+
+A command is never green, since it can exit with 0 after a crash or the wrong output. Green is for a check or a fix.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from typing import NamedTuple
 
+from auditor.evidence.facts import unfinished_commands
 from auditor.journey.agent_events import Answered, FindingReported, ModelCalled, ToolCalled
-from auditor.journey.event import READER, Event, SandboxEvent
+from auditor.journey.event import PRECHECK, READER, Event, SandboxEvent
+from auditor.journey.experiment_events import FixTried
 from auditor.journey.run_events import (
+    Actor,
     CheckRan,
     CommandRan,
     CommandStarted,
@@ -16,12 +22,14 @@ from auditor.journey.run_events import (
     RunEnded,
     SandboxOpened,
 )
-from auditor.reports.narration import Echoes, Narrator
+from auditor.reports.narration import Echoes, Narrator, describe_call, first_line, hidden_error
 from auditor.reports.wording import Tone, dollars
 from auditor.sandbox.protocol import REPOSITORY
 from auditor.stops import POLICIES
+from auditor.text import one_line
 
 MOST_ENTRIES = 400
+_MAX_CAPTION = 160
 _DEEDS = (CommandRan, FileWritten, FindingReported, Answered)
 
 
@@ -29,10 +37,18 @@ class Telling(NamedTuple):
     label: str
     title: str
     body: str = ""
-    """What unfolds."""
+    """What unfolds, after the whole title if that does not fit on a line."""
     note: str = ""
     tone: Tone = "neutral"
     is_code: bool = False
+
+    @property
+    def caption(self) -> str:
+        return one_line(first_line(self.title), _MAX_CAPTION)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.caption != one_line(self.title)
 
 
 @dataclass(frozen=True)
@@ -54,12 +70,13 @@ def chapters_of(events: Sequence[Event], *, cited: Collection[int]) -> list[Chap
     narrator, echoes = Narrator(), Echoes(*_DEEDS)
     chapters = [Chapter("The reader's journey")]
     current = {READER: chapters[0]}
+    unfinished = {started.id for started in unfinished_commands(events)}
     for event in filterfalse(echoes.is_echo, events):
         sandbox = event.sandbox if isinstance(event, SandboxEvent) else READER
         if isinstance(event, SandboxOpened) and sandbox != READER:
             current[sandbox] = Chapter(narrator.tell(event))
             chapters.append(current[sandbox])
-        elif told := _in_the_sandbox(event) or _from_the_model(event) or _of_the_run(event, narrator):
+        elif told := _in_the_sandbox(event, unfinished) or _from_the_model(event) or _of_the_run(event, narrator):
             current.get(sandbox, chapters[0]).entries.append(Entry(event.id, event.at, told))
     return _bounded(chapters, cited)
 
@@ -80,48 +97,71 @@ def _bounded(chapters: list[Chapter], cited: Collection[int]) -> list[Chapter]:
     return [chapter for chapter in chapters if chapter.entries]
 
 
-def _in_the_sandbox(event: Event) -> Telling | None:
+def _in_the_sandbox(event: Event, unfinished: Collection[int]) -> Telling | None:
     match event:
+        case CommandStarted() if event.id in unfinished:
+            return Telling(_label(event.actor), event.command, note="did not finish", tone="warning", is_code=True)
         case CommandRan():
-            return _command(event)
+            return Telling(_label(event.actor), event.command, event.output, *_ending(event), is_code=True)
         case FileWritten():
-            return Telling("write", event.path.removeprefix(f"{REPOSITORY}/"), event.text, is_code=True)
+            return Telling("write", event.path.removeprefix(f"{REPOSITORY}/"), event.text, "saved", is_code=True)
+        case CheckRan():
+            return _check(event)
+        case FixTried(problem=""):
+            return Telling("fix", event.summary, note="the step passed", tone="good")
+        case FixTried():
+            return Telling("fix", event.summary, f"With it, {event.problem}", "not enough", "warning")
     return None
 
 
-def _command(ran: CommandRan) -> Telling:
-    label = {"reader": "run", "auditor": "look"}.get(ran.actor, ran.actor)
-    first_line, _, more = ran.command.partition("\n")
-    body = f"{ran.command}\n\n{ran.output}" if more else ran.output
-    tone: Tone = "good" if ran.ok else "bad"
-    if ran.exit_code is not None:
-        note = f"exit {ran.exit_code}" if ran.exit_code else f"{ran.seconds:.1f} s"
-    elif ran.timed_out:
-        note = f"stopped after {ran.seconds:.0f} s"
+def _label(actor: Actor) -> str:
+    return {"reader": "run", "auditor": "look"}.get(actor, actor)
+
+
+def _ending(ran: CommandRan) -> tuple[str, Tone]:
+    if ran.exit_code:
+        is_expected = ran.sandbox == PRECHECK and ran.actor == "check"
+        return f"exit {ran.exit_code}", "neutral" if is_expected else "bad"
+    if ran.ok and hidden_error(ran):
+        return "exit 0, with an error", "warning"
+    if ran.ok:
+        return f"exit 0 · {ran.seconds:.1f} s", "neutral"
+    if ran.timed_out:
+        return f"stopped after {ran.seconds:.0f} s", "bad"
+    return "still running" if ran.background else "stopped", "neutral"
+
+
+def _check(ran: CheckRan) -> Telling:
+    title, body = f"Check {ran.index + 1}", "" if ran.passed else ran.output
+    tone: Tone
+    if ran.sandbox == PRECHECK:
+        note, tone = ("passes already", "warning") if ran.passed else ("fails, as it should", "neutral")
     else:
-        note, tone = "still running" if ran.background else "stopped", "neutral"
-    return Telling(label, first_line + (" …" if more else ""), body, note, tone, is_code=True)
+        note, tone = ("passed", "good") if ran.passed else ("failed", "bad")
+    return Telling("result", title, body, note, tone)
 
 
 def _from_the_model(event: Event) -> Telling | None:
     match event:
         case ModelCalled():
             title = event.text.strip() or f"Called {', '.join(event.tools) or 'no tool'}"
-            return Telling(f"step {event.step}" if event.step else "probe", title, event.text, dollars(event.usd))
+            cost = "" if event.usd is None else dollars(event.usd)
+            return Telling(f"turn {event.step}" if event.step else "probe", title, note=cost)
+        case ToolCalled(ok=True):
+            return Telling("tool", describe_call(event), event.result, is_code=True)
         case ToolCalled():
-            title = f"{event.tool} {next(iter(event.arguments.values()), '')}"
-            return Telling("tool", title, event.result, tone="neutral" if event.ok else "warning", is_code=True)
+            return Telling("tool", describe_call(event), event.result, "failed", "warning", is_code=True)
         case FindingReported():
             return Telling("opinion", event.summary, f"{event.quote}\n\n{event.suggestion}", tone="warning")
         case Answered():
-            return Telling("answer", event.answer, event.answer)
+            return Telling("answer", event.answer)
     return None
 
 
 def _of_the_run(event: Event, narrator: Narrator) -> Telling | None:
     if isinstance(event, RunEnded):
         return Telling("end", POLICIES[event.stop].meaning, event.detail)
-    # A command is told once, when it has run, and a check by its command.
-    if isinstance(event, CommandStarted | CheckRan) or not (line := narrator.tell(event)):
+    # A command is told once, when it has run.
+    if isinstance(event, CommandStarted) or not (line := narrator.tell(event)):
         return None
     return Telling("", line, tone="warning" if isinstance(event, PageFailed) else "neutral")

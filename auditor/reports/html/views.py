@@ -5,13 +5,15 @@ import hashlib
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from auditor import __version__
+from auditor.excerpts import excerpt
 from auditor.reports import wording
 from auditor.text import count, one_line, printable
 
 LONGEST_TEXT = 4000
+_LONGEST_SOURCE = 20_000
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -32,7 +34,7 @@ class Views:
         )
         self.stylesheet = (_TEMPLATES / "report.css").read_text(encoding="utf-8")
         digest = base64.b64encode(hashlib.sha256(self.stylesheet.encode()).digest()).decode()
-        self._jinja.filters.update(sentence=_sentence, one_line=one_line, count=count)
+        self._jinja.filters.update(sentence=_sentence, source=_source, one_line=one_line, count=count)
         self._jinja.globals.update(wording=wording, stylesheet=Markup(self.stylesheet), stylesheet_digest=digest)
 
     def render(self, template: str, /, **values: object) -> str:
@@ -40,17 +42,16 @@ class Views:
 
 
 def _fit_to_show(value: object) -> object:
-    return printable(_shortened(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
+    is_plain = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(excerpt(str(value), LONGEST_TEXT)) if is_plain else value
 
 
-def _shortened(text: str) -> str:
-    if len(text) <= LONGEST_TEXT:
-        return text
-    half = LONGEST_TEXT // 2
-    return f"{text[:half]}\n[{count(len(text) - LONGEST_TEXT, 'character')} left out]\n{text[-half:]}"
+def _source(text: str) -> Markup:
+    """A command or a file, which is given more room than output."""
+    return escape(printable(excerpt(text, _LONGEST_SOURCE)))
 
 
 def _sentence(words: str) -> Markup:
     """Backticks mark code. Nothing else in it is markup."""
-    pieces = wording.spans(_shortened(words))
+    pieces = wording.spans(excerpt(words, LONGEST_TEXT))
     return Markup().join(Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in pieces)
