@@ -116,6 +116,7 @@ def test_what_rests_on_the_agent_alone_is_said(shown, testers, sentence):
         ({"verdict": "not_verified", "status": "invalid"}, "neutral"),
         ({"verdict": "not_verified", "status": "incomplete", "score": 60}, "neutral"),
         ({"status": "incomplete", "score": 60}, "warning"),
+        ({"score": 90, "fail_under": 95}, "warning"),
         ({"score": 100, "assertions": (Assertion(kind="k", description="", passed=False, detail=""),)}, "warning"),
     ],
 )
