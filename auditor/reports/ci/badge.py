@@ -3,7 +3,7 @@
 import json
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.suite.suite_wording import shown_score, verdict, worst_cell
+from auditor.reports.suite.suite_wording import shortfall, shown_score, verdict, worst_cell
 from auditor.reports.wording import VERDICTS, Tone
 from auditor.summary import Summary
 
@@ -41,16 +41,10 @@ def render_badge_svg(summary: Summary) -> str:
 def _message(summary: Summary) -> str:
     """The verdict, then the worst cell's score, and what shut the gate if the verdict did not."""
     worst = worst_cell(summary)
-    parts = [VERDICTS[summary.verdict]]
     if not worst or summary.verdict == "not_verified":
-        return parts[0]
-    if (score := shown_score(worst)) is not None:
-        parts.append(f"{score}/100")
-    if summary.verdict == "passed" and worst.exit_code is ExitCode.INCOMPLETE:
-        parts.append("task not completed")
-    elif summary.verdict == "passed" and worst.exit_code is ExitCode.DEFECT:
-        parts.append("assertion failed" if worst.failed_assertions else f"under {summary.gate.fail_under}")
-    return ", ".join(parts)
+        return VERDICTS[summary.verdict]
+    score = [] if (number := shown_score(worst)) is None else [f"{number}/100"]
+    return ", ".join([VERDICTS[summary.verdict], *score, *shortfall(worst)])
 
 
 def _colour(summary: Summary) -> str:

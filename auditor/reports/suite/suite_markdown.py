@@ -20,7 +20,7 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
         for arm, cells in panel.rows.items()
     )
     yield table(["Reader", *map(text, panel.audits)], rows)
-    yield "A pass rate has its 95% interval, and a median score its range."
+    yield wording.RANGES
     yield "\n".join(f"- {text(cell.title)}: {text(note)}" for cell, note in wording.notes(summary))
     for cell in summary.cells:
         if cell.findings:

@@ -26,6 +26,8 @@ def show_summary(out: Console, summary: Summary, folder: Path) -> None:
     out.print(Text(verdict.headline, style=f"bold {STYLES[verdict.tone]}"))
     out.print(sentence(verdict.detail))
     _show_panel(out, wording.panel(summary))
+    if any(cell.pass_rate for cell in summary.cells):
+        out.print(Text(wording.RANGES, style="dim"))
     # The bullet also keeps a line from starting with `::`, which CI systems take for a command.
     for cell, note in wording.notes(summary):
         out.print(Text(f"• {one_line(cell.title)}: ", style=STYLES[wording.tone_of(cell)]) + sentence(note))

@@ -10,6 +10,7 @@ from auditor.scoring import READY
 from auditor.summary import Cell, FindingTally, RunEntry, Spread, Summary
 from auditor.text import count, one_line
 
+RANGES = "The percentages are where the true pass rate lies, with 95% confidence. A score is a median, with its range."
 _SIGNIFICANT = 0.05
 _SHOWN_K = (1, 3, 5, 10)
 _GRAVEST_FIRST = (ExitCode.INCOMPLETE, ExitCode.DEFECT, ExitCode.INVALID, ExitCode.OK)
@@ -74,6 +75,15 @@ def cell_headline(cell: Cell) -> str:
     return VERDICTS[cell.verdict] + _counts_and_score(cell)
 
 
+def shortfall(cell: Cell) -> list[str]:
+    """What shut the gate on a cell that passed, in a few words. Empty for any other."""
+    if cell.verdict != "passed" or cell.exit_code is ExitCode.OK:
+        return []
+    if cell.exit_code is ExitCode.INCOMPLETE:
+        return ["task not completed"]
+    return ["assertion failed" if cell.failed_assertions else "score too low"]
+
+
 def steps_of(cell: Cell) -> list[StepResult]:
     return [each.step for each in cell.steps]
 
@@ -115,7 +125,11 @@ def run_mark(run: RunEntry, cell: Cell) -> Mark:
 
 def cell_lines(cell: Cell) -> list[str]:
     """The verdict first, then what qualifies it."""
-    lines = [] if cell.no_docs else [VERDICTS[cell.verdict], tally(steps_of(cell)) if cell.steps else ""]
+    lines = (
+        []
+        if cell.no_docs
+        else [", ".join([VERDICTS[cell.verdict], *shortfall(cell)]), tally(steps_of(cell)) if cell.steps else ""]
+    )
     if cell.pass_rate:
         lines.append(f"{cell.passed}/{cell.valid} completed ({cell.pass_rate.low:.0%}–{cell.pass_rate.high:.0%})")
     elif cell.skip_reason or cell.no_docs:
@@ -222,8 +236,6 @@ def _extent(summary: Summary) -> str:
         words += f" Left out: {count(left_out, 'invalid attempt')}."
     if summary.interrupted:
         words += " `--resume` makes the rest."
-    if any(cell.pass_rate for cell in summary.cells):
-        words += " A range of percentages is where the true pass rate lies, with 95% confidence."
     return words
 
 

@@ -103,7 +103,7 @@ def test_junit_has_a_case_for_each_step_after_the_verdict():
         (card("incomplete", 40, findings=(defect(),)), 2, "Fails, 40/100", "red"),
         (card("incomplete", 60), 2, "Passed, 60/100, task not completed", "red"),
         (card("incomplete", 60, verdict="not_verified"), 2, "Not verified", "red"),
-        (card(score=95, fail_under=96), 4, "Passed, 95/100, under 96", "red"),
+        (card(score=95, fail_under=96), 4, "Passed, 95/100, score too low", "red"),
         (ASSERTED, 4, "Passed, 100/100, assertion failed", "red"),
         (unverified(), 3, "Not verified", "lightgrey"),
         (unverified(findings=(defect(),), stop=Stop.MODEL_REFUSED), 3, "Not verified", "lightgrey"),
