@@ -111,6 +111,11 @@ def _look_up(finding: Finding, card: Scorecard, other: Scorecard) -> _Sight:
         for each in other.findings
     ):
         return _Sight.SAME
+    counterparts, line = _counterparts(_step_keys(card), _step_keys(other)), finding.line or 0
+    for at, step in enumerate(card.steps):
+        is_about_it = step.page == finding.page and step.line <= line <= step.end_line
+        if is_about_it and at in counterparts and not other.steps[counterparts[at]].worked:
+            return _Sight.UNTESTED
     # No step can show that it is gone, so that takes a change to its page, in a run that went to its end.
     text, other_text = (_page_hashes(each).get(page) for each in (card, other))
     is_rechecked = other_text != text or finding.kind == "dead_link"
@@ -122,11 +127,8 @@ def _look_among_steps(finding: Finding, origin: _Origin, card: Scorecard, other:
     if origin.written_in not in counterparts:
         page = page_identity(finding.page or "", card)
         return _Sight.GONE if any(key.page == page for key in _step_keys(other)) else _Sight.UNTESTED
-    there = [
-        (each, its.position)
-        for each in other.findings
-        if (its := _origin_of(each, other)) and its.written_in == counterparts[origin.written_in]
-    ]
+    met = [(each, its) for each in other.findings if (its := _origin_of(each, other))]
+    there = [(each, its.position) for each, its in met if its.written_in == counterparts[origin.written_in]]
     for each, position in there:
         is_as_blocked = (each.blame == "environment") == (finding.blame == "environment")
         if is_as_blocked and (_has_same_quote(each, finding) or position == origin.position):
@@ -137,6 +139,9 @@ def _look_among_steps(finding: Finding, origin: _Origin, card: Scorecard, other:
         return _Sight.HIDDEN if any(failure.is_before(origin.position) for failure in failures) else _Sight.UNTESTED
     if origin.met_in not in counterparts:
         return _Sight.UNTESTED
+    endings = {each.kind for each, its in met if each.fails and its.met_in == counterparts[origin.met_in]}
+    if endings == {"wrong_output"} and finding.kind != "wrong_output":  # So it ran to its end.
+        return _Sight.GONE
     return _sight_from_outcome(finding, card.steps[origin.met_in], other.steps[: counterparts[origin.met_in] + 1])
 
 

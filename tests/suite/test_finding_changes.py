@@ -119,3 +119,16 @@ def test_an_opinion_that_is_not_repeated_is_fixed_only_if_its_page_changed():
     opinion = card(findings=(defect(proven=False, kind="ambiguous"),))
     assert marks(opinion, card()) == {"acme.go()": "not_reached"}
     assert marks(opinion, card(about=EDITED)) == {"acme.go()": "fixed"}
+
+
+def test_an_opinion_of_a_step_is_not_fixed_while_the_step_goes_untested():
+    opinion = run(step(), example=defect(proven=False))
+    assert marks(opinion, card(steps=(step(outcome="not_tested"),), about=EDITED)) == {"example": "not_reached"}
+
+
+def test_wrong_output_hides_no_crash_in_a_saved_file():
+    saved, runs = step(6, "app.py", kind="file", end_line=9), {"line": 14, "text": "python app.py", "outcome": "failed"}
+    wrong = run(saved, step(**runs, explanation="2"), shown=defect(kind="wrong_output", line=18, error="2"))
+    crash = run(saved, step(**runs, explanation="NameError"), crash=defect())
+    assert marks(wrong, crash) == {"crash": "new", "shown": "not_reached"}
+    assert marks(crash, wrong) == {"crash": "fixed", "shown": "uncovered"}
