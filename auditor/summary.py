@@ -177,6 +177,8 @@ class RunEntry(Record):
     verdict: Verdict
     status: Status
     score: int | None
+    exit_code: ExitCode | None = None
+    """Of the run on its own. Null in results of format 1."""
     cell: str
 
 

@@ -3,7 +3,7 @@ import pytest
 from auditor.config import Audit, Runtime, Target
 from auditor.errors import RunEndedError, SetupError
 from auditor.journey.run_events import HostContacted, RepositoryCloned, SandboxClosed, SandboxOpened
-from auditor.reports.suite.folder import write_suite_reports
+from auditor.reports.suite.suite_folder import write_suite_reports
 from auditor.suite import read_results
 from tests.hub.runs import write_run
 

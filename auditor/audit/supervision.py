@@ -22,7 +22,7 @@ from auditor.journey.run_events import RunEnded, RunStarted
 from auditor.models import require_access
 from auditor.redaction import Redactor
 from auditor.reports.folder import JOURNEY, holding, write_reports
-from auditor.reports.suite.folder import set_aside_earlier
+from auditor.reports.suite.suite_folder import set_aside_earlier
 from auditor.scorecard import Scorecard
 from auditor.stops import Stop
 from auditor.threads import in_background

@@ -6,8 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from auditor.errors import UsageError
-from auditor.reports.folder import ARTIFACTS, JOURNEY, PAGES, PREVIOUS, SCORECARD
-from auditor.reports.suite.folder import SUMMARY
+from auditor.reports.folder import ARTIFACTS, JOURNEY, PAGES, PREVIOUS, SCORECARD, SUMMARY
 
 MAX_RUN_BYTES = 50_000_000
 

@@ -25,6 +25,8 @@ HTML_REPORT = "report.html"
 PATCH = "fix.patch"
 PAGES = "pages"
 PREVIOUS = "previous"
+SUMMARY = "summary.json"
+RUNS = "runs"
 # The journey comes last: it marks the folder as a run's, so a move that is cut short can be finished later.
 ARTIFACTS = (MARKDOWN_REPORT, HTML_REPORT, PATCH, PAGES, SCORECARD, JOURNEY)
 
@@ -72,7 +74,7 @@ def write_reports(folder: Path, events: Sequence[Event]) -> Scorecard:
     card = judge(events)
     write_atomically(folder / SCORECARD, card.model_dump_json(indent=2) + "\n")
     write_atomically(folder / MARKDOWN_REPORT, render_markdown(card))
-    write_atomically(folder / HTML_REPORT, render_html(card, events))
+    write_atomically(folder / HTML_REPORT, render_html(card, events, suite_link=_suite_link(folder)))
     if patch := patch_of(events):
         write_atomically(folder / PATCH, patch)
     for number, page in enumerate(pages_read(events), 1):
@@ -102,6 +104,12 @@ def write_atomically(file: Path, text: str) -> None:
 
 def slug(name: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", name.lower()))[:60].strip("-") or "untitled"
+
+
+def _suite_link(folder: Path) -> str:
+    """To the report of the suite that the run is a part of, if it is."""
+    runs = folder.resolve().parent
+    return f"../../{HTML_REPORT}" if runs.name == RUNS and (runs.parent / SUMMARY).is_file() else ""
 
 
 def _earlier_run_id(folder: Path) -> str:

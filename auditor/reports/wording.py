@@ -104,13 +104,15 @@ def tally(steps: Sequence[StepResult]) -> str:
     return f"{count(worked, 'step')} worked{caveat}, {failed} failed, {not_tested} not tested{known}"
 
 
+def verdict_tone(result: Verdict, score: float | None, exit_code: ExitCode | None) -> Tone:
+    """For a run, a cell or a suite. Only a pass that is Ready and exits with 0 is green."""
+    if result != "passed":
+        return "bad" if result == "fails" else "neutral"
+    return "good" if (score is None or score >= READY) and exit_code is ExitCode.OK else "warning"
+
+
 def _tone(card: Scorecard) -> Tone:
-    if card.mode == "no_docs" or card.verdict == "not_verified":
-        return "neutral"
-    if card.verdict == "fails":
-        return "bad"
-    is_ready = card.score is None or card.score >= READY
-    return "good" if is_ready and card.exit_code() is ExitCode.OK else "warning"
+    return "neutral" if card.mode == "no_docs" else verdict_tone(card.verdict, card.score, card.exit_code())
 
 
 def _score(card: Scorecard) -> str:

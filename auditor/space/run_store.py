@@ -21,9 +21,9 @@ from auditor.hub.client import Hub
 from auditor.hub.dataset import Dataset
 from auditor.hub.row import Row, row_of
 from auditor.journey.log import read_journey
-from auditor.reports.folder import JOURNEY, PREVIOUS, SCORECARD, is_held, read_scorecard
+from auditor.reports.folder import JOURNEY, PREVIOUS, RUNS, SCORECARD, SUMMARY, is_held, read_scorecard
 from auditor.reports.html import render_html
-from auditor.reports.suite.folder import RUNS, SUMMARY, read_summary
+from auditor.reports.suite.suite_folder import read_summary
 from auditor.scorecard import Scorecard
 from auditor.space.downloads import ZIP, file_link, report_link
 from auditor.space.visitors import Clock

@@ -18,8 +18,8 @@ from auditor.journey.log import read_journey
 from auditor.models import Allowance
 from auditor.models.meter import STAND_IN_PRICES, Tokens
 from auditor.redaction import Redactor
-from auditor.reports.folder import JOURNEY, holding
-from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier, write_suite_reports, write_summary
+from auditor.reports.folder import JOURNEY, SUMMARY, holding
+from auditor.reports.suite.suite_folder import read_summary, set_aside_earlier, write_suite_reports, write_summary
 from auditor.scorecard import Scorecard
 from auditor.stops import POLICIES, Stop
 from auditor.suite.attempts import Attempts, all_cards, is_settled

@@ -18,12 +18,13 @@ from auditor.reports.folder import (
     JOURNEY,
     PREVIOUS,
     SCORECARD,
+    SUMMARY,
     holding,
     read_scorecard,
     write_atomically,
     write_reports,
 )
-from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier, write_suite_reports, write_summary
+from auditor.reports.suite.suite_folder import read_summary, set_aside_earlier, write_suite_reports, write_summary
 from auditor.scorecard import Scorecard
 from auditor.scoring import RUBRIC_VERSION
 from auditor.stops import Stop

@@ -20,8 +20,7 @@ from auditor.errors import AuditError, UsageError
 from auditor.page import Code
 from auditor.record import Record
 from auditor.redaction import Redactor
-from auditor.reports.folder import slug
-from auditor.reports.suite.folder import RUNS
+from auditor.reports.folder import RUNS, slug
 from auditor.summary import CellOutline, Gate, Outline, Shard
 
 MAX_RUNS = 10_000

@@ -51,7 +51,13 @@ def summarize(
         cells=tuple(cells),
         runs=tuple(
             RunEntry(
-                run_id=card.run_id, path=path, verdict=card.verdict, status=card.status, score=card.score, cell=name
+                run_id=card.run_id,
+                path=path,
+                verdict=card.verdict,
+                status=card.status,
+                score=card.score,
+                exit_code=card.exit_code(),
+                cell=name,
             )
             for name, its in runs.items()
             for path, card, _ in its

@@ -46,6 +46,15 @@ def test_resume_gives_a_run_that_is_not_verified_no_second_try(cli):
     assert summary_of(first.folder)["runs"] == runs
 
 
+def test_a_run_links_back_to_its_suite_and_only_then(cli, visit):
+    write_audit(cli)
+    page = visit((cli("run", cli.folder).folder / "report.html").as_uri())
+    page.get_by_label("runs/hello-1: Passed").click()
+    page.get_by_role("link", name="All runs of this suite").click()
+    assert page.locator("#panel .result").inner_text() == "Passed"
+    assert "All runs" not in cli("run", "hello.toml", "--output", "runs/alone").read("report.html")
+
+
 def test_mending_the_first_of_two_faults_is_no_regression_and_putting_it_back_fixes_nothing(cli):
     example = "# Notes\n\n```python\nimport json\ntext = json.{}([1])\nprint(json.load_text(text))\n```\n"
     for name, call in (("before", "dump_text"), ("after", "dumps")):

@@ -10,7 +10,7 @@ import tomli_w
 from auditor import read_scorecard
 from auditor.hub.index import Index
 from auditor.journey.log import read_journey
-from auditor.reports.suite.folder import read_summary
+from auditor.reports.suite.suite_folder import read_summary
 from auditor.suite import read_results
 from tests.support.suites import summary_of
 

@@ -3,7 +3,7 @@ import io
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from auditor.reports.suite.folder import write_suite_reports
+from auditor.reports.suite.suite_folder import write_suite_reports
 from auditor.reports.suite.suite_markdown import render_markdown
 from auditor.reports.suite.suite_terminal import show_summary
 from auditor.reports.suite.suite_wording import verdict

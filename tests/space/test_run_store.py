@@ -1,7 +1,7 @@
 """What the Runs tab is given, and what it makes of it."""
 
 from auditor.reports.folder import holding, set_aside_earlier_run
-from auditor.reports.suite.folder import write_summary
+from auditor.reports.suite.suite_folder import write_summary
 from auditor.space import listing
 from auditor.space.run_store import LocalRunStore
 from tests.hub.runs import write_run

@@ -14,8 +14,8 @@ from auditor.scorecard import Scorecard
 __all__ = ["Views", "render_html", "run_context"]
 
 
-def render_html(card: Scorecard, events: Sequence[Event]) -> str:
-    return Views().render("report.html", **run_context(card, events))
+def render_html(card: Scorecard, events: Sequence[Event], *, suite_link: str = "") -> str:
+    return Views().render("report.html", suite_link=suite_link, **run_context(card, events))
 
 
 def run_context(card: Scorecard, events: Sequence[Event]) -> dict[str, object]:

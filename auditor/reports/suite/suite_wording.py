@@ -4,9 +4,18 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.wording import VERDICTS, Headline, Tone, dollars, kind_name, readiness, standing, tally
+from auditor.reports.wording import (
+    VERDICTS,
+    Headline,
+    Tone,
+    dollars,
+    kind_name,
+    readiness,
+    standing,
+    tally,
+    verdict_tone,
+)
 from auditor.scorecard import StepResult
-from auditor.scoring import READY
 from auditor.summary import Cell, FindingTally, RunEntry, Spread, Summary
 from auditor.text import count, one_line
 
@@ -49,7 +58,7 @@ def verdict(summary: Summary) -> Headline:
         verdicts = Counter(cell.verdict for cell in gating)
         counts = f"{verdicts['passed']} passed, {verdicts['fails']} failed, {verdicts['not_verified']} not verified"
         headline, objection = f"{lead}: of {len(gating)} cells, {counts}{_readiness(worst)}", _about_the_worst(worst)
-    tone = "neutral" if summary.interrupted and tone_of(worst) != "bad" else tone_of(worst)
+    tone = verdict_tone(summary.verdict, shown_score(worst), summary.exit_code)
     return Headline(tone, headline, f"{objection} {_extent(summary)}".strip())
 
 
@@ -100,14 +109,7 @@ def panel(summary: Summary) -> Panel:
 
 
 def tone_of(cell: Cell) -> Tone:
-    if cell.no_docs:
-        return "neutral"
-    if cell.verdict == "fails" or cell.exit_code is ExitCode.INCOMPLETE:
-        return "bad"
-    if cell.verdict == "not_verified":
-        return "neutral"
-    is_ready = not cell.score or cell.score.median >= READY
-    return "good" if is_ready and cell.exit_code is ExitCode.OK else "warning"
+    return "neutral" if cell.no_docs else verdict_tone(cell.verdict, shown_score(cell), cell.exit_code)
 
 
 def run_mark(run: RunEntry, cell: Cell) -> Mark:
@@ -116,11 +118,8 @@ def run_mark(run: RunEntry, cell: Cell) -> Mark:
     if cell.no_docs:
         return Mark("neutral", "✓" if is_complete else "✗" if task else "–", task or "invalid")
     words = ", ".join(filter(None, [VERDICTS[run.verdict], task]))
-    if run.verdict == "fails" or run.status == "incomplete":
-        return Mark("bad", "✗", words)
-    if run.verdict == "not_verified":
-        return Mark("neutral", "–", words)
-    return Mark("good" if run.score is None or run.score >= READY else "warning", "✓", words)
+    symbol = "✗" if run.verdict == "fails" or run.status == "incomplete" else "✓" if run.verdict == "passed" else "–"
+    return Mark(verdict_tone(run.verdict, run.score, run.exit_code), symbol, words)
 
 
 def cell_lines(cell: Cell) -> list[str]:

@@ -17,8 +17,8 @@ from auditor.errors import HubError
 from auditor.hub.client import Hub, checked_name
 from auditor.hub.deploy import SPACE_NAME
 from auditor.models.access import secret_variables
-from auditor.reports.folder import holding
-from auditor.reports.suite.folder import SUMMARY, read_summary, set_aside_earlier
+from auditor.reports.folder import SUMMARY, holding
+from auditor.reports.suite.suite_folder import read_summary, set_aside_earlier
 from auditor.suite.jobs.bundle import pack, plan_for_jobs
 from auditor.suite.jobs.job_spec import BUNDLE, REQUIREMENTS, RESULTS, JobSpec, unpack
 from auditor.suite.runner import GRACE_SECONDS, MAX_ATTEMPTS, SuiteOptions

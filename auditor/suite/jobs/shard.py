@@ -12,7 +12,7 @@ import zipfile
 from pathlib import Path
 
 from auditor.credentials import Credentials
-from auditor.reports.suite.folder import SUMMARY
+from auditor.reports.folder import SUMMARY
 from auditor.suite.jobs.job_spec import FILES, JOB_SPEC, RESULTS, JobSpec, unpack
 from auditor.suite.runner import OnResult, SuiteOptions, run_suite
 from auditor.suite.suite_plan import Slot, SuitePlan, outline_of, parse_shard

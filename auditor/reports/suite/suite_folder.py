@@ -8,13 +8,19 @@ from pydantic import ValidationError
 
 from auditor.errors import RunError, UsageError
 from auditor.reports.ci import CI_FILES, write_ci_files
-from auditor.reports.folder import HTML_REPORT, MARKDOWN_REPORT, PREVIOUS, set_aside_earlier_run, write_atomically
+from auditor.reports.folder import (
+    HTML_REPORT,
+    MARKDOWN_REPORT,
+    PREVIOUS,
+    RUNS,
+    SUMMARY,
+    set_aside_earlier_run,
+    write_atomically,
+)
 from auditor.reports.suite.suite_html import render_html
 from auditor.reports.suite.suite_markdown import render_markdown
 from auditor.summary import Summary
 
-SUMMARY = "summary.json"
-RUNS = "runs"
 # The summary comes last: it marks the folder as a suite's, so a move that is cut short can be finished later.
 _ARTIFACTS = (*CI_FILES, MARKDOWN_REPORT, HTML_REPORT, RUNS, SUMMARY)
 
