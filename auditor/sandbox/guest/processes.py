@@ -50,7 +50,7 @@ class Segment:
 
 
 def all_segments() -> list[Segment]:
-    with suppress(OSError):
+    with suppress(OSError, IndexError):
         return [Segment(line.split()) for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
     return []
 

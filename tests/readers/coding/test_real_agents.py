@@ -154,6 +154,7 @@ def test_a_real_agent_finishes_a_journey_without_the_key(audit, cli, provider, r
         moves.write('print("helo"); exit(3)'),
         moves.run("python app.py"),
         moves.edit('print("helo"); exit(3)', 'print("hello")'),
+        moves.run("python app.py"),
         moves.run(SURROUNDINGS),
         search_and_answer,
     ]
@@ -178,7 +179,7 @@ def test_a_real_agent_finishes_a_journey_without_the_key(audit, cli, provider, r
     assert [count for tool, count in card["tool_use"].items() if tool.endswith("read_docs")] == [1]
     written = [(file["path"], file["text"]) for file in events(outcome, "file_written", actor="reader")]
     assert written == [(APP, 'print("helo"); exit(3)\n'), (APP, 'print("hello")\n')]
-    failed, surroundings = events(outcome, "command_ran", actor="reader")
+    failed, _, surroundings = events(outcome, "command_ran", actor="reader")
     assert (failed["command"], failed["exit_code"], failed["stdout"].strip()) == ("python app.py", 3, "helo")
     node = f"v{card['provenance']['sandbox_tools']['node']}"
     assert surroundings["stdout"].split() == [node, "/workspace/.sandbox/python/bin/python", "21"]
@@ -217,6 +218,7 @@ def test_a_real_agent_gets_what_the_audit_adds_and_is_held_to_its_steps(audit, c
         plugins=plugins,
         mcp_servers={"acme": {"command": "python", "args": ["acme.py"]}},
         max_steps=4,
+        replay_with_secrets=True,
     )
 
     card = outcome.card
@@ -229,9 +231,9 @@ def test_a_real_agent_gets_what_the_audit_adds_and_is_held_to_its_steps(audit, c
 
 @pytest.mark.parametrize("name", ["anthropic", "google"])
 def test_opencode_speaks_to_the_other_providers_too(audit, name):
-    script = [_OPENCODE.write('print("helo")'), _OPENCODE.edit("helo", "hello"), "It greets."]
+    script = [_OPENCODE.write('print("helo")'), _OPENCODE.edit("helo", "hello"), _OPENCODE.run("python app.py")]
     outcome = audit("opencode", script, inference_provider=name)
-    assert (outcome.code, outcome.card["usage"]["steps"], outcome.card["provenance"]["hosts"]) == (0, 3, [])
+    assert (outcome.code, outcome.card["usage"]["steps"], outcome.card["provenance"]["hosts"]) == (0, 4, [])
     assert [file["text"] for file in events(outcome, "file_written")] == ['print("helo")\n', 'print("hello")\n']
 
 
