@@ -1,4 +1,4 @@
-"""From the form's fields to an audit. All that a visitor can choose is here; everything else is fixed."""
+"""Turns the form's fields into an audit. All that a visitor can choose is here; everything else is fixed."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The form, and the run that it starts."""
+"""The Audit tab: the form, who is signed in, and the run that the form starts."""
 
 from collections.abc import Callable
 
@@ -74,11 +74,12 @@ class AuditTab:
         app.load(self._run_view.restore, None, self._run_view.outputs, show_progress="hidden")
 
     def describe(self, journey: str, model: str, persona: str) -> tuple[object, ...]:
+        """Shows the task and the cost of these choices, and the fields that they need."""
         if_custom = [gr.update(visible=journey == self._manager.form.custom) for _ in range(2)]
         return self._terms_of(journey, model, persona), *if_custom
 
     def status(self, shown: str, request: gr.Request) -> object:
-        """Left alone when nothing has changed, so that a link keeps the keyboard's focus."""
+        """Shows who is signed in. With no change it sends nothing, so that a link keeps the keyboard's focus."""
         caller, settings = caller_of(request), self._manager.settings
         if (account := self._account_of(caller)) == shown:
             return gr.skip()

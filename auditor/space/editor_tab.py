@@ -61,6 +61,7 @@ class EditorTab:
             read.then(None, [opened, *draft], draft, js=_PREFER_DRAFT)
         gr.on([saved.change, file.change, text.change], None, draft, js=_KEEP_DRAFT, trigger_mode="multiple")
         save.click(self.save, [saved, file, text], [saved, source, notice], show_progress="hidden")
+        text.change(None, None, notice, js="() => ''")  # What was said of the old text no longer holds.
         validate.click(self.validate, [file, text], notice, show_progress="hidden")
         self._run_view.start_on(start, self.start, [file, text])
 

@@ -1,4 +1,4 @@
-"""Stands in front of Gradio: refuses other sites, and the parts of Gradio that this app has no use for."""
+"""Refuses requests from other sites, oversized ones, and those to parts of Gradio that this app does not use."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException

@@ -34,7 +34,7 @@ class RunView:
     def __init__(self, manager: RunManager, views: Views, placeholder: str = "") -> None:
         self._manager, self._views = manager, views
         self._key = gr.Textbox(visible=False)
-        self.notice, self._wait, self._downloads, self._publication = panel(), panel(), panel(), panel()
+        self.notice, self._wait, self._publication = panel(), panel(), panel()
         with gr.Row(elem_classes="actions"):
             self._stop = gr.Button("Stop", variant="stop", visible=False)
             self._confirmed = gr.Checkbox(
@@ -46,7 +46,7 @@ class RunView:
         self._upload_timer = gr.Timer(_UPLOAD_POLL_SECONDS, active=False)
         waiting = [self._wait, self._wait_timer]
         publishing = [self._publication, self._confirmed, self._publish, self._upload_timer]
-        self.outputs = [self._key, self.notice, self._downloads, self._stop, self._report, *waiting, *publishing]
+        self.outputs = [self._key, self.notice, self._stop, self._report, *waiting, *publishing]
         self._stop.click(self.stop, self._key, show_progress="hidden")
         self._publish.click(
             self.publish, [self._key, self._confirmed], [self.notice, *publishing], show_progress="hidden"
@@ -69,8 +69,8 @@ class RunView:
             yield {self.notice: self.refusal(error)}
             return
         try:
-            cleared = {self.notice: "", self._downloads: "", **self._show_wait(""), **self._show_publication(run)}
-            yield {**cleared, self._key: run.key, self._stop: gr.update(visible=True), **self._show_progress(run)}
+            begun = {self._key: run.key, self.notice: "", self._stop: gr.update(visible=True)}
+            yield begun | self._show_publication(run) | self._show_progress(run)
             while not run.done.wait(_REFRESH_SECONDS):
                 yield self._show_progress(run)
             yield self._show_result(run) | self._show_wait(self._manager.wait_for(caller))
@@ -108,17 +108,18 @@ class RunView:
         return {self._wait: notice, self._wait_timer: gr.Timer(active=bool(wait))}
 
     def _show_progress(self, run: LiveRun) -> Update:
-        # The empty panels undo a poll that was answered just after the run began.
-        return {self._report: self._views.render("progress.html", run=run), self._wait: "", self._publication: ""}
+        # Clearing the notices each time undoes a poll that was answered just after the run began.
+        progress = self._views.render("progress.html", run=run)
+        return {self._report: progress, self._publication: "", **self._show_wait("")}
 
     def _show_result(self, run: LiveRun) -> Update:
         # A confirmation never carries over from another run.
         shown = {self._key: run.key, self._stop: gr.update(visible=False), **self._show_publication(run, value=False)}
         if not run.card:
             return shown | {self.notice: self.refusal(run.problem), self._report: ""}
-        report = self._views.render("run.html", **run_context(run.card, read_journey(run.folder / JOURNEY)))
-        downloads = self._views.render("downloads.html", card=run.card, downloads=links(run.key, run.folder))
-        return shown | {self.notice: "", self._downloads: downloads, self._report: report}
+        context = run_context(run.card, read_journey(run.folder / JOURNEY))
+        report = self._views.render("result.html", downloads=links(run.key, run.folder), **context)
+        return shown | {self.notice: "", self._report: report}
 
     def _show_publication(self, run: LiveRun, **checkbox: Any) -> Update:
         status = self._manager.publisher.status(run)
