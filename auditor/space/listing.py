@@ -1,4 +1,4 @@
-"""Words, filters and sorts the table of runs, and lays out a target's history as a plot."""
+"""Fills, filters and sorts the table of runs, and lays out a target's history as a plot."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -120,7 +120,7 @@ def history_of(runs: Sequence[ListedRun], shown: Sequence[ListedRun], target: st
 
 
 def score_points(runs: Sequence[ListedRun]) -> list[Point]:
-    """A run with no score leaves a gap."""
+    """The points of those that have a score, each under its run's mark."""
     return [
         Point(100 * (index + 0.5) / len(runs), run.row.score, result_of(run).tone)
         for index, run in enumerate(runs)

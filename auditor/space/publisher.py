@@ -4,7 +4,8 @@ import logging
 from typing import Literal, NamedTuple
 
 from auditor import hub
-from auditor.errors import HubError, UsageError
+from auditor.errors import UsageError
+from auditor.redaction import Redactor
 from auditor.space.live_run import LiveRun, Upload
 from auditor.space.settings import Settings
 from auditor.space.visitors import Clock
@@ -62,8 +63,9 @@ class Publisher:
                 bucket=settings.bucket,
                 secrets=secrets,
             )
-        except HubError as error:
-            _log.error("A run was not published: %s", error)
+        except Exception as error:
+            scrub = Redactor([*secrets, settings.publish_token or ""]).scrub
+            _log.error("A run was not published: %s", scrub(repr(error)))
             raise
         self.count += 1
         for note in publication.notes:

@@ -69,7 +69,7 @@ class RunView:
             yield {self.notice: self.refusal(error)}
             return
         try:
-            begun = {self._key: run.key, self.notice: "", self._stop: gr.update(visible=True)}
+            begun = {self.notice: "", self._stop: gr.update(visible=True)}
             yield begun | self._show_publication(run) | self._show_progress(run)
             while not run.done.wait(_REFRESH_SECONDS):
                 yield self._show_progress(run)
@@ -110,7 +110,7 @@ class RunView:
     def _show_progress(self, run: LiveRun) -> Update:
         # Clearing the notices each time undoes a poll that was answered just after the run began.
         progress = self._views.render("progress.html", run=run)
-        return {self._report: progress, self._publication: "", **self._show_wait("")}
+        return {self._key: run.key, self._report: progress, self._publication: "", **self._show_wait("")}
 
     def _show_result(self, run: LiveRun) -> Update:
         # A confirmation never carries over from another run.

@@ -120,9 +120,7 @@ def test_from_signed_out_through_a_live_curated_run_to_a_published_row(space, vi
     seen.append("live, while the model had yet to answer")
     expect(page.get_by_text("Published.")).to_be_visible()
     expect(page.locator(".headline")).to_have_text(READY)
-    expect(page.get_by_text("This run:")).to_contain_text(
-        re.compile(r"model: \$0\.\d+ · sandbox: \$0")
-    )
+    expect(page.get_by_text("This run:")).to_contain_text(re.compile(r"model: \$0\.\d+ · sandbox: \$0"))
     expect(page.get_by_text("You can run another audit in 10 minutes.")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("link", name="run.zip").click()

@@ -1,10 +1,13 @@
 """What the Runs tab is given, and what it makes of it."""
 
+import pytest
+
+from auditor.errors import AuditError
 from auditor.reports.folder import holding, set_aside_earlier_run
 from auditor.reports.suite.suite_folder import write_summary
 from auditor.space import listing
-from auditor.space.run_store import LocalRunStore
-from tests.hub.runs import write_run
+from auditor.space.run_store import LocalRunStore, PublishedRunStore
+from tests.hub.runs import DATASET, write_run
 from tests.support.audits import REPOSITORY
 from tests.support.suites import card, results
 
@@ -41,6 +44,19 @@ def test_runs_stored_in_format_1_are_listed_and_reported_with_a_verdict():
     runs = listing.selection(store.load().runs, "Worst first", verdict="Fails")
     assert [listing.cells_of(run).score for run in runs] == ["45/100", "79/100"]
     assert "<title>Fails" in store.report_of(runs[0].key)
+
+
+def test_a_run_published_in_format_1_is_listed_and_reported_with_a_verdict(hub_server):
+    stored, dataset = REPOSITORY / "tests/formats/1", hub_server.create("dataset", DATASET)
+    dataset.commit({"data/runs.jsonl": (stored / "dataset/data/runs.jsonl").read_bytes()})
+    store = PublishedRunStore(DATASET, lambda: 0, lambda: 0)
+    [run] = listing.selection(store.load().runs, "Worst first", "literal", "Fails")
+    with pytest.raises(AuditError):
+        store.report_of(run.key)
+    files = (stored / "suite/runs/notes-literal-1").iterdir()
+    dataset.commit({f"{run.row.path}/{file.name}": file.read_bytes() for file in files})
+    assert "<title>Fails" in store.report_of(run.key)
+    assert store.report_of("not-listed") is None
 
 
 def test_variants_models_and_tasks_are_told_apart_in_the_table_and_the_plot(tmp_path):
