@@ -23,17 +23,21 @@ from auditor.text import count
 
 _NEW_FILE = "audit.toml"
 # Unsaved changes are kept in the browser, for each file that was opened, so they outlast the tab and the app.
-_KEEP_DRAFT = """(key, saved, file, text) =>
-    text === saved ? localStorage.removeItem(key) : localStorage.setItem(key, JSON.stringify([key, saved, file, text]))
-"""
-_PREFER_DRAFT = """(opened, ...shown) =>
-    opened ? JSON.parse(localStorage.getItem(JSON.parse(opened)[0]) ?? opened) : shown
-"""
-_DROP_DRAFT = "(key) => localStorage.removeItem(key)"
+_KEEP_DRAFT = """(key, saved, file, text) => {
+    if (!file && !text) return;  // Gradio empties the fields if it renders the tab while they are being filled.
+    if (text === saved) localStorage.removeItem(key);
+    else localStorage.setItem(key, JSON.stringify([key, saved, file, text]));
+}"""
+_PREFER_DRAFT = """(opened, key, saved, file, text) => {
+    const openedKey = opened && JSON.parse(opened)[0];
+    if (!opened || (openedKey === key && file && text !== saved)) return [key, saved, file, text];
+    return JSON.parse(localStorage.getItem(openedKey) ?? opened);
+}"""
+_DROP_DRAFT = "(key) => { localStorage.removeItem(key); return ''; }"
 
 
 class EditorTab:
-    def __init__(self, manager: RunManager, views: Views, page: gr.Blocks) -> None:
+    def __init__(self, manager: RunManager, views: Views, page: gr.Blocks, tab: gr.Tab) -> None:
         self._manager, self._views = manager, views
         sources = _sources()
         with gr.Column(elem_classes="sheet"):
@@ -55,8 +59,9 @@ class EditorTab:
         self._run_view = RunView(manager, views)
         draft, notice = [key, saved, file, text], self._run_view.notice
 
-        restored, discarded = remember(page, "editor", [source]), discard.click(None, key, js=_DROP_DRAFT)
-        for on_event in (restored.then, discarded.then, source.change):
+        remember(page, "editor", [source])
+        discarded = discard.click(None, key, key, js=_DROP_DRAFT)
+        for on_event in (tab.select, discarded.then, source.change):
             read = on_event(self.open_file, source, [opened, notice], show_progress="hidden")
             read.then(None, [opened, *draft], draft, js=_PREFER_DRAFT)
         gr.on([saved.change, file.change, text.change], None, draft, js=_KEEP_DRAFT, trigger_mode="multiple")

@@ -52,8 +52,8 @@ def _add_local_tabs(page: gr.Blocks, manager: RunManager, views: Views, store: L
         runs.connect(page.load, tab.select)
     with gr.Tab("Compare") as tab:
         CompareTab(store, views, tab)
-    with gr.Tab("Editor"):
-        EditorTab(manager, views, page)
+    with gr.Tab("Editor") as tab:
+        EditorTab(manager, views, page, tab)
 
 
 def theme() -> gr.themes.Base:

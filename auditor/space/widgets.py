@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import gradio as gr
-from gradio.events import Dependency
 
 
 def panel(html: str = "") -> gr.HTML:
@@ -12,8 +11,8 @@ def panel(html: str = "") -> gr.HTML:
     return gr.HTML(html, elem_classes="ra", apply_default_css=False, js_on_load=None, padding=False)
 
 
-def remember(page: gr.Blocks, name: str, fields: Sequence[Any]) -> Dependency:
-    """Keeps the fields' values in the browser tab, over a reload or a sign-in. Returns the event that restores them."""
+def remember(page: gr.Blocks, name: str, fields: Sequence[Any]) -> None:
+    """Keeps the fields' values in the browser tab, over a reload or a sign-in."""
     store = f"(...values) => remembered.set('{name}', values)"
     gr.on([field.change for field in fields], None, fields, js=store, trigger_mode="multiple")
-    return page.load(None, fields, fields, js=f"(...values) => remembered.get('{name}') ?? values")
+    page.load(None, fields, fields, js=f"(...values) => remembered.get('{name}') ?? values")
