@@ -1,10 +1,11 @@
 """Brings stored results up to today's formats as they are read. The files stay as they are."""
 
 import re
+import zlib
 from collections import Counter
 from typing import Any
 
-from auditor.reasons import SENTENCES, Reason
+from auditor.reasons import SENTENCES, Guess, Reason
 
 Json = dict[str, Any]
 
@@ -32,7 +33,8 @@ def upgrade_scorecard(card: Json) -> Json:
 
 def upgrade_finding(finding: Json) -> Json:
     """Takes a finding of format 1."""
-    return finding | {"fails": bool(finding.get("proven")) and finding["blame"] == "docs"}
+    fails = bool(finding.get("proven")) and finding["blame"] == "docs"
+    return finding | {"fails": fails, "fix_sought": finding.get("fix_verified") or "No fix was" in finding["basis"]}
 
 
 def upgrade_summary(summary: Json) -> Json:
@@ -73,17 +75,39 @@ def upgrade_row(row: Json) -> Json:
 
 
 def upgrade_event(event: Json) -> Json:
-    """Takes an event from a journey of format 1, which gave reasons as sentences."""
-    if event["type"] == "run_started":
-        return event | {"schema_version": 2}
-    if event["type"] != "instruction_tried":
-        return event
-    attempt = dict(event["attempt"])
-    instruction = dict(attempt["instruction"])
-    instruction.pop("optional", None)
-    instruction["skip"] = _why(instruction.pop("skip_reason", ""))
-    attempt["why"] = _why(attempt.pop("reason", ""))
-    return event | {"attempt": attempt | {"instruction": instruction}}
+    """Takes an event from a journey of format 1, which held sentences and conclusions where there are now facts."""
+    match event["type"]:
+        case "run_started":
+            return event | {"schema_version": 2}
+        case "patch_verified":
+            return event | {"still_failing": list(map(_failure, event.get("still_failing", [])))}
+        case "instruction_tried":
+            old = event["attempt"]
+            attempt = _only(old, "outcome events urls") | {
+                "step": _step(old["instruction"]),
+                "why": _why(old["reason"]),
+            }
+            failure = old["failure"] and _failure(old["failure"])
+            return event | {"type": "step_tried", "attempt": attempt | {"failure": failure}}
+    return event
+
+
+def _step(old: Json) -> Json:
+    kept = "kind page line end_line text path lines language block section shown warning placeholder edit scratch"
+    return _only(old, f"{kept} implied packages whole fresh") | {
+        "id": f"{old['page']}:{old['line']}:{old['kind']}:{zlib.crc32(old['text'].encode())}",
+        "skip": _why(old["skip_reason"]),
+        "guess": Guess.UNKNOWN if old["guess"] else None,
+    }
+
+
+def _failure(old: Json) -> Json:
+    found = "missing_import" if " " in old["correction"] else "similar_program"
+    return _only(old, "page line end_line quote error symptom held_back") | {found: old["correction"]}
+
+
+def _only(record: Json, keys: str) -> Json:
+    return {key: record[key] for key in keys.split()}
 
 
 def _why(sentence: str) -> Json | None:

@@ -39,6 +39,8 @@ class Tab(Record):
     group: int
     """Tabs that share this number are alternatives to each other."""
     label: str
+    default: bool = False
+    """The page marks it as the one that is open at first."""
     parent: "Tab | None" = None
     """The tab that this one's group sits in."""
 
@@ -82,3 +84,5 @@ class Page(Record):
     """The text as fetched or saved, without a BOM. Line numbers count its lines."""
     blocks: tuple[Block, ...]
     links: tuple[Link, ...] = ()
+    is_narrowed: bool = False
+    """`blocks` are those of one section."""

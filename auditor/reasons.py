@@ -17,6 +17,7 @@ class Reason(StrEnum):
     OTHER_VERSION = "other_version"
     TROUBLESHOOTING = "troubleshooting"
     OWNER_SKIP = "owner_skip"
+    COUNTER_EXAMPLE = "counter_example"
     MENTIONED = "mentioned"
     PROVIDED = "provided"
     OPENS_A_PROGRAM = "opens_a_program"
@@ -38,6 +39,7 @@ class Reason(StrEnum):
     IN_WORDS = "in_words"
     NOT_INCLUDED = "not_included"
     NOT_WRITTEN = "not_written"
+    BEHIND_ACCEPTED = "behind_accepted"
     NEVER_RUN = "never_run"
     OUT_OF_TIME = "out_of_time"
     TIMED_OUT = "timed_out"
@@ -66,6 +68,7 @@ NOT_APPLICABLE = {
     Reason.OTHER_VERSION: "it describes other versions",
     Reason.TROUBLESHOOTING: "it is about something going wrong",
     Reason.OWNER_SKIP: "{} says to skip it",
+    Reason.COUNTER_EXAMPLE: "it shows what not to do",
     Reason.MENTIONED: "a sentence only mentions it",
     Reason.PROVIDED: "the audit's set-up has installed it, in the version to test",
     Reason.OPENS_A_PROGRAM: "it opens an editor, a browser or a prompt",
@@ -88,6 +91,7 @@ NOT_TESTED = {
     Reason.IN_WORDS: "it asks for an edit in words",
     Reason.NOT_INCLUDED: "its code is in a file that could not be included: {}",
     Reason.NOT_WRITTEN: "it could not be written: {}",
+    Reason.BEHIND_ACCEPTED: "it cannot be reached behind the accepted fault at line {}",
     Reason.NEVER_RUN: "it is saved, and nothing that ran uses it",
     Reason.OUT_OF_TIME: "the run's time was up",
     Reason.TIMED_OUT: "it did not finish in time",
@@ -107,6 +111,31 @@ NOT_COMPARED = {
     Reason.OTHER_LAYOUT: "its output is laid out too differently from the page's",
 }
 SENTENCES = NOT_APPLICABLE | NOT_TESTED | BLOCKED | NOT_COMPARED
+
+
+class Guess(StrEnum):
+    """What a rule assumed where the page does not say."""
+
+    FILE_NAME = "file_name"
+    ADDED_TO_FILE = "added_to_file"
+    UNMADE_CHANGE = "unmade_change"
+    PARTS_LEFT_OUT = "parts_left_out"
+    OTHER_INSTALLER = "other_installer"
+    FROM_SENTENCE = "from_sentence"
+    TYPES_IGNORED = "types_ignored"
+    UNKNOWN = "unknown"
+
+
+GUESSES = {
+    Guess.FILE_NAME: "We took the block at line {line} to be `{path}`.",
+    Guess.ADDED_TO_FILE: "We added the block at line {line} to `{path}`.",
+    Guess.UNMADE_CHANGE: "A block before line {line} may be a change to the file that it runs, and we did not make it.",
+    Guess.PARTS_LEFT_OUT: "The example at line {line} leaves parts out.",
+    Guess.OTHER_INSTALLER: "At line {line} we used the sandbox's own installer in place of the page's.",
+    Guess.FROM_SENTENCE: "We took line {line} from a sentence, which may only mention it.",
+    Guess.TYPES_IGNORED: "We ran the block at line {line} without its compiler.",
+    Guess.UNKNOWN: "We had to guess what the block at line {line} means.",
+}
 
 
 class Why(Record):

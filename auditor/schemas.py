@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from auditor.config import Audit
+from auditor.config.plan_file import PlanFile
 from auditor.config.suite import SuiteTables
 from auditor.scorecard import Scorecard
 from auditor.summary import Summary
@@ -18,6 +19,10 @@ def scorecard_schema() -> dict[str, Any]:
 
 def summary_schema() -> dict[str, Any]:
     return _DIALECT | Summary.model_json_schema(mode="serialization")
+
+
+def plan_schema() -> dict[str, Any]:
+    return _DIALECT | PlanFile.model_json_schema()
 
 
 def audit_schema() -> dict[str, Any]:
@@ -36,6 +41,7 @@ SCHEMAS: dict[str, Callable[[], dict[str, Any]]] = {
     "scorecard.schema.json": scorecard_schema,
     "summary.schema.json": summary_schema,
     "audit.schema.json": audit_schema,
+    "plan.schema.json": plan_schema,
 }
 
 

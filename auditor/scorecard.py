@@ -47,6 +47,8 @@ class Finding(Record):
     """Why the blame falls where it does, or why it cannot be placed."""
     fails: bool = False
     """A step failed here as the page wrote it, and the environment does not explain that. The cause may be unknown."""
+    fix_sought: bool = False
+    """`--fix` took it up, with or without success."""
     fix_verified: bool = False
     """The suggestion is in `fix.patch`, and this step passed with it in a fresh sandbox."""
     events: tuple[int, ...] = ()

@@ -24,6 +24,15 @@ _LOOKALIKE_NAMES = {
 }
 _MEANT = {"space": " ", "wide": " ", "unseen": "", "double": '"', "single": "'", "dash": "-"}
 
+LOCAL_URL = re.compile(
+    r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0):(?P<port>\d+)(?P<path>(?:/[^\s`'\"<>)\]*]*)?)"
+)
+_WORD = re.compile(r"[\w$-]+")
+
+
+def words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
 
 def printable(text: str) -> str:
     """Unable to steer a terminal."""

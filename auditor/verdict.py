@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from auditor import scoring
-from auditor.evidence.assertions import assertions_of, tool_use_of
-from auditor.evidence.blame.tracing import traces_of
-from auditor.evidence.diagnosis import diagnoses_of
-from auditor.evidence.facts import checks_of, provenance_of, start_of, unfinished_commands, usage_of
-from auditor.evidence.findings import Conclusions, conclusions_of
+from auditor.diagnosis.agent.tracing import traces_of
+from auditor.diagnosis.assertion_results import assertions_of, tool_use_of
+from auditor.diagnosis.behaviour import diagnoses_of
+from auditor.diagnosis.conclusions import Conclusions, conclusions_of
+from auditor.diagnosis.journey_facts import checks_of, provenance_of, start_of, unfinished_commands, usage_of
+from auditor.diagnosis.judgement import Judgement
 from auditor.journey.event import Event, every, first
 from auditor.journey.run_events import RunEnded, SandboxClosed
 from auditor.scorecard import Coverage, Mode, Scorecard, Skipped, Status, StepResult
@@ -16,7 +17,10 @@ from auditor.stops import POLICIES, Stop
 
 def judge(events: Sequence[Event]) -> Scorecard:
     start, checks = start_of(events), checks_of(events)
-    conclusions = conclusions_of(events)
+    end = first(RunEnded, events)
+    # After an error of our own, the code that draws conclusions may be what is broken.
+    has_crashed = end is not None and end.stop is Stop.CRASHED
+    conclusions = Conclusions(Judgement("not_verified"), []) if has_crashed else conclusions_of(events)
     judgement, findings, _ = conclusions
     audit = start.audit
     stop, detail = _how_it_ended(events, conclusions)
@@ -46,11 +50,11 @@ def judge(events: Sequence[Event]) -> Scorecard:
         findings=scored.findings if scored else tuple(findings),
         steps=judgement.steps,
         coverage=_coverage(judgement.steps),
-        traces=traces_of(events),
+        traces=() if has_crashed else traces_of(events),
         assertions=assertions_of(events),
         diagnoses=diagnoses_of(events),
         tool_use=tool_use_of(events),
-        warnings=tuple(closed.problem for closed in every(SandboxClosed, events) if closed.problem),
+        warnings=(*(closed.problem for closed in every(SandboxClosed, events) if closed.problem), *judgement.warnings),
         usage=usage_of(events),
         provenance=provenance_of(events, scoring.RUBRIC_VERSION),
     )

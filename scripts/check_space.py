@@ -12,7 +12,7 @@ from huggingface_hub import RepoCard
 from auditor.hub.deploy import space_files
 
 # What a run imports only once it has begun.
-LATE_IMPORTS = "import auditor.readers.agent.reader, auditor.sandbox.hf.backend, auditor.experiments.fixing"
+LATE_IMPORTS = "import auditor.readers.agent.reader, auditor.sandbox.hf.backend, auditor.repair"
 SPACE_VARIABLES = {
     "SPACE_ID": "acme/readiness-audit",
     "OAUTH_CLIENT_ID": "unused",

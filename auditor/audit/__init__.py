@@ -1,4 +1,4 @@
-"""One run of an audit. `conduct.py` tells it from top to bottom."""
+"""One run of an audit. `pipeline.py` tells it from top to bottom."""
 
 from auditor.audit.options import RunOptions
 from auditor.audit.supervision import run_audit

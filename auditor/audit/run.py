@@ -1,7 +1,7 @@
 """A run in progress: what its stages share, and what must be let go at its end."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from importlib import import_module
 
@@ -9,18 +9,23 @@ from auditor.audit.options import RunOptions
 from auditor.config import Audit, Runtime
 from auditor.config.additions import Additions, packed, read_additions
 from auditor.config.readers import CODING_READERS
+from auditor.diagnosis.journey_facts import pages_read
 from auditor.docs import open_docs
-from auditor.errors import DocsUnavailableError, PageError, RunEndedError
+from auditor.errors import DocsUnavailableError, PageError, RunEndedError, UsageError
 from auditor.experiments.checks import try_checks_beforehand
 from auditor.experiments.sharing import conditions_of
 from auditor.journey.event import PRECHECK
 from auditor.journey.log import Journey
+from auditor.journey.replay_events import PlanMade
 from auditor.journey.run_events import PageFailed, PageRead
 from auditor.page import Page
-from auditor.readers.literal import LiteralReader, language_of
+from auditor.plan import draft_plan, ecosystem_for
+from auditor.readers.literal import LiteralReader
 from auditor.readers.protocol import Reader
 from auditor.sandbox import choose_backend
 from auditor.sandbox.protocol import Backend, SandboxSpec
+from auditor.steps import Plan
+from auditor.trials import Trials
 from auditor.workspace import Workspaces
 
 
@@ -48,21 +53,47 @@ class Run:
     def additions(self) -> Additions:
         return read_additions(self.audit.runtime, self.options.base)
 
-    def read_entry(self) -> Page:
+    @cached_property
+    def pages(self) -> list[Page]:
+        """The entry page, and those that are to be followed after it."""
         try:
-            entry = self.docs.entry()
+            pages = self.docs.in_order(self.audit.target.then_pages)
         except PageError as error:
             self.journey.record(PageFailed(url=error.url, problem=error.problem, detail=error.detail))
             raise DocsUnavailableError(str(error)) from error
-        # With no docs the page only chooses the sandbox's image, which must be that of the other arms.
-        return entry if self.audit.runtime.no_docs else self.journey.record(PageRead(page=entry)).page
+        # With no docs the pages only choose the sandbox's image, which must be that of the other arms.
+        return (
+            pages if self.audit.runtime.no_docs else [self.journey.record(PageRead(page=page)).page for page in pages]
+        )
 
-    def workspaces_for(self, entry: Page) -> Workspaces:
+    @cached_property
+    def plan(self) -> Plan:
+        target = self.audit.target
+        try:
+            plan = draft_plan(self.pages, target.blocks, strict=bool(target.plan))
+        except UsageError as error:
+            raise UsageError(f"{target.plan}: {error}") from None
+        if not self.audit.runtime.no_docs:
+            self.journey.record(PlanMade(plan=plan))
+        return plan
+
+    def plan_other_pages(self) -> tuple[list[Plan], list[Page]]:
+        """Plans each further page that an agent has read. Returns all plans and pages, the run's own first."""
+        plans, pages = [self.plan], list(self.pages)
+        for url in dict.fromkeys(page.url for page in pages_read(self.journey.events)):
+            with suppress(PageError):
+                if url not in self.plan.pages:
+                    pages.append(self.docs.read(url))
+                    plans.append(draft_plan(pages[-1:], self.audit.target.blocks))
+                    self.journey.record(PlanMade(plan=plans[-1]))
+        return plans, pages
+
+    def open_workspaces(self) -> Workspaces:
         runtime, credentials = self.audit.runtime, self.options.credentials
         spec = SandboxSpec(
             run_id=self.id,
             image=runtime.docker_image,
-            language=language_of(entry),
+            language="node" if ecosystem_for(self.plan).runtime == "node" else "python",
             env={**runtime.env, **credentials.secrets},
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,
@@ -83,15 +114,9 @@ class Run:
 
         self.options.experiments.once((PRECHECK, conditions_of(self.audit)), [PRECHECK], self.journey, make)
 
-    def try_fixes(self, workspaces: Workspaces) -> None:
-        if self.options.fix:
-            from auditor.experiments.fixing import try_fixes
-
-            try_fixes(self.audit, self.docs, self.options.base, workspaces, self.journey)
-
-    def reader(self, workspaces: Workspaces) -> Reader:
+    def reader(self, trials: Trials) -> Reader:
         if not self.audit.runtime.has_agent:
-            return LiteralReader(self.audit, workspaces)
+            return LiteralReader(self.plan, trials)
         options = self.options
         if self.audit.runtime.reader in CODING_READERS:
             from auditor.readers.coding import CodingReader

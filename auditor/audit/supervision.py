@@ -12,10 +12,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from auditor import __version__
-from auditor.audit.conduct import conduct
 from auditor.audit.options import RunOptions
+from auditor.audit.pipeline import run_pipeline
 from auditor.audit.run import Run
 from auditor.config import Audit
+from auditor.diagnosis.conclusions import conclusions_of
 from auditor.errors import RunError, UsageError
 from auditor.journey.log import Journey
 from auditor.journey.run_events import RunEnded, RunStarted
@@ -42,7 +43,7 @@ def run_audit(audit: Audit, folder: Path, options: RunOptions) -> Scorecard:
         run = Run(journey.record(_beginning(audit, options)).run_id, audit, options, journey)
         end = RunEnded(stop=Stop.INTERRUPTED)
         try:
-            end = _outcome(run, in_background(lambda: conduct(run)))
+            end = _outcome(run, in_background(lambda: run_pipeline(run)))
         except UsageError as error:
             end = RunEnded(stop=Stop.NOTHING_TO_TEST, detail=str(error))
             raise
@@ -80,8 +81,13 @@ def _outcome(run: Run, work: Future[Stop]) -> RunEnded:
             return RunEnded(stop=Stop.INTERRUPTED)
         if isinstance(error, RunError):
             return RunEnded(stop=error.stop, detail=str(error))
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        return RunEnded(stop=Stop.CRASHED, detail=f"{error!r} in {Path(where.filename).name}, line {where.lineno}")
+        return _crashed(error)
+
+
+def _crashed(error: Exception) -> RunEnded:
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    detail = f"{error!r} in {Path(where.filename).name}, line {where.lineno}. The traceback is in {JOURNEY}"
+    return RunEnded(stop=Stop.CRASHED, detail=detail, traceback="".join(traceback.format_exception(error)))
 
 
 def _as_it_counts(stop: Stop, run: Run) -> RunEnded:
@@ -92,6 +98,10 @@ def _as_it_counts(stop: Stop, run: Run) -> RunEnded:
 
 
 def _conclude(journey: Journey, end: RunEnded, folder: Path) -> Scorecard:
+    try:
+        conclusions_of(journey.events)
+    except Exception as error:  # Found before the end is recorded, so that the journey can tell of it.
+        end = _crashed(error)
     with suppress(RunError):  # The event is kept in memory, and the reports may still fit on the disk.
         journey.record(end)
     try:

@@ -17,6 +17,7 @@ from auditor.cli.doctor import doctor
 from auditor.cli.errors import say_error
 from auditor.cli.init import init
 from auditor.cli.merge import merge
+from auditor.cli.plan import plan
 from auditor.cli.publish import publish
 from auditor.cli.report import report
 from auditor.cli.run import run
@@ -27,7 +28,7 @@ from auditor.cli.validate import validate
 from auditor.errors import AuditError, UsageError
 from auditor.exit_codes import ExitCode
 
-COMMANDS = (demo, check, init, validate, run, report, compare, merge, ui, publish, deploy, doctor, shell)
+COMMANDS = (demo, check, plan, init, validate, run, report, compare, merge, ui, publish, deploy, doctor, shell)
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 

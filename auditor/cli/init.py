@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from auditor.cli.options import Env, Network, Page, Sandbox, Setup
-from auditor.errors import UsageError
+from auditor.cli.toml_output import may_replace, save
 from auditor.exit_codes import ExitCode
 from auditor.text import one_line
 
@@ -32,35 +32,18 @@ def init(
 
     audit = audit_of_page(page, setup=setup or (), env=env or (), network=network, sandbox=sandbox)
     asks = not yes and sys.stdin.isatty()
-    may_replace = _may_replace(output, asks=asks)
+    replaces = may_replace(output, asks=asks)
     with progress() as listener:
         draft = draft_audit(audit, listener)
     show_draft(console(), draft)
     if draft.kept:
         if asks:
             draft = replace(draft, name=_ask("The audit's name", draft.name), task=_ask("The task", draft.task))
-        _save(output, render_toml(draft, audit, output), may_replace=may_replace)
+        save(output, render_toml(draft, audit, output), replace=replaces)
     show_next_step(console(), draft, audit, output)
     return ExitCode.OK if draft.kept else ExitCode.INVALID
-
-
-def _may_replace(file: Path, *, asks: bool) -> bool:
-    if file.suffix.lower() != ".toml" or file.is_dir():
-        raise UsageError(f"--output: expected a file's name that ends in .toml, not {file}")
-    if file.exists() and not (asks and typer.confirm(f"{one_line(str(file))} exists. Replace it?")):
-        raise UsageError(f"{file} exists, and was left as it is; name another file with --output")
-    return file.exists()
 
 
 def _ask(question: str, default: str) -> str:
     typer.echo(f"\n{question}: {default}")
     return one_line(typer.prompt("Enter keeps it, or type another", default="", show_default=False)) or default
-
-
-def _save(file: Path, text: str, *, may_replace: bool) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("wb" if may_replace else "xb") as stream:
-            stream.write(text.encode())
-    except OSError as error:
-        raise UsageError(f"{file}: {error.strerror}") from None

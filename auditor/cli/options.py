@@ -32,3 +32,9 @@ Network = Annotated[
         "--network", metavar="MODE", help="public (the default), packages or none.", autocompletion=lambda: NETWORKS
     ),
 ]
+Template = Annotated[
+    str | None,
+    typer.Option(
+        "--template", metavar="DIR", help="Copy this folder into the sandbox, for a page that assumes a clone."
+    ),
+]

@@ -11,7 +11,7 @@ def report(
 ) -> int:
     """Score and render a run or a suite again, from its journeys."""
     from auditor.cli.presenting import present_run, present_suite
-    from auditor.evidence.facts import start_of
+    from auditor.diagnosis.journey_facts import start_of
     from auditor.journey.log import read_journey
     from auditor.reports.folder import JOURNEY, holding, write_reports
     from auditor.suite.stored_results import is_suite, report_suite

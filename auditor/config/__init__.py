@@ -1,6 +1,6 @@
 """An audit's TOML file."""
 
 from auditor.config.loading import load_audit, parse_audit
-from auditor.config.tables import Audit, BlockRule, Runtime, Target
+from auditor.config.tables import Audit, Runtime, Target
 
-__all__ = ["Audit", "BlockRule", "Runtime", "Target", "load_audit", "parse_audit"]
+__all__ = ["Audit", "Runtime", "Target", "load_audit", "parse_audit"]

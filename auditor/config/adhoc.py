@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from auditor.config.additions import read_additions
-from auditor.config.loading import parse_audit, require_docs
+from auditor.config.loading import load_plan, parse_audit, require_docs, with_plan
+from auditor.config.plan_file import further_pages
 from auditor.config.tables import Audit
 from auditor.errors import UsageError
 from auditor.redaction import names_a_credential
@@ -22,7 +23,7 @@ _OPTION_NAMES = {
 
 def audit_of_page(
     page: str,
-    *,
+    *later_pages: str,
     setup: Sequence[str] = (),
     env: Sequence[str] = (),
     network: str | None = None,
@@ -36,7 +37,7 @@ def audit_of_page(
         raise UsageError(f"--env: {name} looks like a credential. A key needs an audit, which `init` drafts")
     try:
         audit = parse_audit(
-            {"target": {"name": page, "docs_url": page}},
+            {"target": {"name": page, "docs_url": page, **further_pages([page, *later_pages])}},
             reader="literal",
             setup_commands=setup,
             env=dict(pair.split("=", 1) for pair in env),
@@ -49,4 +50,19 @@ def audit_of_page(
     except UsageError as error:
         key = next((key for key in _OPTION_NAMES if str(error).startswith(key)), "")
         raise UsageError(_OPTION_NAMES.get(key, "") + str(error).removeprefix(key)) from None
+    return audit
+
+
+def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
+    """A check of the plan's pages, whose paths start from the plan's folder."""
+    page = load_plan(file).pages[0]
+    tables = with_plan({"target": {"name": page, "docs_url": page, "plan": file.name}}, file.parent)
+    try:
+        audit = parse_audit(tables, reader="literal", sandbox_backend=sandbox)
+        require_docs(audit, file.parent)
+        read_additions(audit.runtime, file.parent)
+    except UsageError as error:
+        key = next((key for key in _OPTION_NAMES if str(error).startswith(key)), "")
+        name = _OPTION_NAMES.get(key, "").removeprefix("--").replace("PAGE", "pages")
+        raise UsageError(f"{file}: {name}{str(error).removeprefix(key)}") from None
     return audit

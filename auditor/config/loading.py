@@ -13,6 +13,8 @@ from pydantic_core import ErrorDetails
 from auditor.config.additions import read_additions
 from auditor.config.checks import FORM_TAGS
 from auditor.config.commands import faults_in_checks, faults_in_runtime, host_bash
+from auditor.config.plan_entry import PlanEntry, name_entry
+from auditor.config.plan_file import PlanFile
 from auditor.config.readers import fitted_to
 from auditor.config.suite import Arm, SuiteTables, Variant, reader_label
 from auditor.config.syntax import parse_toml
@@ -30,6 +32,10 @@ _EXPECTED_TYPES = {
     "model_type": "expected a table",
     "dict_type": "expected a table",
     "missing": "is missing",
+}
+_HOMES: dict[type[BaseModel], dict[str, type[BaseModel]]] = {
+    Audit: {"target": Target, "runtime": Runtime},
+    SuiteTables: {"variants.runtime": Runtime},
 }
 
 
@@ -49,7 +55,7 @@ def load_arms(file: Path, **runtime_overrides: object) -> list[Arm]:
 
 def parse_arms(tables: Mapping[str, Any], base: Path, /, **runtime_overrides: object) -> list[Arm]:
     """Validates a whole file's tables. Its paths start from `base`."""
-    tables = dict(tables)
+    tables = with_plan(dict(tables), base)
     suite = _validated(SuiteTables, {key: tables.pop(key) for key in SuiteTables.model_fields if key in tables})
     arms: dict[tuple[str, str], Arm] = {}
     for point, variant in suite.combinations():
@@ -62,6 +68,37 @@ def parse_arms(tables: Mapping[str, Any], base: Path, /, **runtime_overrides: ob
     if all(arm.obstacle for arm in arms.values()):
         raise UsageError(f"runtime: {arm.obstacle}")
     return list(arms.values())
+
+
+def load_plan(file: Path) -> PlanFile:
+    tables = read_tables(file)
+    if tables.get("version") != 1:
+        problem = "is from a newer readiness-audit" if "version" in tables else "is no plan: it lacks `version = 1`"
+        raise UsageError(f"{file} {problem}")
+    for number, entry in enumerate(tables["blocks"] if isinstance(tables.get("blocks"), list) else [], 1):
+        try:
+            _validated(PlanEntry, entry)
+        except UsageError as error:
+            words = entry.get("containing") if isinstance(entry, dict) else None
+            raise UsageError(f"{file}: {name_entry(number, words)}: {error}") from None
+    try:
+        return _validated(PlanFile, tables)
+    except UsageError as error:
+        raise UsageError(f"{file}: {error}") from None
+
+
+def with_plan(tables: dict[str, Any], base: Path) -> dict[str, Any]:
+    """Reads the file that `target.plan` names into the audit's own tables."""
+    match tables:
+        case {"target": {"plan": str(name)} as target} if _has_the_right_shapes(target, tables.get("runtime", {})):
+            return load_plan(base / name).added_to(tables, Path(name).parent)
+    return tables
+
+
+def _has_the_right_shapes(target: Mapping[str, Any], runtime: object) -> bool:
+    """Otherwise the tables are left as they are, for validation to explain."""
+    lists = (target.get(key, []) for key in ("blocks", "allowed_web_origins"))
+    return isinstance(runtime, dict) and all(isinstance(each, list) for each in lists)
 
 
 def audit_files(paths: Iterable[Path]) -> list[Path]:
@@ -178,12 +215,13 @@ def _explain(problem: ErrorDetails, top: type[BaseModel]) -> str:
 
 def _advice(path: list[int | str], top: type[BaseModel]) -> str:
     *parents, unknown = (part for part in path if isinstance(part, str))
-    homes: dict[str, type[BaseModel]]
-    homes = {"target": Target, "runtime": Runtime} if top is Audit else {"variants.runtime": Runtime}
-    for home, table in homes.items():
+    for home, table in _HOMES.get(top, {}).items():
         if unknown in table.model_fields:
             return f"it belongs under [{home}]"
-    known = [*_table_at(parents, top).model_fields, *([] if parents else SuiteTables.model_fields)]
+    known = [
+        *_table_at(parents, top).model_fields,
+        *(SuiteTables.model_fields if top in _HOMES and not parents else []),
+    ]
     if unknown in known:
         return "a suite is run with `readiness-audit run`"
     nearest = difflib.get_close_matches(unknown.lower(), known, n=1, cutoff=0.5)

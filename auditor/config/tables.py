@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from auditor.config.assertions import Assertions
 from auditor.config.checks import Validation
+from auditor.config.plan_entry import PlanEntry
 from auditor.config.readers import (
     CODING_KEYS,
     CODING_READERS,
@@ -40,22 +41,6 @@ Network = Literal["public", "packages", "none"]
 Seconds = Annotated[float, Field(gt=0, le=86_400, strict=True)]
 
 
-class BlockRule(Record):
-    """Tells the literal reader what to do with a code block, for pages that cannot carry a comment."""
-
-    containing: Text
-    """Text that picks out the block."""
-    skip: bool = False
-    file: Text | None = None
-    """Write the block to this file."""
-
-    @model_validator(mode="after")
-    def _says_one_thing(self) -> Self:
-        if self.skip == bool(self.file):
-            raise ValueError("give either `skip = true` or `file`")
-        return self
-
-
 class Target(Record):
     name: Text
     docs_url: DocsLocation
@@ -71,7 +56,12 @@ class Target(Record):
     """For each criterion, a shell command that passes on exit 0, or a short check. The reader never sees these."""
     allowed_web_origins: tuple[Origin, ...] = ()
     """Sites that the reader may read, besides the origin of docs_url."""
-    blocks: tuple[BlockRule, ...] = ()
+    plan: Text | None = None
+    """A plan file, relative to this TOML. Its entries come before `blocks`."""
+    blocks: tuple[PlanEntry, ...] = ()
+    """Entries of a plan, written in place."""
+    then_pages: tuple[Text, ...] = ()
+    """Further pages to follow after `docs_url`, in order, each as a link from it."""
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

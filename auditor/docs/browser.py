@@ -1,6 +1,7 @@
 """Reads and searches one audit's docs. Any number of runs may share a browser."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -60,6 +61,14 @@ class Browser:
     def entry(self) -> Page:
         page = self._whole_entry()
         return narrowed(page, self._section) if self._section else page
+
+    def in_order(self, links: Sequence[str]) -> list[Page]:
+        """Returns the entry page, and then the pages or sections that these links from it lead to."""
+        pages = [entry := self.entry()]
+        for link in links:
+            page, section = self.read(link, base=entry.url), link.partition("#")[2]
+            pages.append(narrowed(page, section) if section else page)
+        return pages
 
     def read(self, link: str, *, base: str | None = None, sparing: bool = False) -> Page:
         """The whole page that a link leads to, from `base` or else from the entry page.

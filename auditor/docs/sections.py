@@ -18,7 +18,7 @@ def narrowed(page: Page, section: str) -> Page:
     # Minified HTML has every heading on one line.
     last_line = math.inf if end is None else max(heading.line, headings[end].line - 1)
     links = tuple(link for link in page.links if heading.line <= link.line <= last_line)
-    return page.model_copy(update={"blocks": page.blocks[start:end], "links": links})
+    return page.model_copy(update={"blocks": page.blocks[start:end], "links": links, "is_narrowed": True})
 
 
 def _find(section: str, headings: dict[int, Heading], url: str) -> int:

@@ -14,12 +14,12 @@ from auditor.config.values import Origin, origin_of
 from auditor.drafting.promises import Kind, Promise, promises_of
 from auditor.drafting.rehearsal import rehearse
 from auditor.drafting.trial import Step, files_in, try_page
-from auditor.evidence.outcomes.main_path import is_example, is_program
 from auditor.experiments.checks import run_check
-from auditor.instruction import Failure
 from auditor.journey.event import PRECHECK, READER
 from auditor.journey.log import Listener
 from auditor.page import Heading, Page
+from auditor.plan.main_path import is_example, is_program
+from auditor.steps import Failure
 from auditor.text import one_line
 from auditor.workspace import Workspace
 
@@ -27,7 +27,7 @@ Standing = Literal["proven", "awaits_fix", "passes_untouched", "fails_after", "r
 
 _QUOTAS: dict[Kind, int] = {"server": 2, "output": 3, "command": 2, "session": 2, "file": 2, "install": 1}
 """The most telling kinds come first."""
-_MOST_TRIED_OF_A_KIND = 6
+_MAX_TRIED_OF_A_KIND = 6
 _RUNS_THE_READERS_WORK = ("server", "output", "command")
 _RUNS_CODE = (*_RUNS_THE_READERS_WORK, "session")
 
@@ -46,7 +46,7 @@ class Draft:
     kept: list[Tried]
     dropped: list[Tried]
     failures: list[Failure]
-    """Of the page's own instructions."""
+    """Of the page's own steps."""
     ran: int
 
     @property
@@ -58,20 +58,20 @@ class Draft:
 def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
     """`audit` has a page, found from the working directory, and no task yet."""
     with (
-        rehearse(audit, Path(), listener) as (page, instructions, workspaces),
+        rehearse(audit, Path(), listener) as (page, steps, workspaces),
         workspaces.open(READER) as followed,
     ):
         given = files_in(followed)
-        steps = try_page(instructions, followed, deadline=audit.runtime.max_run_seconds)
+        steps = try_page(steps, followed, deadline=audit.runtime.max_run_seconds)
         promises = promises_of(page, steps, [file for file in files_in(followed) if file not in given])
         with workspaces.open(PRECHECK) as untouched:
             tried = _prove(promises, steps, untouched, followed)
     kept = sorted(filter(_is_kept, tried), key=lambda each: (each.promise.kind != "install", each.promise.line))
-    has_examples = any(is_example(step) or is_program(step) for step in instructions if not step.is_side_track)
+    has_examples = any(is_example(step) or is_program(step) for step in steps if not step.is_side_track)
     if has_examples and not any(each.promise.kind in _RUNS_CODE for each in kept):
         # An install and an empty file would pass such an audit.
         tried, kept = [each._replace(standing="runs_nothing") if each in kept else each for each in tried], []
-    product = next((package for step in instructions for package in step.packages), "")
+    product = next((package for step in steps for package in step.packages), "")
     return Draft(
         name=_name(page, product),
         task=_task([each.promise for each in kept]),
@@ -86,12 +86,12 @@ def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
 def _prove(
     promises: Sequence[Promise], steps: Sequence[Step], untouched: Workspace, followed: Workspace
 ) -> list[Tried]:
-    broken = {step.instruction.line for step in steps if step.attempt.failure or step.attempt.blocked_by}
+    broken = {step.step.line for step in steps if step.attempt.failure or step.attempt.blocked_by}
     tried: list[Tried] = []
     for kind, quota in _QUOTAS.items():
         of_kind = [promise for promise in promises if promise.kind == kind]
         # A page builds on its files, so its last commands are those that still hold at the end.
-        for promise in (of_kind[::-1] if kind in _RUNS_THE_READERS_WORK else of_kind)[:_MOST_TRIED_OF_A_KIND]:
+        for promise in (of_kind[::-1] if kind in _RUNS_THE_READERS_WORK else of_kind)[:_MAX_TRIED_OF_A_KIND]:
             kept = [each.promise for each in tried if _is_kept(each)]
             if sum(each.kind == kind for each in kept) < quota and not _adds_nothing(promise, kept):
                 tried.append(_try(promise, untouched, followed, is_broken=promise.line in broken))

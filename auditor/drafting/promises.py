@@ -15,10 +15,9 @@ from auditor.config.checks import ShortCheck, Validation
 from auditor.drafting.sessions import program_for
 from auditor.drafting.texts import quoted_in, telling_line, typed_answers
 from auditor.drafting.trial import Step
-from auditor.evidence.outcomes.main_path import is_program
-from auditor.instruction import Instruction
+from auditor.ecosystems import install_in
 from auditor.page import Page
-from auditor.readers.literal.reading.installs import install_in
+from auditor.plan.main_path import is_program
 from auditor.readers.literal.reading.programs import starts_a_server
 from auditor.readers.literal.shell_source import (
     LOCAL_URL,
@@ -28,6 +27,7 @@ from auditor.readers.literal.shell_source import (
     without_comments,
     words_of,
 )
+from auditor.steps import Step
 
 Kind = Literal["install", "file", "session", "command", "output", "server"]
 
@@ -47,7 +47,7 @@ class Promise(NamedTuple):
 
 def promises_of(page: Page, steps: Sequence[Step], files: Sequence[str]) -> list[Promise]:
     """`files` are those that the replay made."""
-    meant = [step for step in steps if not step.instruction.skip]
+    meant = [step for step in steps if not step.step.skip]
     promises = [*_installs(meant), *_files(page, meant, files), *_sessions(meant)]
     for index, step in enumerate(meant):
         if _is_worth_repeating(step, meant):
@@ -58,10 +58,10 @@ def promises_of(page: Page, steps: Sequence[Step], files: Sequence[str]) -> list
 
 def _installs(steps: Sequence[Step]) -> Iterator[Promise]:
     for step in steps:
-        install, line = install_in(step.instruction.text), step.instruction.line
-        if not install or not step.instruction.packages:
+        install, line = install_in(step.step.text), step.step.line
+        if not install or not step.step.packages:
             continue
-        package = step.instruction.packages[0]
+        package = step.step.packages[0]
         if install.language == "python":
             # Not `pip show`: an environment that uv made has no pip.
             check = f"python -c 'from importlib.metadata import version; version(\"{package}\")'"
@@ -74,7 +74,7 @@ def _installs(steps: Sequence[Step]) -> Iterator[Promise]:
 
 def _files(page: Page, steps: Sequence[Step], files: Sequence[str]) -> Iterator[Promise]:
     # That a program exists says nothing. It earns a check only by being run.
-    saved = (step.instruction for step in steps)
+    saved = (step.step for step in steps)
     left_out = {posixpath.basename(file.path) for file in saved if file.scratch or is_program(file)}
     for path in files:
         name = posixpath.basename(path)
@@ -87,23 +87,21 @@ def _files(page: Page, steps: Sequence[Step], files: Sequence[str]) -> Iterator[
 def _sessions(steps: Sequence[Step]) -> list[Promise]:
     promises = []
     for index, step in enumerate(steps):
-        shown = step.instruction.shown
-        text = telling_line(shown.text, step.printed) if shown and step.instruction.kind == "code" else ""
+        shown = step.step.shown
+        text = telling_line(shown.text, step.printed) if shown and step.step.kind == "code" else ""
         if text and (program := program_for(step, steps[:index])):
             promises.append(_prints("session", step, step.in_place(f"python -c {_quoted(program)}"), text))
     if promises:
         return promises
     # With no value to ask for, an example can still be run.
-    calls = (
-        (at, step) for at, step in enumerate(steps) if step.instruction.kind == "code" and "(" in step.instruction.text
-    )
+    calls = ((at, step) for at, step in enumerate(steps) if step.step.kind == "code" and "(" in step.step.text)
     programs = ((step, program_for(step, steps[:at])) for at, step in calls)
     commands = ((step, step.in_place(f"python -c {_quoted(program)}")) for step, program in programs if program)
-    return [Promise("session", step.instruction.line, f"`{command}` succeeds", command) for step, command in commands]
+    return [Promise("session", step.step.line, f"`{command}` succeeds", command) for step, command in commands]
 
 
 def _is_worth_repeating(step: Step, steps: Sequence[Step]) -> bool:
-    command = step.instruction
+    command = step.step
     if command.kind != "command" or command.scratch or "\n" in command.text or len(command.text) > _LONGEST_COMMAND:
         return False
     parts = steps_of(command.text)
@@ -119,9 +117,9 @@ def _is_worth_repeating(step: Step, steps: Sequence[Step]) -> bool:
     return not is_at_fault and bool(failure or step.attempt.blocked_by) and bool(_programs_run_by(step, steps))
 
 
-def _programs_run_by(step: Step, steps: Sequence[Step]) -> list[Instruction]:
-    files = (other.instruction for other in steps if other.instruction.kind == "file")
-    words = {re.split(r"[.:]", posixpath.basename(word))[0] for word in words_of(step.instruction.text)}
+def _programs_run_by(step: Step, steps: Sequence[Step]) -> list[Step]:
+    files = (other.step for other in steps if other.step.kind == "file")
+    words = {re.split(r"[.:]", posixpath.basename(word))[0] for word in words_of(step.step.text)}
     return [file for file in files if not file.scratch and posixpath.basename(file.path).partition(".")[0] in words]
 
 
@@ -129,54 +127,52 @@ def _is_server(step: Step, later: Sequence[Step], steps: Sequence[Step]) -> bool
     if step.passed or step.attempt.urls:
         return bool(step.attempt.urls)
     # It never got to listen, so only the page can tell.
-    is_asked = step.instruction.visits or any(map(_plain_request, later[:1]))
+    is_asked = step.step.visits or any(map(_plain_request, later[:1]))
     return bool(is_asked) or any(starts_a_server(file.text) for file in _programs_run_by(step, steps))
 
 
 def _printed(step: Step) -> Iterator[Promise]:
-    command, shown = without_comments(step.instruction.text), step.instruction.shown
+    command, shown = without_comments(step.step.text), step.step.shown
     if shown and len(step.runs) > 1 and (answers := typed_answers(shown.text, step.printed)):
         command = f"printf '%s\\n' {shlex.join(answers)} | {command}"
     command = step.in_place(command)
     has_run = bool(step.runs) and step.runs[-1].ok
-    comment = step.instruction.text.removeprefix(without_comments(step.instruction.text)).lstrip("# \t")
+    comment = step.step.text.removeprefix(without_comments(step.step.text)).lstrip("# \t")
     text = telling_line(shown.text, step.printed if has_run else None) if shown else ""
     if text := text or telling_line(comment, step.printed):
         yield _prints("output", step, command, text)
     elif not _ASKS_ABOUT_ITSELF.search(command):
-        yield Promise("command", step.instruction.line, f"`{command}` succeeds", command)
+        yield Promise("command", step.step.line, f"`{command}` succeeds", command)
 
 
 def _prints(kind: Kind, step: Step, command: str, text: str) -> Promise:
     criterion = f"`{command}` prints `{text}`"
-    return Promise(kind, step.instruction.line, criterion, ShortCheck(run=command, contains=text))
+    return Promise(kind, step.step.line, criterion, ShortCheck(run=command, contains=text))
 
 
 def _served(page: Page, step: Step, later: Sequence[Step], steps: Sequence[Step]) -> Iterator[Promise]:
-    command = step.in_place(without_comments(step.instruction.text).removesuffix(" &"))
-    written = [other.instruction.text for other in steps if other.instruction.kind == "file"]
+    command = step.in_place(without_comments(step.step.text).removesuffix(" &"))
+    written = [other.step.text for other in steps if other.step.kind == "file"]
     requests = {url: request for request in later if (url := _plain_request(request))}
     urls = list(step.answers)
     if not urls and (named := LOCAL_URL.search(page.source)):
-        urls = [f"http://localhost:{named['port']}{path}" for path in step.instruction.visits]
-    if requests and not step.instruction.visits:
+        urls = [f"http://localhost:{named['port']}{path}" for path in step.step.visits]
+    if requests and not step.step.visits:
         urls = []  # The replay tried the root, of which the page says nothing.
     texts = {url: quoted_in(written, step.answers[url]) if step.passed else "" for url in urls}
     for url, request in requests.items():
-        answer, shown = request.printed if request.passed else None, request.instruction.shown
+        answer, shown = request.printed if request.passed else None, request.step.shown
         promised = telling_line(shown.text, answer) if shown else ""
         texts[url] = promised or quoted_in(written, answer or "") or texts.get(url, "")
     for url, text in texts.items():
         criterion = f"`{command}` starts a server that answers at {url}" + (f" with `{text}`" if text else "")
-        yield Promise(
-            "server", step.instruction.line, criterion, ShortCheck(start=command, url=url, contains=text or None)
-        )
+        yield Promise("server", step.step.line, criterion, ShortCheck(start=command, url=url, contains=text or None))
 
 
 def _plain_request(step: Step) -> str:
     """The URL of a `curl` that sends nothing and shows only the answer."""
-    match [word for word in words_of(step.instruction.text) if word not in ("-s", "-sS", "-L")]:
-        case ["curl", address] if step.instruction.kind == "command" and (url := LOCAL_URL.fullmatch(address)):
+    match [word for word in words_of(step.step.text) if word not in ("-s", "-sS", "-L")]:
+        case ["curl", address] if step.step.kind == "command" and (url := LOCAL_URL.fullmatch(address)):
             return f"http://localhost:{url['port']}{url['path'] or '/'}"
     return ""
 

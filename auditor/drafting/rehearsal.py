@@ -12,13 +12,13 @@ from auditor.audit.run import Run
 from auditor.config import Audit
 from auditor.credentials import Credentials
 from auditor.errors import UsageError
-from auditor.instruction import Attempt, Instruction
 from auditor.journey.event import READER
 from auditor.journey.log import Journey, Listener
 from auditor.page import Page
 from auditor.readers.literal import read_instructions, replay
 from auditor.redaction import Redactor
 from auditor.reports.folder import JOURNEY
+from auditor.steps import Attempt, Step
 from auditor.workspace import Workspace, Workspaces
 
 _SHELL_SECONDS = 8 * 3600
@@ -26,7 +26,7 @@ _SHELL_SECONDS = 8 * 3600
 
 class Rehearsal(NamedTuple):
     page: Page
-    instructions: list[Instruction]
+    steps: list[Step]
     workspaces: Workspaces
 
 
@@ -50,19 +50,19 @@ def open_shell(
         raise UsageError("the hf sandbox has no terminal; add --sandbox docker or --sandbox bubblewrap")
     # No model is asked, so none of its keys are needed.
     runtime = audit.runtime.model_copy(update={"reader": "literal", "max_run_seconds": _SHELL_SECONDS})
-    with rehearse(audit.model_copy(update={"runtime": runtime}), base, listener) as (page, instructions, workspaces):
+    with rehearse(audit.model_copy(update={"runtime": runtime}), base, listener) as (page, steps, workspaces):
         if line and line > (last := len(page.source.splitlines())):
             raise UsageError(f"--line: {page.url} ends at line {last}")
         with workspaces.open(READER) as workspace:
-            yield workspace, replay(_up_to(line or 0, instructions, page), workspace)
+            yield workspace, replay(_up_to(line or 0, steps, page), workspace)
 
 
-def _line_in(page: Page, step: Instruction) -> int:
+def _line_in(page: Page, step: Step) -> int:
     """What comes from an included file stands where it is included."""
     return step.line if step.page == page.url else step.block
 
 
-def _up_to(line: int, instructions: Sequence[Instruction], page: Page) -> Sequence[Instruction]:
+def _up_to(line: int, steps: Sequence[Step], page: Page) -> Sequence[Step]:
     """With whatever the reader moves ahead of them, such as an install that the page gives last."""
-    reached = [count for count, step in enumerate(instructions, 1) if _line_in(page, step) <= line]
-    return instructions[: max(reached, default=0)]
+    reached = [count for count, step in enumerate(steps, 1) if _line_in(page, step) <= line]
+    return steps[: max(reached, default=0)]

@@ -10,8 +10,8 @@ from rich.text import Text
 from auditor.config import Audit
 from auditor.drafting.draft import Draft, Standing, Tried
 from auditor.drafting.toml import WEAK
-from auditor.instruction import Failure
 from auditor.readers.literal.running.errors import telling_lines
+from auditor.steps import Failure
 from auditor.text import count, one_line, printable
 
 _STANDINGS: dict[Standing, tuple[str, str, str]] = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from auditor.readers.literal.outputs import VOLATILE
+from auditor.outputs import VOLATILE
 from auditor.text import one_line
 
 _LONGEST = 80

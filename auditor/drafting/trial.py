@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from auditor.instruction import Attempt, Instruction
 from auditor.journey.event import every
-from auditor.journey.replay_events import InstructionTried
+from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan
 from auditor.readers.literal import replay
 from auditor.readers.literal.shell_source import program_of, steps_of
 from auditor.sandbox.protocol import REPOSITORY
+from auditor.steps import Attempt, Step
 from auditor.workspace import Workspace
 
 _LIST_FILES = (
@@ -32,8 +32,8 @@ class Step:
     """If it started a server: what that said at each URL."""
 
     @property
-    def instruction(self) -> Instruction:
-        return self.attempt.instruction
+    def step(self) -> Step:
+        return self.attempt.step
 
     @property
     def passed(self) -> bool:
@@ -50,22 +50,22 @@ class Step:
         return command if self.folder == "." else f"cd {shlex.quote(self.folder)} && {command}"
 
 
-def try_page(instructions: Sequence[Instruction], workspace: Workspace, *, deadline: float) -> list[Step]:
+def try_page(steps: Sequence[Step], workspace: Workspace, *, deadline: float) -> list[Step]:
     steps: list[Step] = []
 
-    def watched() -> Iterator[Instruction]:
-        """The replay asks for the next instruction when the last is done, and while its server still runs."""
+    def watched() -> Iterator[Step]:
+        """The replay asks for the next step when the last is done, and while its server still runs."""
         exports: list[str] = []
-        for instruction in instructions:
+        for step in steps:
             folder, known = posixpath.relpath(workspace.cwd, REPOSITORY), len(workspace.journey.events)
-            yield instruction
+            yield step
             news = workspace.journey.events[known:]
-            attempt = every(InstructionTried, news)[-1].attempt.model_copy(update={"instruction": instruction})
-            runs = tuple(ran for ran in every(CommandRan, news) if ran.command == instruction.text)
+            attempt = every(StepTried, news)[-1].attempt.model_copy(update={"step": step})
+            runs = tuple(ran for ran in every(CommandRan, news) if ran.command == step.text)
             answers = {url: _fetch(url, workspace) for url in attempt.urls}
             steps.append(Step(attempt, folder, tuple(exports), runs, answers))
-            if instruction.kind == "command" and attempt.outcome == "passed":
-                exports += (part for part in steps_of(instruction.text) if program_of(part) == "export")
+            if step.kind == "command" and attempt.outcome == "passed":
+                exports += (part for part in steps_of(step.text) if program_of(part) == "export")
 
     replay(watched(), workspace, deadline=deadline)
     return steps

@@ -2,66 +2,59 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 
 from auditor.config import Audit
-from auditor.docs import Browser
-from auditor.evidence.blame.actions import actions_of
-from auditor.evidence.blame.route import route_of
-from auditor.evidence.facts import pages_read
-from auditor.evidence.replay import replay_findings
+from auditor.diagnosis.causes import replay_findings
+from auditor.diagnosis.failure_cases import Replay
 from auditor.experiments.checks import run_checks
 from auditor.experiments.inspection import inspect_claims
 from auditor.experiments.sharing import Experiments, conditions_of
-from auditor.instruction import Instruction
-from auditor.journey.event import CONFIRM, CONTROL, Event
+from auditor.journey.event import CONFIRM, CONTROL
 from auditor.journey.log import Journey
-from auditor.journey.replay_events import StepsPlanned
+from auditor.journey.replay_events import RouteChosen
 from auditor.page import Page
-from auditor.readers.literal import LiteralReader, read_instructions
-from auditor.readers.literal.running import OUT_OF_TIME
+from auditor.replay import OUT_OF_TIME
+from auditor.steps import Plan, Step
 from auditor.threads import in_background
-from auditor.workspace import Workspaces
-
-
-def pages_as_served(entry: Page, docs: Browser, events: Sequence[Event]) -> list[Page]:
-    """Those that were read. The journey's copies have had their sample keys blanked."""
-    return [entry, *(docs.read(page.url) for page in pages_read(events)[1:])]
+from auditor.trials import NoMoreTrialsError, Trials
 
 
 class Control:
     def __init__(
-        self, audit: Audit, entry: Page, docs: Browser, workspaces: Workspaces, journey: Journey, shared: Experiments
+        self, audit: Audit, entry: Page, plan: Plan, trials: Trials, journey: Journey, shared: Experiments
     ) -> None:
-        self._audit, self._entry, self._docs = audit, entry, docs
-        self._workspaces, self._journey, self._shared = workspaces, journey, shared
-        self._begun: list[Instruction] = []
+        self._audit, self._entry, self._planned = audit, entry, list(plan.steps)
+        self._trials, self._journey, self._shared = trials, journey, shared
         self._replay: Future[None] | None = None
 
     def begin(self) -> None:
-        """Starts on the entry page while the agent works."""
-        self._begun = read_instructions(self._entry, self._audit.target.blocks)
-        self._replay = in_background(lambda: self._run(self._begun))
+        """Starts on the plan while the agent works."""
+        self._replay = in_background(lambda: self._run(self._planned))
 
-    def finish(self) -> None:
+    def finish(self, route: list[Step]) -> None:
         """If the agent took steps from other pages too, the replay that counts is a new one that has them."""
         if self._replay:
             self._replay.result()
-        events = self._journey.events
-        pages = pages_as_served(self._entry, self._docs, events)
-        if (route := route_of(self._audit, pages, actions_of(events))) != self._begun:
+        if route != self._planned or not self._replay:
             self._run(route)
 
-    def _run(self, instructions: Sequence[Instruction]) -> None:
-        self._journey.record(StepsPlanned(steps=tuple(instructions)))
-        if instructions and self._workspaces.can_replay:
-            question = (CONTROL, conditions_of(self._audit), *instructions)
-            self._shared.once(question, (CONTROL, CONFIRM), self._journey, lambda: self._make(instructions))
+    def _run(self, steps: Sequence[Step]) -> None:
+        with suppress(NoMoreTrialsError):
+            # With secrets nothing is replayed, and the route only says which steps the agent is held to.
+            if not self._trials.is_forbidden:
+                self._trials.require_budget()
+            if steps != self._planned:
+                self._journey.record(RouteChosen(step_ids=tuple(step.id for step in steps)))
+            if steps and not self._trials.is_forbidden:
+                question = (CONTROL, conditions_of(self._audit), *steps)
+                self._shared.once(question, (CONTROL, CONFIRM), self._journey, lambda: self._make(steps))
 
-    def _make(self, instructions: Sequence[Instruction]) -> bool:
-        """Whether other runs may rely on it: one outage must not spoil every repeat."""
-        with self._workspaces.open(CONTROL) as workspace:
-            attempts = LiteralReader(self._audit, self._workspaces).replay_and_confirm(instructions, workspace)
+    def _make(self, steps: Sequence[Step]) -> bool:
+        """Returns whether other runs may rely on it: one outage must not spoil every repeat."""
+        with self._trials.replayed(CONTROL, steps) as (workspace, attempts):
+            self._trials.confirm(attempts)
             run_checks(self._audit.target, workspace)
             inspect_claims(self._entry, workspace)
-        hindered = any(finding.blame == "environment" for finding in replay_findings(self._journey.events))
+        hindered = any(finding.blame == "environment" for finding in replay_findings(Replay(self._journey.events)))
         return not hindered and not any(attempt.why == OUT_OF_TIME for attempt in attempts)

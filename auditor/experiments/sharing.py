@@ -8,7 +8,7 @@ from auditor.config.suite import MODEL_KEYS
 from auditor.errors import RunEndedError
 from auditor.journey.event import Event, SandboxEvent
 from auditor.journey.log import Journey
-from auditor.journey.replay_events import InstructionTried
+from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import SandboxClosed
 
 _POLL_SECONDS = 0.05
@@ -49,7 +49,7 @@ def _copy(events: Sequence[Event], journey: Journey) -> None:
     new_ids: dict[int, int] = {}
     for event in events:
         changes: dict[str, object] = {}
-        if isinstance(event, InstructionTried):
+        if isinstance(event, StepTried):
             cited = tuple(new_ids[old] for old in event.attempt.events)
             changes["attempt"] = event.attempt.model_copy(update={"events": cited})
         if isinstance(event, SandboxClosed):

@@ -14,8 +14,8 @@ from jsonschema import Draft202012Validator
 from auditor.addresses import is_public
 from auditor.config import Audit
 from auditor.config.values import is_url
+from auditor.diagnosis.journey_facts import pages_read, start_of
 from auditor.errors import UsageError
-from auditor.evidence.facts import pages_read, start_of
 from auditor.hub.row import Row, row_of
 from auditor.hub.run_files import read_artifacts
 from auditor.hub.scanning import Scanner

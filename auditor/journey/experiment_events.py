@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from auditor.instruction import Failure
 from auditor.journey.event import Event, SandboxEvent
 from auditor.record import Record
+from auditor.steps import Failure
 
 
 class AgentStep(Record):

@@ -2,20 +2,27 @@
 
 from typing import Literal
 
-from auditor.instruction import Attempt, Instruction
 from auditor.journey.event import Event, SandboxEvent
+from auditor.steps import Attempt, Plan
 
 
-class StepsPlanned(Event):
-    """What the docs ask for, before any of it is tried. A later one replaces it."""
+class PlanMade(Event):
+    """The first is the run's own. Later ones are of other pages that an agent read."""
 
-    type: Literal["steps_planned"] = "steps_planned"
-    steps: tuple[Instruction, ...]
+    type: Literal["plan_made"] = "plan_made"
+    plan: Plan
 
 
-class InstructionTried(SandboxEvent):
-    type: Literal["instruction_tried"] = "instruction_tried"
+class RouteChosen(Event):
+    """The steps to replay, where an agent took some from other pages."""
+
+    type: Literal["route_chosen"] = "route_chosen"
+    step_ids: tuple[str, ...]
+
+
+class StepTried(SandboxEvent):
+    type: Literal["step_tried"] = "step_tried"
     attempt: Attempt
 
 
-ReplayEvent = StepsPlanned | InstructionTried
+ReplayEvent = PlanMade | RouteChosen | StepTried

@@ -147,6 +147,8 @@ class RunEnded(Event):
     type: Literal["run_ended"] = "run_ended"
     stop: Stop
     detail: str = ""
+    traceback: str = ""
+    """For an error of our own."""
 
 
 RunEvent = (

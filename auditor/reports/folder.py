@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from auditor.diagnosis.journey_facts import pages_read, patch_of
 from auditor.errors import UsageError
-from auditor.evidence.facts import pages_read, patch_of
 from auditor.journey.event import Event
 from auditor.reports.html import render_html
 from auditor.reports.markdown import render_markdown

@@ -6,7 +6,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from auditor.evidence.fixes import fix_was_sought
 from auditor.reports import wording
 from auditor.reports.folder import HTML_REPORT, PATCH
 from auditor.scorecard import Finding, Scorecard
@@ -39,7 +38,7 @@ def show_scorecard(out: Console, card: Scorecard, folder: Path) -> None:
     if card.traces:
         out.print(Text(wording.origins_sentence(card)))
     out.print(Text(wording.cost_sentence(card.usage), style="dim"))
-    if any(finding.is_proven_defect and not fix_was_sought(finding) for finding in card.findings):
+    if any(finding.is_proven_defect and not finding.fix_sought for finding in card.findings):
         out.print(sentence("Run it again with `--fix` to look for a patch that makes the page pass."))
     for label, name in (("Report", HTML_REPORT), ("Patch", PATCH)):
         if (folder / name).exists():

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse
 
+from auditor.diagnosis.journey_facts import start_of
 from auditor.errors import AuditError
-from auditor.evidence.facts import start_of
 from auditor.hub.run_files import artifact_paths
 from auditor.journey.log import read_journey
 from auditor.reports.folder import ARTIFACTS, HTML_REPORT, JOURNEY, slug

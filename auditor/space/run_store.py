@@ -15,8 +15,8 @@ from huggingface_hub import constants
 
 from auditor import hub
 from auditor.config import Runtime
+from auditor.diagnosis.journey_facts import start_of
 from auditor.errors import AuditError, HubError, UsageError
-from auditor.evidence.facts import start_of
 from auditor.hub.client import Hub
 from auditor.hub.dataset import Dataset
 from auditor.hub.row import Row, row_of

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from auditor.config import Runtime
 from auditor.credentials import Credentials
+from auditor.diagnosis.journey_facts import pages_read
 from auditor.docs import Browser
 from auditor.errors import PageError, UsageError
-from auditor.evidence.facts import pages_read
 from auditor.journey.event import Event, every
 from auditor.journey.inspection_events import LinkFailed, LlmsTxtRead
 from auditor.journey.run_events import PageFailed

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from auditor.config import Audit
 from auditor.config.suite import Arm, reader_label
 from auditor.credentials import Credentials
+from auditor.diagnosis.journey_facts import start_of
 from auditor.docs import open_docs
 from auditor.errors import RunError, UsageError
-from auditor.evidence.facts import start_of
 from auditor.journey.log import read_journey
 from auditor.reports.folder import (
     JOURNEY,

@@ -7,10 +7,10 @@ from email.utils import formatdate
 
 import pytest
 
+from auditor.diagnosis.contradictions import contradiction_findings
 from auditor.docs import WebCache, limits
 from auditor.docs.quota import Quota
 from auditor.errors import PageError
-from auditor.evidence.contradictions import contradiction_findings
 from auditor.experiments.inspection import inspect_links
 from auditor.journey.run_events import PageRead
 from auditor.readers.docs_tools import DocsTools

@@ -1,9 +1,9 @@
 import pytest
 
+from auditor.diagnosis.assertion_results import assertions_of, tool_use_of
+from auditor.diagnosis.command_patterns import fits
 from auditor.docs.parsing import parse_page
 from auditor.errors import UsageError
-from auditor.evidence.assertions import assertions_of, tool_use_of
-from auditor.evidence.command_patterns import fits
 from auditor.journey.agent_events import Answered, EvidenceMissing
 from auditor.journey.run_events import PageRead, ReaderStopped
 from auditor.stops import Stop

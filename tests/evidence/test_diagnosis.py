@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.evidence.diagnosis import diagnoses_of
+from auditor.diagnosis.behaviour import diagnoses_of
 from auditor.journey.agent_events import EvidenceMissing
 from auditor.journey.run_events import ReaderStopped, RunEnded
 from auditor.stops import Stop

@@ -42,7 +42,7 @@ class PageBuilder:
         self.url = url
         self.link_base = url
         self.title = ""
-        self.default_language = ""
+        self.default_language = self.default_tab = ""
         self.blocks: list[Block] = []
         self.scopes = [Scope("page", url)]
         self._links: list[Link] = []
@@ -56,14 +56,14 @@ class PageBuilder:
     def scope(self) -> Scope:
         return self.scopes[-1]
 
-    def open(self, name: str, *, tab: str | None = None, aside: bool = False) -> None:
+    def open(self, name: str, *, tab: str | None = None, aside: bool = False, default: bool = False) -> None:
         """Tabs with nothing between them form one group."""
         if len(self.scopes) > limits.NESTING:
             raise self.too_deep()
         scope = replace(self.scope, name=name, aside=aside or self.scope.aside)
         if tab is not None:
             group = self._tab_just_closed.group if self._tab_just_closed else next(self._groups)
-            scope = replace(scope, tab=Tab(group=group, label=tab, parent=scope.tab), code_tabs=False)
+            scope = replace(scope, tab=Tab(group=group, label=tab, default=default, parent=scope.tab), code_tabs=False)
         self.scopes.append(scope)
         self.end_tab_group()
 
@@ -75,9 +75,9 @@ class PageBuilder:
                 return
 
     @contextmanager
-    def inside(self, *, tab: str | None = None, aside: bool = False) -> Iterator[None]:
+    def inside(self, *, tab: str | None = None, aside: bool = False, default: bool = False) -> Iterator[None]:
         depth = len(self.scopes)
-        self.open("", tab=tab, aside=aside)
+        self.open("", tab=tab, aside=aside, default=default)
         yield
         self._unwind(depth)
 

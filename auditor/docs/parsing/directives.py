@@ -99,7 +99,9 @@ def _add_container(page: PageBuilder, directive: Directive, parse: Parse) -> Non
     name, line, argument = directive.name, directive.line, directive.argument
     if "new-set" in directive.options:
         page.end_tab_group()
-    with page.inside(tab=argument if name in _TABS else None, aside=name in ASIDES):
+    with page.inside(
+        tab=argument if name in _TABS else None, aside=name in ASIDES, default="selected" in directive.options
+    ):
         if name == "tab-set-code":
             page.code_blocks_are_tabs()
         if name in ASIDES:

@@ -103,7 +103,8 @@ class _Html:
 
     def tab_panel(self, tag: Tag) -> None:
         labels, own = self.tab_labels, markup.label_before(tag)
-        with self.page.inside(tab=plain_text(own) if own else labels.popleft() if labels else ""):
+        is_open = tag.get("role") == "tabpanel" and not tag.has_attr("hidden")
+        with self.page.inside(tab=plain_text(own) if own else labels.popleft() if labels else "", default=is_open):
             self.children(tag)
         self.tab_labels = labels
 

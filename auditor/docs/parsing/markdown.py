@@ -215,7 +215,7 @@ class _Markdown:
         is_tab = opener["mark"].startswith("=")
         if is_tab and "!" in opener["mark"]:
             self.page.end_tab_group()
-        with self.page.inside(tab=label if is_tab else None, aside=not is_tab):
+        with self.page.inside(tab=label if is_tab else None, aside=not is_tab, default="+" in opener["mark"]):
             self.page.label(line, "" if is_tab else label[:1].upper() + label[1:])
             self.parse(dedented(content[1:]))
 

@@ -22,6 +22,7 @@ _ANCHOR = re.compile(r"<a(\s[^<>]*)>(.{0,1000}?)</a>", re.DOTALL)
 _ENTITY = re.compile(r"&#?\w{1,30};")
 COMMENT = re.compile(r"<!--(.{0,2000}?)-->|\{/\*(.{0,2000}?)\*/\}", re.DOTALL)
 
+_IS_DEFAULT = re.compile(r"\sdefault(=\{true\})?(?=\s+\w+=|\s*/?>)")
 _TABS = {"Tab", "TabItem", "TabPanel", "Tabs.Tab"}
 _CODE_GROUPS = {"CodeGroup", "CodeTabs"}
 _ASIDES = {
@@ -90,8 +91,11 @@ def _open_or_close(page: PageBuilder, line: int, tag: re.Match[str], attributes:
     if tag["close"]:
         page.close(name)
     elif name in _TABS:
-        page.open(name, tab=attributes.get("label") or attributes.get("title") or attributes.get("value", ""))
+        label = attributes.get("label") or attributes.get("title") or attributes.get("value", "")
+        is_default = _IS_DEFAULT.search(tag[0]) or attributes.get("value", label) == page.default_tab
+        page.open(name, tab=label, default=bool(is_default))
     else:
+        page.default_tab = attributes.get("defaultValue", "")
         page.open(name, aside=name in _ASIDES)
         page.label(line, _component_words(attributes))
         if name in _CODE_GROUPS:

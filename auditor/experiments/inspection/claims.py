@@ -6,15 +6,15 @@ import shlex
 from contextlib import suppress
 from importlib.resources import files
 
-from auditor.evidence.contradictions.claims import claims_in
-from auditor.evidence.contradictions.versions import latest_versions, package_floors, runtime_floors
+from auditor.diagnosis.contradictions.claims import claims_in
+from auditor.diagnosis.contradictions.versions import latest_versions, package_floors, runtime_floors
+from auditor.ecosystems import KNOWN_PROGRAMS, invocations_in
+from auditor.ecosystems.protocol import Role
 from auditor.journey.event import within
 from auditor.journey.inspection_events import PackagesInspected
-from auditor.journey.replay_events import InstructionTried
+from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan
 from auditor.page import Page
-from auditor.readers.literal.reading.installs import install_in
-from auditor.readers.literal.shell_source import KNOWN_PROGRAMS, steps_of
 from auditor.workspace import Workspace
 
 MOST_CLAIMS = 300
@@ -24,9 +24,9 @@ _INSTALLERS = KNOWN_PROGRAMS - {"pytest", "tox"} | {"setuptools", "wheel"}
 
 def inspect_claims(entry: Page, workspace: Workspace) -> None:
     events = workspace.journey.events
-    attempts = [tried.attempt for tried in within(workspace.name, InstructionTried, events)]
+    attempts = [tried.attempt for tried in within(workspace.name, StepTried, events)]
     commands = [ran.command for ran in within(workspace.name, CommandRan, events) if ran.actor == "setup" and ran.ok]
-    commands += (each.instruction.text for each in attempts if each.outcome == "passed" and each.instruction.packages)
+    commands += (each.step.text for each in attempts if each.outcome == "passed" and each.step.packages)
     if not (products := _products(commands)):
         return
     claims = [
@@ -46,10 +46,10 @@ def inspect_claims(entry: Page, workspace: Workspace) -> None:
 def _products(commands: list[str]) -> list[tuple[str, str]]:
     """Each as its language and name. A pinned release need not be the one that the prose describes."""
     pinned: dict[tuple[str, str], bool] = {}
-    for install in filter(None, (install_in(step) for command in commands for step in steps_of(command))):
-        for name, requirement in zip(install.packages, install.requirements, strict=True):
-            product = (install.language, name)
-            pinned[product] = pinned.get(product, False) or bool(_HELD_BACK.search(requirement))
+    for install in (install for command in commands for install in invocations_in(command, Role.INSTALL)):
+        for requirement in install.requirements:
+            product = (install.ecosystem.name, requirement.name)
+            pinned[product] = pinned.get(product, False) or bool(_HELD_BACK.search(requirement.text))
     return [product for product, is_pinned in pinned.items() if not is_pinned and product[1] not in _INSTALLERS]
 
 

@@ -5,9 +5,9 @@ import time
 from collections import deque
 from contextlib import suppress
 
+from auditor.diagnosis.contradictions.links import followable
 from auditor.docs import Browser
 from auditor.errors import PageError, RunEndedError
-from auditor.evidence.contradictions.links import followable
 from auditor.journey.inspection_events import LinkFailed, LlmsTxtRead
 from auditor.journey.log import Journey
 from auditor.page import Link, Page

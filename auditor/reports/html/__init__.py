@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.evidence.facts import pages_read, start_of
+from auditor.diagnosis.journey_facts import pages_read, start_of
 from auditor.journey.event import Event, every
 from auditor.journey.experiment_events import PatchVerified
 from auditor.reports.html.annotation import MOST_FINDINGS, annotate

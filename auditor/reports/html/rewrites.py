@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import unified_diff
 
-from auditor.evidence.facts import pages_read
+from auditor.diagnosis.journey_facts import pages_read
 from auditor.journey.event import Event, every
 from auditor.journey.run_events import CommandRan, FileWritten
 from auditor.page import Code

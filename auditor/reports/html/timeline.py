@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from typing import NamedTuple
 
-from auditor.evidence.facts import unfinished_commands
+from auditor.diagnosis.journey_facts import unfinished_commands
 from auditor.journey.agent_events import Answered, FindingReported, ModelCalled, ToolCalled
 from auditor.journey.event import PRECHECK, READER, Event, SandboxEvent
 from auditor.journey.experiment_events import FixTried

@@ -2,17 +2,17 @@
 
 import pytest
 
-from auditor.evidence.blame.actions import actions_of
-from auditor.evidence.blame.control import weigh
-from auditor.evidence.blame.encounter import encounters_of
-from auditor.evidence.blame.steps import own_steps
-from auditor.evidence.replay import replay_findings
-from auditor.instruction import Attempt, Failure
+from auditor.diagnosis.agent.actions import actions_of
+from auditor.diagnosis.agent.agent_comparison import comparisons_of
+from auditor.diagnosis.agent.comparison_with_replay import weigh
+from auditor.diagnosis.agent.own_steps import own_steps
+from auditor.diagnosis.causes import replay_findings
 from auditor.journey.event import CONFIRM, CONTROL
 from auditor.journey.experiment_events import AgentStep, StepsTried
-from auditor.journey.replay_events import InstructionTried
+from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import FileWritten, PageRead
 from auditor.readers.literal import read_instructions
+from auditor.steps import Attempt, Failure
 from tests.support.journeys import beginning, command, numbered
 from tests.support.replays import page_of
 
@@ -33,16 +33,16 @@ def file(path, text):
 
 
 def journey_of(text, quote, error, agent, trials=(), symptom="error"):
-    """The page's last instruction fails at `quote` in both replays. A trial is (commands, passed)."""
+    """The page's last step fails at `quote` in both replays. A trial is (commands, passed)."""
     page = page_of(text)
     *earlier, last = read_instructions(page)
     line = next(number for number, row in enumerate(text.split("\n"), 1) if row.removeprefix(">>> ") == quote)
     place = {"page": page.url, "line": line, "end_line": line, "quote": quote}
-    attempts = [Attempt(instruction=step, outcome="passed") for step in earlier]
+    attempts = [Attempt(step=step, outcome="passed") for step in earlier]
     failure = Failure(**place, error=error, symptom=symptom, in_whole_example=True)
-    attempts.append(Attempt(instruction=last, outcome="failed", failure=failure))
+    attempts.append(Attempt(step=last, outcome="failed", failure=failure))
     events = [beginning(), PageRead(page=page), *(command(step) if isinstance(step, str) else step for step in agent)]
-    events += [InstructionTried(sandbox=name, attempt=attempt) for name in (CONFIRM, CONTROL) for attempt in attempts]
+    events += [StepTried(sandbox=name, attempt=attempt) for name in (CONFIRM, CONTROL) for attempt in attempts]
     failed = len(events)
     for commands, passed in trials:
         steps = tuple(AgentStep(event=3, text=text) for text in commands)
@@ -182,8 +182,8 @@ NO_STORE = ('acme.load("db/notes.toml", "MODE", "data.csv")', "FileNotFoundError
 )
 def test_an_agents_steps_are_cut_down_to_what_a_page_would_give(agent, steps):
     events = journey_of(page_with(STORE), *NO_STORE, agent)
-    (encounter,) = encounters_of(replay_findings(events), events, actions_of(events))
-    assert [step.text for step in own_steps(encounter)] == steps
+    (comparison,) = comparisons_of(replay_findings(events), events, actions_of(events))
+    assert [step.text for step in own_steps(comparison)] == steps
 
 
 @pytest.mark.parametrize(

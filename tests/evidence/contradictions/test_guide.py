@@ -1,7 +1,7 @@
 import pytest
 
+from auditor.diagnosis.contradictions import contradiction_findings
 from auditor.docs.parsing import parse_page
-from auditor.evidence.contradictions import contradiction_findings
 from auditor.journey.inspection_events import LlmsTxtRead
 from auditor.journey.run_events import PageRead
 from tests.support.journeys import beginning

@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditor.evidence.replay import replay_findings
+from auditor.diagnosis.causes import replay_findings
 from auditor.journey.event import READER, within
 from auditor.journey.run_events import CommandRan, RunStarted, SandboxOpened
 

@@ -3,16 +3,16 @@
 import subprocess
 
 import pytest
+from auditor.repair.rules.code import missing_import
+from auditor.repair.rules.output import corrected_output
 
 from auditor.config import Audit, Target
 from auditor.docs import open_docs
-from auditor.experiments.fixing.documents import Documents
-from auditor.experiments.fixing.fault import Fault
-from auditor.experiments.fixing.patch import as_patch
-from auditor.experiments.fixing.rules.code import missing_import
-from auditor.experiments.fixing.rules.output import corrected_output
-from auditor.instruction import Attempt, Failure
 from auditor.redaction import Redactor
+from auditor.repair.documents import Documents
+from auditor.repair.faults import Fault
+from auditor.repair.patch import as_patch
+from auditor.steps import Attempt, Failure
 from tests.support.fixes import git_apply
 from tests.support.journeys import beginning
 
@@ -33,19 +33,19 @@ def add_a_step(fault):
 
 
 def patch_for(location, change, **failure):
-    """Changes the instruction that says `sqroot`, and returns the patch and the instructions read from the result."""
+    """Changes the step that says `sqroot`, and returns the patch and the steps read from the result."""
     audit = Audit(target=Target(name="Test", docs_url=str(location)))
     documents = Documents(audit, open_docs(audit, location), location, [beginning()])
-    steps = documents.instructions(documents.untouched)
+    steps = documents.steps(documents.untouched)
     step = next(step for step in steps if "sqroot" in step.text)
     line, quote = next(pair for pair in zip(step.lines, step.text.split("\n"), strict=True) if "sqroot" in pair[1])
     details = {"line": line, "end_line": line, "quote": quote, "error": "", "correction": "import math"} | failure
-    earlier = [Attempt(instruction=each, outcome="passed") for each in steps[: steps.index(step)]]
+    earlier = [Attempt(step=each, outcome="passed") for each in steps[: steps.index(step)]]
     fault = Fault(step, Failure(page=step.page, **details), "", earlier, [], documents.pages, look=None)
     draft = documents.untouched.with_edits(change(fault))
     patch = as_patch(draft, documents, Redactor().scrub)
     assert Redactor().scrub(patch) == patch
-    return patch, documents.instructions(draft)
+    return patch, documents.steps(draft)
 
 
 def save(folder, name, text):

@@ -1,11 +1,11 @@
 """Each rule, given the error that it is for. Those that look at what is installed look in a real sandbox."""
 
 import pytest
+from auditor.repair.rules import candidates_for
 
-from auditor.experiments.fixing.fault import Fault
-from auditor.experiments.fixing.rules import candidates_for
-from auditor.instruction import Attempt, Failure
 from auditor.readers.literal import read_instructions
+from auditor.repair.faults import Fault
+from auditor.steps import Attempt, Failure
 from tests.support.replays import page_of
 
 PUBLISHED = "(from versions: 8.2.3, 8.4.0, 9.0.0, 9.1rc1)\nNo matching distribution found for "
@@ -25,7 +25,7 @@ def changes_for(open_workspaces):
         *earlier, step = (step for step in read_instructions(page) if not step.implied)
         quote, line = step.text.rpartition("\n")[2], step.end_line
         failure = Failure(page=page.url, line=line, end_line=line, quote=quote, error=error, **details)
-        attempts = [Attempt(instruction=each, outcome="passed", urls=("http://localhost:8000/",)) for each in earlier]
+        attempts = [Attempt(step=each, outcome="passed", urls=("http://localhost:8000/",)) for each in earlier]
         best = next(candidates_for(Fault(step, failure, error, attempts, [], [page], look), iter(())), None)
         return [edit.new for edit in best.edits] if best else []
 

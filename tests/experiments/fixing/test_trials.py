@@ -1,9 +1,9 @@
 from dataclasses import dataclass
 
 import pytest
+from auditor.repair.trials import Bench, NoMoreTrialsError
 
 from auditor.config import Audit, Runtime, Target
-from auditor.experiments.fixing.trials import Bench, NoMoreTrialsError
 from auditor.workspace import Workspaces
 
 

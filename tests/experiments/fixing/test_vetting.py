@@ -1,13 +1,13 @@
 import pytest
+from auditor.repair.rules.installs import mistyped_installer
+from auditor.repair.rules.output import corrected_output
+from auditor.repair.trials import Trial
 
 from auditor.config import Target
-from auditor.experiments.fixing.draft import Draft
-from auditor.experiments.fixing.fault import Fault
-from auditor.experiments.fixing.rules.installs import mistyped_installer
-from auditor.experiments.fixing.rules.output import corrected_output
-from auditor.experiments.fixing.trials import Trial
-from auditor.experiments.fixing.vetting import gives_away_a_check, is_honest_addition, is_honest_replacement
-from auditor.instruction import Attempt, Failure, Instruction, Shown
+from auditor.repair.edits import Draft
+from auditor.repair.faults import Fault
+from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_honest_replacement
+from auditor.steps import Attempt, Failure, Shown, Step
 
 CALL, COMMAND = 'print("Size:", acme.size_of(n))', "acme build --fats"
 TARGET = Target(
@@ -17,7 +17,7 @@ TARGET = Target(
 
 def step(text, line=1, **more):
     kind = "code" if "(" in text else "command"
-    return Instruction(kind=kind, page="a.md", line=line, end_line=line, text=text, lines=(line,), **more)
+    return Step(kind=kind, page="a.md", line=line, end_line=line, text=text, lines=(line,), **more)
 
 
 def fault(text, error="module 'acme' has no attribute 'size_of'", **more):
@@ -111,7 +111,7 @@ def test_a_mistyped_installer_keeps_the_pages_own_package(typed, right):
 
 
 def trial(*outcomes):
-    attempts = [Attempt(instruction=step("run", line), outcome=each) for line, each in enumerate(outcomes, 1) if each]
+    attempts = [Attempt(step=step("run", line), outcome=each) for line, each in enumerate(outcomes, 1) if each]
     return Trial(Draft(None, {}), attempts)
 
 

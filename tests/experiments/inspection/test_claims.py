@@ -4,19 +4,19 @@ import json
 
 import pytest
 
+from auditor.diagnosis.contradictions import contradiction_findings
+from auditor.diagnosis.contradictions.claims import claims_in
 from auditor.docs.parsing import parse_page
-from auditor.evidence.contradictions import contradiction_findings
-from auditor.evidence.contradictions.claims import claims_in
 from auditor.experiments.inspection import inspect_claims
-from auditor.instruction import Attempt
 from auditor.journey.event import READER, every
 from auditor.journey.inspection_events import PackagesInspected
 from auditor.journey.log import Journey, read_journey
-from auditor.journey.replay_events import InstructionTried
+from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import PageRead
 from auditor.readers.literal import read_instructions
 from auditor.redaction import Redactor
 from auditor.sandbox.protocol import SandboxSpec
+from auditor.steps import Attempt
 from auditor.workspace import Workspace
 from tests.support.journeys import beginning
 
@@ -86,8 +86,8 @@ def inspect(installed, journey, tmp_path):
         journey.record(beginning())
         journey.record(PageRead(page=page))
         for step in read_instructions(page):
-            attempt = Attempt(instruction=step, outcome="skipped" if step.skip else "passed")
-            journey.record(InstructionTried(sandbox=READER, attempt=attempt))
+            attempt = Attempt(step=step, outcome="skipped" if step.skip else "passed")
+            journey.record(StepTried(sandbox=READER, attempt=attempt))
         inspect_claims(page, installed)
         return contradiction_findings(read_journey(tmp_path / "journey.jsonl"))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.evidence.contradictions import contradiction_findings
+from auditor.diagnosis.contradictions import contradiction_findings
 from auditor.experiments.inspection import inspect_links, links
 from auditor.journey.event import every
 from auditor.journey.run_events import PageRead

@@ -1,4 +1,4 @@
-"""The HTML that real site generators build gives the same instructions as its source."""
+"""The HTML that real site generators build gives the same steps as its source."""
 
 import subprocess
 import sys

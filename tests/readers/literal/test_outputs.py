@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.readers.literal.outputs import compare
+from auditor.outputs import compare
 
 
 @pytest.mark.parametrize(

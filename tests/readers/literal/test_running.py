@@ -1,7 +1,7 @@
 import json
 
 from auditor.journey.event import CONFIRM, READER, within
-from auditor.journey.replay_events import InstructionTried
+from auditor.journey.replay_events import StepTried
 from auditor.readers.literal import read_instructions, replay
 from tests.support.replays import page_of
 
@@ -20,7 +20,7 @@ SERVER = """
 
 
 def attempts_in(events, sandbox=READER):
-    return [event.attempt for event in within(sandbox, InstructionTried, events)]
+    return [event.attempt for event in within(sandbox, StepTried, events)]
 
 
 def outcomes(events, sandbox=READER):

@@ -3,7 +3,6 @@ from bs4 import BeautifulSoup
 
 from auditor.docs.parsing import parse_page
 from auditor.docs.sections import narrowed
-from auditor.instruction import Failure
 from auditor.journey.agent_events import Answered, ModelCalled, ToolCalled
 from auditor.journey.event import CONTROL, PRECHECK, READER
 from auditor.journey.experiment_events import Fix, PatchVerified
@@ -11,6 +10,7 @@ from auditor.journey.run_events import CheckRan, CommandRan, FileWritten, PageRe
 from auditor.reports.folder import write_reports
 from auditor.reports.html import render_html
 from auditor.scorecard import Assertion, Diagnosis, Finding, Trace
+from auditor.steps import Failure
 from auditor.stops import Stop
 from auditor.verdict import judge
 from tests.support.browser import HOSTILE, overflows

@@ -1,0 +1,65 @@
+"""A plan as a file: its pages, the options of `check`, and entries that correct the rules."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from auditor.config.plan_entry import PlanEntry
+from auditor.config.tables import Audit, BackendName, Network
+from auditor.config.values import AnyCase, DocsLocation, Text, VariableName, is_url, origin_of
+from auditor.record import Record
+
+_RUNTIME_KEYS = {
+    "setup": "setup_commands",
+    "env": "env",
+    "network": "network",
+    "sandbox": "sandbox_backend",
+    "template": "template",
+}
+
+
+class PlanFile(Record):
+    version: Literal[1]
+    pages: tuple[DocsLocation, ...] = Field(min_length=1)
+    """To follow in this order. A path is relative to this file."""
+    setup: tuple[Text, ...] = ()
+    """Commands to run in the sandbox first."""
+    env: dict[VariableName, str] = Field(default_factory=dict)
+    network: Annotated[Network, AnyCase] | None = None
+    sandbox: Annotated[BackendName, AnyCase] | None = None
+    template: Text | None = None
+    """A folder to copy into the sandbox, relative to this file."""
+    blocks: tuple[PlanEntry, ...] = ()
+
+    @classmethod
+    def of_audit(cls, audit: Audit, pages: list[str], folder: Path) -> "PlanFile":
+        """Takes an audit's options, with paths from the working directory, for a file in `folder`."""
+        runtime = audit.runtime.model_dump(exclude_defaults=True)
+        options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime}
+        if "template" in options:
+            options["template"] = _from_folder(options["template"], folder)
+        return cls(version=1, pages=tuple(_from_folder(page, folder) for page in pages), **options)
+
+    def added_to(self, tables: dict[str, Any], folder: Path) -> dict[str, Any]:
+        """Returns an audit's tables with this plan in them. `folder` is the plan's, as seen from the audit."""
+        target, written = tables["target"], self.model_dump(exclude_defaults=True)
+        runtime = {name: written[key] for key, name in _RUNTIME_KEYS.items() if key in written}
+        if self.template:
+            runtime["template"] = os.path.normpath(folder / self.template)
+        later = further_pages(list(self.pages))
+        later["allowed_web_origins"] += target.get("allowed_web_origins", [])
+        target = {**target, **later, "blocks": [*written.get("blocks", ()), *target.get("blocks", ())]}
+        return tables | {"target": target, "runtime": runtime | tables.get("runtime", {})}
+
+
+def further_pages(pages: list[str]) -> dict[str, list[str]]:
+    """Returns the keys of `[target]` that have the pages after the first followed too."""
+    first, *others = pages
+    links = [page if is_url(first) else _from_folder(page, Path(first).parent) for page in others]
+    return {"then_pages": links, "allowed_web_origins": sorted(set(map(origin_of, filter(is_url, others))))}
+
+
+def _from_folder(place: str, folder: Path) -> str:
+    return place if is_url(place) else Path(os.path.relpath(Path(place).expanduser(), folder)).as_posix()

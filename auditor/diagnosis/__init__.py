@@ -1,0 +1,1 @@
+"""From a journey to its verdict and findings. Nothing here uses a sandbox, the network or the clock."""

@@ -1,0 +1,1 @@
+"""What an agent did, held against the page and against the replay."""

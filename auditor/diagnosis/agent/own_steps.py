@@ -1,0 +1,145 @@
+"""What the agent did to its sandbox that the replay had not, written as a page would give it."""
+
+import posixpath
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from auditor.diagnosis.agent.actions import Action, gists_of, is_code_file, plain, relative
+from auditor.diagnosis.agent.agent_comparison import AgentComparison
+from auditor.diagnosis.agent.subjects import is_named_in, is_own_environment, makes_a_file, subjects_of
+from auditor.diagnosis.agent.tracing import Tracer
+from auditor.diagnosis.failure_cases import FailureCase
+from auditor.diagnosis.journey_facts import pages_read, plans_of, start_of
+from auditor.ecosystems import install_in
+from auditor.ecosystems.parsed_error import ErrorKind
+from auditor.journey.event import Event
+from auditor.redaction import names_a_credential
+from auditor.sandbox.protocol import REPOSITORY
+
+_WRITES_OR_PRINTS = ("open(", "write", "print(", "console.")
+_ABOUT_SETTING_UP = ("install", "setup", "set up", "set-up", "prerequisite", "requirement")
+_READERS_OWN_FILES = ("my", "your", "some", "data", "input", "file", "sample", "example", "image", "photo", "doc")
+
+
+def own_steps(comparison: AgentComparison) -> list[Action]:
+    """Each as small as it can be made, so that no more is asked of the page than it needs."""
+    copies, success = comparison.copies, comparison.faithful_success
+    replayed = [command for step in copies.replayed for command in gists_of(step)]
+    actions = copies.before(success) if success else comparison.actions
+    own_folders = _own_folders(actions, comparison.case, replayed)
+    folders = [*(f"{REPOSITORY}/{folder}" for folder in own_folders), *own_folders, _folder_after(replayed)]
+    steps: dict[str, Action] = {}
+    for action in actions:
+        for step in _parts_of(_as_written_from(folders, action), replayed):
+            if _is_a_step(step, comparison) and (step.path or step.gist not in replayed):
+                steps[step.path or step.gist] = step
+    return list(steps.values())
+
+
+def plain_settings(steps: Iterable[Action], case: FailureCase) -> list[Action]:
+    """Those that set a variable which the error names. A key or an account is the reader's to bring."""
+    exports = (step for step in steps if step.is_command and step.text.startswith("export "))
+    return [
+        step
+        for step in exports
+        if is_named_in(case.failure.error, step) and not any(map(names_a_credential, subjects_of(step)))
+    ]
+
+
+def bears_on(case: FailureCase, step: Action) -> bool:
+    """The error or the failing example names what the step is about. A package need not have its module's name."""
+    if step.install and case.error.kind in (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM):
+        return True
+    return is_named_in(f"{case.failure.error}\n{case.holder.text}", step)
+
+
+def excuse_for(step: Action, events: Sequence[Event]) -> str:
+    """A step is not missing if the docs give it in words or point to it, or if it is the reader's own part."""
+    if (trace := Tracer(events).trace(step)).origin in ("docs", "docs_changed"):
+        return f"The docs give that step at {trace.page}:{trace.line}."
+    if step.install:
+        links = pages_read(events)[0].links
+        pointer = next(
+            (link for link in links if any(word in f"{link.text} {link.url}".lower() for word in _ABOUT_SETTING_UP)),
+            None,
+        )
+        installs_nothing = not any(each.packages for each in plans_of(events)[0].steps)
+        return f"The page points to its set-up at line {pointer.line}." if pointer and installs_nothing else ""
+    target = start_of(events).audit.target
+    if is_named_in(" ".join([target.task, *target.success_criteria]), step):
+        return "That step is part of the task."
+    if makes_a_file(step) and any(
+        name.lower().startswith(_READERS_OWN_FILES) and "." in name for name in subjects_of(step)
+    ):
+        return "The file's name stands for one of the reader's."
+    return ""
+
+
+def _own_folders(actions: Sequence[Action], case: FailureCase, replayed: Sequence[str]) -> list[str]:
+    """Those that the agent made only to work in."""
+    commands = [action for action in actions if action.is_command and action.gist not in replayed]
+    paths = (word for action in commands if action.text.startswith("mkdir ") for word in action.gist.split())
+    made = {path.partition("/")[0] for path in paths}
+    entered = (action for action in commands if action.text.startswith("cd ") and not bears_on(case, action))
+    return [name for action in entered for name in subjects_of(action) if name in made]
+
+
+def _folder_after(commands: Sequence[str]) -> str:
+    moves = (command.removeprefix("cd ") for command in commands if command.startswith("cd "))
+    return posixpath.normpath(posixpath.join(REPOSITORY, *moves))
+
+
+def _as_written_from(folders: Sequence[str], action: Action) -> Action:
+    place = action.path or plain(action.command)
+    for folder in folders:
+        # In other commands, a bare word may be a package or a subcommand of the same name.
+        if folder.startswith("/") or place.startswith(("mkdir ", "cd ")):
+            place = relative(place, folder)
+    return replace(action, path=place) if action.path else replace(action, text=place)
+
+
+def _parts_of(action: Action, replayed: Sequence[str]) -> Iterator[Action]:
+    if action.path:
+        yield action
+        return
+    if action.gist in replayed:
+        return
+    if action.install and action.install.requirements:
+        offered = {each.text for known in filter(None, map(install_in, replayed)) for each in known.requirements}
+        wanted = [each.text for each in action.install.requirements]
+        installer = [word for word in shlex.split(action.gist) if word not in wanted]
+        yield from (replace(action, text=shlex.join([*installer, each])) for each in wanted if each not in offered)
+        return
+    if settings := action.text.removesuffix(action.command.bare).strip():
+        yield replace(action, text=f"export {settings}", ran=None)
+    if action.command.bare:
+        yield replace(action, text=action.command.bare)
+
+
+def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
+    """Code that the agent writes, and changes to the page's files or to the product, are no prerequisites."""
+    page_files, own_failure = comparison.copies.page_files, comparison.own_failure
+    if action.touches_installed_code:
+        return False
+    if action.path:
+        return not action.is_code and action.name not in page_files
+    if action.is_code:
+        # A line of code that is run once to get past the error is a step, such as making a database's tables.
+        is_a_response = own_failure is not None and action.event > own_failure.event
+        return is_a_response and not action.failed and not any(sign in action.code for sign in _WRITES_OR_PRINTS)
+    if action.command.program in ("mkdir", "cd") and action.command.operands == ["."]:
+        return False
+    if is_own_environment(action):
+        return action.command.words[-1].partition("/")[0] in comparison.case.failure.error
+    writes_code = makes_a_file(action) and any(map(is_code_file, set(subjects_of(action)) - {"__init__.py"}))
+    own_files = {other.name for other in comparison.actions if other.path and other.is_code} - page_files.keys()
+    runs_own_code = any(map(action.names, own_files))
+    is_last_of_a_failure = (
+        action.failed
+        and action.decides
+        and action.ran is not None
+        and action.ran.command.rstrip().endswith(action.command.words[-1:])
+    )
+    edits_the_page = any(map(action.edits, page_files))
+    return not (action.only_looks or writes_code or runs_own_code or is_last_of_a_failure or edits_the_page)

@@ -1,0 +1,205 @@
+"""What follows from steps that failed or were left out, so that one cause is not reported as many."""
+
+import difflib
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from auditor.diagnosis.finding_words import Doubt
+from auditor.ecosystems import analyze, ecosystem_of, install_in
+from auditor.ecosystems.close_matches import close_matches
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
+from auditor.ecosystems.protocol import SourceInfo
+from auditor.reasons import Guess, Reason, Why, why
+from auditor.steps import Attempt, Failure, Step
+from auditor.text import words_in
+
+_NOT_INSTALLED = (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM)
+_NEARLY_THE_SAME = 0.8
+_MAX_BLOCKS_BETWEEN_MENTIONS = 3
+
+
+class Suspicion(NamedTuple):
+    doubt: Doubt
+    detail: object = ""
+
+
+@dataclass
+class _Variable:
+    section: str
+    last_block: int
+    """Which of the page's blocks, by count, last mentioned it."""
+    defined_in: set[int] = field(default_factory=set)
+
+    def may_be_another(self, section: str, block: int) -> bool:
+        """Long pages use one name for many things, and fragments count on the reader to know which."""
+        elsewhere = section != self.section
+        if len(self.defined_in) > 1:
+            return elsewhere or max(self.defined_in) < block - 1
+        return elsewhere and block - self.last_block > _MAX_BLOCKS_BETWEEN_MENTIONS
+
+
+class Dependencies:
+    def __init__(self) -> None:
+        self._lost: dict[str, Attempt] = {}
+        """Names that a step would have defined."""
+        self._disturbed: dict[str, Attempt] = {}
+        """Names of things that a step would perhaps have changed."""
+        self._gaps: list[Attempt] = []
+        """Commands, files and edits that the page counts on, and that did not happen."""
+        self._other_installer: Step | None = None
+        self._variables: dict[str, _Variable] = {}
+        self._imported_from: dict[str, set[tuple[str, str]]] = {}
+        self._blocks: dict[tuple[str, int], int] = {}
+
+    def record(self, attempt: Attempt, error: ParsedError | None) -> tuple[Attempt, Suspicion | None]:
+        """Takes the attempts in order. One that was no test comes back as skipped."""
+        step, failure, suspicion = attempt.step, attempt.failure, None
+        self._blocks.setdefault(step.block_id, len(self._blocks))
+        if failure and error:
+            if reason := self._why_no_test(step, failure, error):
+                attempt = Attempt(step=step, outcome="skipped", why=reason, events=attempt.events)
+            else:
+                suspicion = self._suspicion(step, failure, error)
+        if not step.is_side_track:
+            self._remember(attempt, failure)
+        return attempt, suspicion
+
+    def _why_no_test(self, step: Step, failure: Failure, error: ParsedError) -> Why | None:
+        is_undefined = error.kind is ErrorKind.UNDEFINED_NAME and not error.package
+        used = _names_used(step, failure)
+        causes = [self._lost[name] for name in ([error.name, "*"] if is_undefined else used) if name in self._lost]
+        # What an import failed to bind may be misspelt there, or leave a built-in of the same name in its place.
+        words = words_in(failure.quote) if step.kind == "code" else set()
+        unbound = (name for name, cause in self._lost.items() if cause.failure and name in _info(cause.step).imported)
+        causes += (
+            self._lost[name] for name in unbound if difflib.get_close_matches(name, words, cutoff=_NEARLY_THE_SAME)
+        )
+        if error.kind in _NOT_INSTALLED:
+            causes += (gap for gap in self._gaps if gap.step.packages or _would_install(gap.step, error.name))
+        if error.kind is ErrorKind.NO_ANSWER:
+            causes += [gap for gap in self._gaps if gap.step.kind == "command"][-1:]
+        if causes:
+            return _needs(causes[0])
+        if step.kind == "code" and step.implied:
+            return why(Reason.FRAGMENT, "and the file that it leans on could not be loaded")
+        is_a_slip = failure.missing_import or close_matches(error.name, _unused_names(step), _NEARLY_THE_SAME)
+        if is_undefined and step.kind == "code" and not step.whole and not is_a_slip:
+            return why(Reason.FRAGMENT, f"which uses `{error.name}` without defining it")
+        return None
+
+    def _suspicion(self, step: Step, failure: Failure, error: ParsedError) -> Suspicion | None:
+        used = _names_used(step, failure)
+        is_symbolic = error.names_a_symbol and failure.symptom == "error"
+        # A class of the product lacks the method whatever was done to the object.
+        lacks_a_method = is_symbolic and error.owner_is_value and error.owner[:1].isupper()
+        for name in used if not lacks_a_method and (error.owner_is_value or not is_symbolic) else ():
+            if name in self._disturbed:
+                return Suspicion(Doubt.GAP if is_symbolic else Doubt.LEANS_ON_A_GAP, self._disturbed[name].step.line)
+        if gap := next((gap for gap in self._gaps if _may_need(step, error, gap.step)), None):
+            return Suspicion(Doubt.GAP, gap.step.line)
+        if self._other_installer and error.kind in (*_NOT_INSTALLED, ErrorKind.MISSING_FILE):
+            return Suspicion(Doubt.GUESS, self._other_installer.guess_sentence)
+        for name in used:
+            variable = self._variables.get(name)
+            is_imported_twice = len(self._imported_from.get(name, ())) > 1 and not step.whole
+            if is_imported_twice or (variable and variable.may_be_another(step.section, self._blocks[step.block_id])):
+                return Suspicion(Doubt.OTHER_OBJECT) if is_symbolic else Suspicion(Doubt.LEANS_ON_A_NAME, name)
+        return None
+
+    def _remember(self, attempt: Attempt, failure: Failure | None) -> None:
+        step = attempt.step
+        # The replay supplies a forgotten import, and goes on.
+        was_supplied = failure is not None and bool(failure.missing_import) and failure.line == step.line
+        happened = (
+            attempt.outcome == "passed" or was_supplied or (failure is not None and failure.symptom == "wrong_output")
+        )
+        if step.guess is Guess.OTHER_INSTALLER:
+            self._other_installer = step
+        if step.kind == "code" and step.text:
+            self._remember_names(attempt, happened=happened)
+        elif not (
+            happened or step.implied or step.scratch or step.kind == "visit" or attempt.why == why(Reason.PROVIDED)
+        ):
+            self._gaps.append(attempt)
+
+    def _remember_names(self, attempt: Attempt, *, happened: bool) -> None:
+        step = attempt.step
+        info = _info(step)
+        if step.fresh:
+            self._lost, self._disturbed, self._variables = {}, {}, {}
+        declared = (
+            {name for statement in info.statements for name in statement.defines} if info.is_valid else info.defined
+        )
+        tainted = [self._lost.get(name) or self._disturbed.get(name) for name in sorted(info.free)]
+        for name in declared:
+            self._lost.pop(name, None)
+            self._disturbed.pop(name, None)
+        if not happened:
+            self._lost |= dict.fromkeys(declared, attempt)
+            # `lib.configure(...)` changes `lib`; `thing = lib.make(...)` most likely does not.
+            changed = info.used & self._variables.keys() if declared - info.imported else info.used
+            self._disturbed |= dict.fromkeys(changed, attempt)
+        elif cause := attempt if step.placeholder else next(filter(None, tainted), None):
+            self._disturbed |= dict.fromkeys(declared - info.imported, cause)
+        block = self._blocks[step.block_id]
+        for each in info.imports:
+            self._imported_from.setdefault(each.name, set()).add(
+                (each.module, each.member) if each.member else ("", "")
+            )
+        for name in declared - info.imported:
+            variable = self._variables.setdefault(name, _Variable(step.section, block))
+            variable.section = step.section
+            variable.defined_in.add(block)
+        for name in (declared | info.used) & self._variables.keys():
+            self._variables[name].last_block = block
+
+
+def line_needed(reason: Why) -> int:
+    """Returns the line that a `NEEDS_STEP` names. Format 1 has words after it."""
+    return int(reason.detail.partition(",")[0])
+
+
+def _needs(cause: Attempt) -> Why:
+    if cause.why and cause.why.reason is Reason.NEEDS_STEP:
+        return cause.why
+    return why(Reason.NEEDS_STEP, (cause.failure or cause.step).line)
+
+
+def _info(step: Step) -> SourceInfo:
+    return analyze(step.language, step.text)
+
+
+def _names_used(step: Step, failure: Failure) -> list[str]:
+    if step.kind != "code":
+        return []
+    is_here = failure.symptom == "error" and failure.line in step.lines
+    return sorted(_info(step).free & words_in(failure.quote) if is_here else _info(step).free)
+
+
+def _unused_names(step: Step) -> frozenset[str]:
+    return _info(step).defined - _info(step).used
+
+
+def _would_install(gap: Step, name: str) -> bool:
+    return (
+        gap.kind == "command"
+        and "install" in gap.text
+        and (bool(install_in(gap.text)) or name.lower() in gap.text.lower())
+    )
+
+
+def _may_need(step: Step, error: ParsedError, gap: Step) -> bool:
+    """True if the step that was left out could have prevented this failure."""
+    if not gap.text:
+        return True  # A block that we could not read may have held anything.
+    if error.is_in_the_text and not error.package and error.kind is not ErrorKind.MISSING_MODULE:
+        # Signing in or starting a service gives no module a new name. An install, or an edit that names it, may.
+        is_about_it = not words_in(f"{error.name} {error.owner}").isdisjoint(words_in(gap.text + " " + gap.path))
+        return (
+            is_about_it
+            or bool(gap.packages)
+            or (gap.kind == "file" and bool(ecosystem_of(gap.language)) and step.kind != "code")
+        )
+    if error.kind is ErrorKind.REJECTED_WORD and gap.kind == "command" and not gap.packages:
+        return False  # A program reads its options before it does anything else.
+    return step.kind != "code" or gap.section == step.section

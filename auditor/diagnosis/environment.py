@@ -1,0 +1,48 @@
+"""Failures that come from the sandbox or the outside world. They are never the docs' fault."""
+
+from auditor.diagnosis.contradictions.versions import is_below, runtime_floors
+from auditor.diagnosis.failure_cases import FailureCase
+from auditor.diagnosis.finding_words import Doubt, Problem
+from auditor.diagnosis.page_faults import Cause
+from auditor.ecosystems import KNOWN_PROGRAMS
+from auditor.ecosystems.parsed_error import ErrorKind
+
+
+def environment_cause(case: FailureCase) -> Cause | None:
+    error = case.error
+    kind = error.kind if case.failure.symptom != "wrong_output" else ErrorKind.UNKNOWN
+    limit = next((ran.limit for ran in case.runs if ran.limit), "")
+    if limit or kind is ErrorKind.LIMIT:
+        return Cause(Problem.LIMIT, name=limit or "resources")
+    if cause := _network_cause(case, kind):
+        return cause
+    if kind is ErrorKind.LACKS_FACILITY:
+        return Cause(Problem.LACKS_FACILITY, name=error.name)
+    if kind is ErrorKind.MISSING_PROGRAM and error.name.rstrip("0123456789.") in KNOWN_PROGRAMS:
+        return Cause(Problem.LACKS_TOOL, name=error.name)
+    if kind is ErrorKind.OTHER_RUNTIME or _page_asks_for_a_later_runtime(case):
+        return Cause(Problem.OTHER_RUNTIME, name=case.ecosystem.title)
+    return Cause(Problem.TIMEOUT, Doubt.SLOW) if case.failure.symptom == "timeout" else None
+
+
+def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
+    connections = [connection for ran in case.runs for connection in ran.connections]
+    if case.error.is_in_the_text and case.failure.symptom == "error" and not case.is_about_a_value:
+        # A wrong name is wrong whatever else the step reached for, unless that was the package with the name.
+        connections = [each for each in connections if each.package_source or kind is ErrorKind.MISSING_MODULE]
+    unreached = [connection for connection in connections if connection.outcome != "connected"]
+    if case.replay.is_offline and (connections or kind is ErrorKind.REGISTRY_DOWN):
+        return Cause(Problem.NETWORK_OFF)
+    if kind is ErrorKind.REGISTRY_DOWN or any(connection.package_source for connection in unreached):
+        return Cause(Problem.REGISTRY_DOWN)
+    if unreached:
+        return Cause(Problem.HOST_REFUSED, name=unreached[0].host)
+    if outside := next((connection for connection in connections if not connection.package_source), None):
+        return Cause(Problem.OUTSIDE_SERVICE, Doubt.OUTSIDE_SERVICE, name=outside.host)
+    return Cause(Problem.NO_SERVICE) if kind is ErrorKind.NO_SERVICE else None
+
+
+def _page_asks_for_a_later_runtime(case: FailureCase) -> bool:
+    have, language = case.replay.tools.get(case.ecosystem.runtime, ""), case.ecosystem.name
+    floors = [floor.number for page in case.replay.pages[:1] for floor in runtime_floors(page, language)]
+    return bool(have and floors) and all(is_below(have, floor) for floor in floors)

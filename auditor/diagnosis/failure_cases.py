@@ -1,0 +1,164 @@
+"""A replay as the journey has it, and each of its failures with all that is known about it."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from auditor.config import Runtime
+from auditor.diagnosis.dependencies import Dependencies, Suspicion
+from auditor.ecosystems import ECOSYSTEMS, analyze, ecosystem_of, install_in, parse_error
+from auditor.ecosystems.parsed_error import ParsedError
+from auditor.ecosystems.protocol import Ecosystem
+from auditor.journey.event import CONFIRM, CONTROL, READER, Event, every, first, within
+from auditor.journey.replay_events import PlanMade, StepTried
+from auditor.journey.run_events import CommandRan, PageRead, RepositoryCloned, RunStarted, SandboxOpened
+from auditor.page import Prose
+from auditor.replay.origins import code_behind
+from auditor.replay.replayer import installs_in_setup
+from auditor.steps import AcceptedFault, Attempt, Failure, Step
+from auditor.text import words_in
+
+_BLOCKS_IN_FIRST_EXAMPLE = 3
+
+
+class Replay:
+    """The replay that counts, or the one in the named sandbox. A failure that only follows from another is skipped."""
+
+    def __init__(self, events: Sequence[Event], sandbox: str = "") -> None:
+        sandbox = sandbox or (READER if within(READER, StepTried, events) else CONTROL)
+        self.commands = {event.id: event for event in every(CommandRan, events)}
+        self.setup = installs_in_setup(within(sandbox, CommandRan, events) or within(READER, CommandRan, events))
+        self.pages = [read.page for read in every(PageRead, events)]
+        opened, start, made = first(SandboxOpened, events), first(RunStarted, events), first(PlanMade, events)
+        runtime = start.audit.runtime if start else Runtime()
+        self.tools = opened.tools if opened else {}
+        self.accepted = made.plan.accepted if made else ()
+        self.is_check = bool(start and start.audit.is_check)
+        self.has_agent = runtime.has_agent
+        self.has_repository = first(RepositoryCloned, events) is not None
+        self.forbids_repeats = bool(runtime.secrets) and not runtime.replay_with_secrets
+        self.is_offline = runtime.network == "none"
+        self.logs_hosts = opened is None or opened.logs_hosts
+        reaches_services = runtime.network == "public" or (runtime.network == "packages" and runtime.allowed_hosts)
+        self.may_call_out_unseen = bool(reaches_services) and not self.logs_hosts
+        """With no host log, any step may have depended on an outside service."""
+
+        again = {
+            tried.attempt.step.id: tried for tried in within(CONFIRM, StepTried, events) if sandbox in (READER, CONTROL)
+        }
+        self.tried: list[StepTried] = []
+        self.attempts: list[Attempt] = []
+        self.cases: list[FailureCase] = []
+        dependencies = Dependencies()
+        for tried in within(sandbox, StepTried, events):
+            error = self.error_of(tried.attempt) if tried.attempt.failure else None
+            attempt, suspicion = dependencies.record(tried.attempt, error)
+            if attempt.failure and error:
+                earlier = self.attempts[:]
+                self.cases.append(
+                    FailureCase(self, tried, attempt.failure, error, earlier, again.get(attempt.step.id), suspicion)
+                )
+            self.tried.append(tried.model_copy(update={"attempt": attempt}))
+            self.attempts.append(attempt)
+
+    def error_of(self, attempt: Attempt) -> ParsedError:
+        """Parses the stored output, so that old runs gain from better parsers."""
+        outputs = [self.commands[id].output for id in attempt.events if id in self.commands]
+        return parse_error("\n".join(outputs) or (attempt.failure.error if attempt.failure else ""))
+
+    @cached_property
+    def prose_words(self) -> set[str]:
+        texts = (block.text for page in self.pages for block in page.blocks if isinstance(block, Prose))
+        return words_in("\n".join(texts).lower().replace("_", "-"))
+
+    @cached_property
+    def source(self) -> str:
+        return "\n".join(page.source for page in self.pages)
+
+
+@dataclass(frozen=True)
+class FailureCase:
+    replay: Replay
+    tried: StepTried
+    failure: Failure
+    error: ParsedError
+    earlier: list[Attempt]
+    again: StepTried | None = None
+    suspicion: Suspicion | None = None
+    """An earlier step that it may have needed."""
+
+    @property
+    def step(self) -> Step:
+        return self.tried.attempt.step
+
+    @cached_property
+    def holder(self) -> Step:
+        """The file or code that holds the failing line, which an earlier step may have saved."""
+        steps = [self.step, *(attempt.step for attempt in reversed(self.earlier) if attempt.outcome != "skipped")]
+        holders = (step for step in steps if step.kind in ("file", "code") and step.page == self.failure.page)
+        return next((step for step in holders if self.failure.line in step.lines), self.step)
+
+    @cached_property
+    def code(self) -> list[Step]:
+        """The step, and the page's code that it ran."""
+        return [self.step, self.holder, *code_behind(self.step, self.done)]
+
+    @cached_property
+    def done(self) -> list[Step]:
+        return [attempt.step for attempt in self.earlier if attempt.outcome == "passed"]
+
+    @property
+    def runs(self) -> list[CommandRan]:
+        """In both sandboxes."""
+        ids = [*self.tried.attempt.events, *(self.again.attempt.events if self.again else ())]
+        return [self.replay.commands[id] for id in ids if id in self.replay.commands]
+
+    @cached_property
+    def output(self) -> str:
+        return "\n".join([*(ran.output for ran in self.runs), self.failure.error])
+
+    @property
+    def ecosystem(self) -> Ecosystem:
+        install = install_in(self.step.text) if self.step.packages else None
+        known = ecosystem_of(self.error.language) or ecosystem_of(self.holder.language)
+        return known or (install.ecosystem if install else ECOSYSTEMS[0])
+
+    @cached_property
+    def installed(self) -> list[str]:
+        """Packages that the page, or the audit's set-up, had installed by name when this failed."""
+        by_setup = (package for install in self.replay.setup for package in install.packages)
+        return [*(package for step in self.done for package in step.packages), *by_setup]
+
+    @property
+    def accepted(self) -> AcceptedFault | None:
+        return next((fault for fault in self.replay.accepted if fault.covers(self.failure, self.step)), None)
+
+    @property
+    def in_whole_example(self) -> bool:
+        return self.holder.whole and self.holder.kind != "command"
+
+    @property
+    def in_first_example(self) -> bool:
+        """Later ones are often optional, and lean on what their readers are likely to have."""
+        steps = [*(attempt.step for attempt in self.earlier), self.step]
+        examples = [step for step in steps if step.kind in ("file", "code") and not step.is_side_track]
+        # A settings file often comes first, in a section of its own.
+        examples = [step for step in examples if ecosystem_of(step.language)] or examples
+        blocks = list(dict.fromkeys(step.block_id for step in examples if step.section == examples[0].section))
+        return not examples or self.holder.block_id in blocks[:_BLOCKS_IN_FIRST_EXAMPLE]
+
+    @property
+    def is_about_a_value(self) -> bool:
+        """True if what lacks the name is an object that the code made, and not something that it imported."""
+        imported = {name for step in self.code for name in analyze(step.language, step.text).imported}
+        return self.error.owner_is_value and self.error.owner.partition(".")[0] not in imported
+
+    def is_product(self, module: str) -> bool:
+        """Packages are often named after their module, with a prefix or a suffix."""
+        name = module.lower().replace("_", "-")
+        is_a_part = any(name in package.replace(".", "-").split("-") for package in self.installed)
+        return is_a_part or bool(difflib.get_close_matches(name, self.installed, cutoff=0.8))
+
+    def prose_mentions(self, name: str) -> bool:
+        return words_in(name.lower().replace("_", "-")) <= self.replay.prose_words

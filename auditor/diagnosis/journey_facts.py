@@ -1,0 +1,134 @@
+"""What a journey says outright: its checks, what it used, and what it ran on."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import TypeVar
+
+from auditor.journey.agent_events import Evidence, EvidenceMissing, ModelCalled
+from auditor.journey.event import PRECHECK, READER, Event, every, first, within
+from auditor.journey.experiment_events import PatchVerified
+from auditor.journey.replay_events import PlanMade
+from auditor.journey.run_events import (
+    CheckRan,
+    CommandRan,
+    CommandStarted,
+    HostContacted,
+    PackagesListed,
+    PageRead,
+    ReaderStarted,
+    RepositoryCloned,
+    RunStarted,
+    SandboxClosed,
+    SandboxOpened,
+)
+from auditor.page import Page
+from auditor.plan import draft_plan
+from auditor.scorecard import Check, Provenance, Usage
+from auditor.steps import Plan
+
+Number = TypeVar("Number", int, float)
+
+
+def start_of(events: Sequence[Event]) -> RunStarted:
+    return every(RunStarted, events[:1])[0]
+
+
+def pages_read(events: Sequence[Event]) -> list[Page]:
+    """The entry page first."""
+    return [read.page for read in every(PageRead, events)]
+
+
+def plans_of(events: Sequence[Event]) -> list[Plan]:
+    """Returns the run's own plan, then those of other pages. Format 1 has none, so they are drafted now."""
+    made = [event.plan for event in every(PlanMade, events)]
+    return made or [draft_plan([page], start_of(events).audit.target.blocks) for page in pages_read(events)]
+
+
+def patch_of(events: Sequence[Event]) -> str:
+    """The text of `fix.patch`, or nothing."""
+    return next((patch.diff for patch in reversed(every(PatchVerified, events))), "")
+
+
+def unfinished_commands(events: Sequence[Event]) -> list[CommandStarted]:
+    """Those that were started and of which no more was heard, oldest first."""
+    started: dict[tuple[str, str], CommandStarted] = {}
+    for event in events:
+        if isinstance(event, CommandStarted) and event.actor != "auditor":
+            started[event.sandbox, event.command] = event
+        elif isinstance(event, CommandRan):
+            started.pop((event.sandbox, event.command), None)
+    return sorted(started.values(), key=lambda event: event.id)
+
+
+def checks_of(events: Sequence[Event]) -> tuple[Check, ...]:
+    target = start_of(events).audit.target
+    before = {ran.index: ran.passed for ran in within(PRECHECK, CheckRan, events)}
+    after = {ran.index: ran for ran in within(READER, CheckRan, events)}
+    return tuple(
+        Check(
+            criterion=criterion,
+            command=str(command),
+            passed=index in after and after[index].passed,
+            passed_before=before.get(index, False),
+            output=after[index].output if index in after else "not run",
+        )
+        for index, (criterion, command) in enumerate(
+            zip(target.success_criteria, target.validation_commands, strict=True)
+        )
+    )
+
+
+def unknowns_of(events: Sequence[Event]) -> set[Evidence]:
+    """What the reader gives no record of. The literal one has no model, so no tools and no answer."""
+    if not start_of(events).audit.runtime.has_agent:
+        return {"tools", "answer"}
+    return {kind for missing in every(EvidenceMissing, events) for kind in missing.kinds}
+
+
+def usage_of(events: Sequence[Event]) -> Usage:
+    calls = every(ModelCalled, events)
+    bills = [closed.usd for closed in every(SandboxClosed, events)]
+    all_closed = len(bills) >= len(every(SandboxOpened, events))
+    unseen = [None] if "model calls" in unknowns_of(events) else []
+    return Usage(
+        input_tokens=_total([*unseen, *(call.input_tokens for call in calls)]),
+        output_tokens=_total([*unseen, *(call.output_tokens for call in calls)]),
+        cached_tokens=_total([*unseen, *(call.cached_tokens for call in calls)]),
+        model_usd=_total([*unseen, *(call.usd for call in calls)]),
+        sandbox_usd=_total(bills) if all_closed else None,
+        steps=max((call.step for call in calls), default=0),
+        seconds=events[-1].at,
+    )
+
+
+def provenance_of(events: Sequence[Event], rubric_version: int) -> Provenance:
+    start = start_of(events)
+    runtime = start.audit.runtime
+    has_model = runtime.has_agent and "model calls" not in unknowns_of(events)
+    reader, sandbox = first(ReaderStarted, events), first(SandboxOpened, events)
+    clone, packages = first(RepositoryCloned, events), within(READER, PackagesListed, events)
+    hosts = sorted({contact.connection.host for contact in every(HostContacted, events)})
+    return Provenance(
+        tool_version=start.tool_version,
+        rubric_version=rubric_version,
+        reader=runtime.reader,
+        reader_version=reader.version if reader else None,
+        persona=runtime.agent_persona if runtime.has_agent else None,
+        model=runtime.model_id if has_model else None,
+        provider=runtime.inference_provider if has_model and not runtime.model_base_url else None,
+        backend=sandbox.backend if sandbox else None,
+        image=sandbox.image if sandbox else None,
+        sandbox_tools=sandbox.tools if sandbox else {},
+        network=runtime.network,
+        hosts=tuple(hosts) if sandbox and sandbox.logs_hosts else None,
+        commit=clone.commit if clone else None,
+        page_hashes={page.url: hashlib.sha256(page.source.encode()).hexdigest() for page in pages_read(events)},
+        installed_versions=packages[-1].versions if packages else {},
+        config_hash=start.config_hash,
+    )
+
+
+def _total(parts: Sequence[Number | None]) -> Number | None:
+    """One unknown part makes the total unknown."""
+    known = [part for part in parts if part is not None]
+    return round(sum(known), 9) if len(known) == len(parts) else None

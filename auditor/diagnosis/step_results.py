@@ -1,0 +1,128 @@
+"""The outcome of each step in the replay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from auditor.diagnosis.causes import cause_of
+from auditor.diagnosis.dependencies import line_needed
+from auditor.diagnosis.failure_cases import FailureCase, Replay
+from auditor.diagnosis.page_faults import Cause
+from auditor.ecosystems import analyze
+from auditor.plan.main_path import is_program, users_of
+from auditor.reasons import Outcome, Reason, Why, why
+from auditor.scorecard import Finding, StepResult
+from auditor.steps import Attempt, Failure, Step
+from auditor.text import one_line
+
+_LONGEST_TEXT = 200
+
+
+@dataclass
+class Result:
+    step: Step
+    outcome: Outcome
+    why: Why | None = None
+    failure: Failure | None = None
+    finding: Finding | None = None
+    tested_by: Literal["replay", "reader"] | None = None
+    main_path: bool = False
+
+    @property
+    def worked(self) -> bool:
+        return self.outcome in ("passed", "not_compared")
+
+    def leave_untested(self, reason: Why) -> None:
+        self.outcome, self.why, self.tested_by = reason.outcome, reason, None
+
+    def as_record(self, settled_by: str) -> StepResult:
+        step = self.step
+        error = self.failure.error if self.failure and self.outcome in ("failed", "accepted") else ""
+        kind = "code" if step.scratch or step.implied else "command" if step.kind == "visit" else step.kind
+        return StepResult(
+            page=step.page,
+            line=step.line,
+            end_line=step.end_line,
+            kind=kind,
+            text=one_line(step.path if step.path and not step.scratch else step.text.partition("\n")[0], _LONGEST_TEXT),
+            outcome=self.outcome,
+            reason=self.why.reason if self.why else None,
+            explanation=str(self.why or error),
+            main_path=self.main_path,
+            tested_by=self.tested_by,
+            settled_by=settled_by,
+        )
+
+
+def replay_results(planned: Sequence[Step], replay: Replay, findings: Sequence[Finding]) -> list[Result]:
+    """Returns one for each planned step. A failure on another page that the reader did not take has none."""
+    cases = {case.tried.id: case for case in replay.cases}
+    results = []
+    for tried, step in zip(replay.tried, planned, strict=False):
+        case = cases.get(tried.id)
+        if case and case.accepted:
+            results += [Result(step, "accepted", failure=case.failure, tested_by="replay"), *_unreached_by(case)]
+        elif not case:
+            results.append(_of_attempt(tried.attempt.model_copy(update={"step": step})))
+        elif finding := next((finding for finding in findings if tried.id in finding.events), None):
+            results.append(_of_failure(step, case, finding))
+    left = why(Reason.NOT_REPLAYED if replay.forbids_repeats and not replay.tried else Reason.NOT_REACHED)
+    results += (Result(step, (step.skip or left).outcome, step.skip or left) for step in planned[len(replay.tried) :])
+    _mark_what_accepted_faults_hide(results)
+    return results
+
+
+def mark_unrun_programs(results: Sequence[Result]) -> None:
+    """Takes the pass from each program that was only saved."""
+    steps = [result.step for result in results]
+    ran = {id(result.step) for result in results if result.tested_by or result.failure}
+    for at, result in enumerate(results):
+        is_only_saved = is_program(result.step) and result.worked and result.tested_by == "replay"
+        if is_only_saved and not any(id(user) in ran for user in users_of(at, steps)):
+            result.leave_untested(why(Reason.NEVER_RUN))
+
+
+def _unreached_by(case: FailureCase) -> list[Result]:
+    """A program stops at its first fault, and what follows in it is then no more tested than before."""
+    holder, failure = case.holder, case.failure
+    statements = analyze(holder.language, holder.text).statements if failure.symptom == "error" else ()
+    later = [each for each in statements if holder.lines[each.first - 1] > failure.end_line and holder.kind == "file"]
+    if not later:
+        return []
+    text = "\n".join(holder.text.split("\n")[later[0].first - 1 :])
+    rest = holder.but(kind="code", line=holder.lines[later[0].first - 1], text=text, path="", main_path=False)
+    return [Result(rest, "not_tested", why(Reason.BEHIND_ACCEPTED, failure.line))]
+
+
+def _mark_what_accepted_faults_hide(results: Sequence[Result]) -> None:
+    accepted = {result.failure.line for result in results if result.outcome == "accepted" and result.failure}
+    for result in results:
+        if result.why and result.why.reason is Reason.NEEDS_STEP and (line := line_needed(result.why)) in accepted:
+            result.why = why(Reason.BEHIND_ACCEPTED, line)
+
+
+def _of_attempt(attempt: Attempt) -> Result:
+    outcome = attempt.why.outcome if attempt.why else "passed"
+    return Result(attempt.step, outcome, attempt.why, tested_by="replay" if attempt.outcome == "passed" else None)
+
+
+def _of_failure(step: Step, case: FailureCase, finding: Finding) -> Result:
+    cause = cause_of(case)
+    result = Result(step, "failed", failure=case.failure, finding=finding, tested_by="replay")
+    if finding.fails and (not cause.untested or finding.line == case.failure.line):
+        return result
+    if not cause.untested:
+        # The agent's success cleared it.
+        result.outcome, result.tested_by = "passed", "reader"
+    elif cause.untested is Reason.VARIES:
+        result.outcome, result.why = "not_compared", why(Reason.VARIES)
+    else:
+        result.leave_untested(why_untested(cause, case))
+    return result
+
+
+def why_untested(cause: Cause, case: FailureCase) -> Why:
+    assert cause.untested
+    if cause.untested is Reason.ENVIRONMENT:
+        return why(cause.untested, " ".join(cause.in_words(for_check=case.replay.is_check)))
+    return why(cause.untested, one_line(case.failure.error.partition("\n")[0], _LONGEST_TEXT))

@@ -1,0 +1,56 @@
+"""All that is known about each language. A new one is a folder here and an entry in `ECOSYSTEMS`."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from auditor.ecosystems.node import Node
+from auditor.ecosystems.parsed_error import ParsedError, parse_general_error
+from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SourceInfo
+from auditor.ecosystems.python import Python
+from auditor.shell import HOST_TOOLS, ORDINARY_TOOLS, SHELLS, SYSTEM_INSTALLERS, Command, commands_in
+from auditor.text import printable
+
+ECOSYSTEMS: tuple[Ecosystem, ...] = (Python(), Node())
+"""The first is the default for a page that shows no language."""
+KNOWN_PROGRAMS = (ORDINARY_TOOLS | SYSTEM_INSTALLERS | HOST_TOOLS | SHELLS | {"make", "sudo"}).union(
+    *(ecosystem.programs for ecosystem in ECOSYSTEMS)
+)
+
+
+def ecosystem_of(language: str) -> Ecosystem | None:
+    return next((ecosystem for ecosystem in ECOSYSTEMS if language in ecosystem.extensions), None)
+
+
+def language_of_file(path: str) -> str:
+    """Returns nothing for a file that is no program in a language that we know."""
+    languages = (pair for ecosystem in ECOSYSTEMS for pair in ecosystem.extensions.items())
+    return next((language for language, extensions in languages if path.rpartition(".")[2] in extensions), "")
+
+
+@lru_cache(maxsize=4096)
+def analyze(language: str, source: str) -> SourceInfo:
+    ecosystem = ecosystem_of(language)
+    return ecosystem.analyze(source) if ecosystem else SourceInfo(is_valid=False)
+
+
+@lru_cache(maxsize=4096)
+def invocation_of(command: Command) -> Invocation | None:
+    return next(filter(None, (ecosystem.parse_command(command) for ecosystem in ECOSYSTEMS)), None)
+
+
+def invocations_in(line: str, *roles: Role) -> Iterator[Invocation]:
+    invocations = filter(None, map(invocation_of, commands_in(line)))
+    return (invocation for invocation in invocations if invocation.role in roles)
+
+
+def install_in(line: str) -> Invocation | None:
+    """Returns the first install on a command line, best one that names a package."""
+    return max(invocations_in(line, Role.INSTALL), key=lambda install: bool(install.requirements), default=None)
+
+
+@lru_cache(maxsize=256)
+def parse_error(output: str) -> ParsedError:
+    text = printable(output)
+    return next(filter(None, (ecosystem.parse_error(text) for ecosystem in ECOSYSTEMS)), None) or parse_general_error(
+        text
+    )

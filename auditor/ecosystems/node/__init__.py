@@ -1,0 +1,84 @@
+"""JavaScript on Node, with npm and the tools that stand in for it."""
+
+import json
+import posixpath
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from types import MappingProxyType
+
+from auditor.ecosystems.node import javascript_source, node_repairs, npm, stack_traces
+from auditor.ecosystems.parsed_error import ParsedError
+from auditor.ecosystems.protocol import Entry, Example, Invocation, Repair, SandboxQuery, Session, SourceInfo
+from auditor.shell import Command
+
+
+class Node:
+    name = "javascript"
+    title = "Node"
+    runtime = "node"
+    installer = "npm install"
+    labels: Mapping[str, str] = MappingProxyType(
+        dict.fromkeys(["javascript", "js", "mjs", "cjs", "node", "nodejs", "es6", "jsx"], "javascript")
+        | dict.fromkeys(["typescript", "ts", "mts", "tsx"], "typescript")
+    )
+    extensions: Mapping[str, tuple[str, ...]] = MappingProxyType(
+        {"javascript": ("js", "mjs", "cjs", "jsx"), "typescript": ("ts", "mts", "cts", "tsx")}
+    )
+    programs = npm.PROGRAMS
+    comment_mark = "//"
+    runs_statements_alone = False
+
+    def parse_command(self, command: Command) -> Invocation | None:
+        return npm.parse_command(self, command)
+
+    def usual_spelling(self, words: Sequence[str]) -> Sequence[str]:
+        return npm.usual_spelling(words)
+
+    def analyze(self, source: str) -> SourceInfo:
+        return javascript_source.analyze(source)
+
+    def recognizes(self, text: str) -> bool:
+        return ("require(" in text or "import " in text) and bool(self.analyze(text).imports)
+
+    def read_session(self, lines: Sequence[str]) -> Session | None:
+        return javascript_source.read_session(lines)
+
+    def is_standard(self, module: str) -> bool:
+        return module.startswith("node:") or self.package_of(module) in node_repairs.BUILT_IN_MODULES
+
+    def package_of(self, module: str) -> str:
+        return "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
+
+    def file_for(self, module: str) -> str:
+        path = posixpath.normpath(module)
+        return path if posixpath.splitext(path)[1] else f"{path}.js"
+
+    def scratch_name(self, stem: str, source: str) -> str:
+        return f"{stem}.{'mjs' if javascript_source.is_module(source) else 'cjs'}"
+
+    def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
+        cells = [javascript_source.as_cell(each) for each in [*(earlier or ()), entry]]
+        request = {"server": _program("node_session.cjs"), "cells": cells, "alone": earlier is not None}
+        return f"node -e {shlex.quote(_program('node_client.cjs'))}", json.dumps(entry._asdict() | request).encode()
+
+    def parse_error(self, output: str) -> ParsedError | None:
+        return npm.parse_error(output) or stack_traces.parse_error(output)
+
+    def find_import(self, name: str, example: Example, ask: SandboxQuery) -> str:
+        return node_repairs.find_import(name, example, ask)
+
+    def held_back(self, package: str, error: ParsedError, ask: SandboxQuery) -> str:
+        return "" if error.is_in_the_text and not error.package else npm.held_back(package, ask)
+
+    def registry_question(self, package: str) -> str:
+        return ""
+
+    def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
+        return node_repairs.by_looking(error, example, ask) if ask else node_repairs.from_the_error(error, example)
+
+
+@cache
+def _program(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")

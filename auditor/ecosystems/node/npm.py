@@ -1,0 +1,121 @@
+"""Node's command-line tools: what a command does, and what the installer's errors mean."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from auditor.ecosystems.install_words import parse_install
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, error_summary
+from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SandboxQuery
+from auditor.shell import Command
+
+PROGRAMS = frozenset(["bun", "bunx", "node", "npm", "npx", "pnpm", "yarn"])
+
+_TAKES_A_VALUE = ("--registry", "--prefix", "--tag")
+_PLAIN_OPTIONS = ("-D", "--save-dev", "-S", "--save")
+_GLOBAL = frozenset(["-g", "--global", "global"])
+_SCRIPTS = (".js", ".mjs", ".cjs")
+_FAILURE = re.compile(r"^npm (?:ERR!|error) code (\w+)", re.M)
+_KINDS = {
+    "E404": ErrorKind.NO_RELEASE,
+    "ETARGET": ErrorKind.NO_RELEASE,
+    "ERESOLVE": ErrorKind.CONFLICT,
+    "EINVALIDTAGNAME": ErrorKind.BAD_REQUIREMENT,
+    "EINVALIDPACKAGENAME": ErrorKind.BAD_REQUIREMENT,
+    "EBADENGINE": ErrorKind.OTHER_RUNTIME,
+    "EBADPLATFORM": ErrorKind.OTHER_RUNTIME,
+} | dict.fromkeys(
+    [
+        "E401",
+        "E403",
+        "E429",
+        "E500",
+        "E502",
+        "E503",
+        "E504",
+        "EAI_AGAIN",
+        "ECONNREFUSED",
+        "ECONNRESET",
+        "ENOTFOUND",
+        "ETIMEDOUT",
+    ],
+    ErrorKind.REGISTRY_DOWN,
+)
+_WANTED = re.compile(
+    r"No matching version found for (\S+?)\.?$|404 +(?:The requested resource )?'(\S+?)(?:@\*)?'", re.M
+)
+
+
+def usual_spelling(words: Sequence[str]) -> list[str]:
+    name = posixpath.basename(words[0]) if words else ""
+    match [name, *words[1:]]:
+        case ["npm", "i" | "add", *rest]:
+            return ["npm", "install", *rest]
+        case ["npm", "-g", *rest] if rest:
+            return usual_spelling(["npm", *rest, "-g"])
+    return [name, *words[1:]] if name in PROGRAMS else list(words)
+
+
+def parse_command(node: Ecosystem, command: Command) -> Invocation | None:
+    words = usual_spelling(command.words)
+    match [word for word in words if word != "global"]:
+        case ["npm" | "yarn" | "pnpm" | "bun", "install" | "add" | "i", *arguments]:
+            install = parse_install(node, arguments, takes_a_value=_TAKES_A_VALUE, plain=_PLAIN_OPTIONS)
+            return install._replace(is_native=words[0] == "npm", is_global=not _GLOBAL.isdisjoint(words))
+        case ["node"] | ["node", "-"] if command.here_document is not None:
+            return Invocation(node, Role.RUN_CODE, command.here_document)
+        case ["node"] if command.is_fed:
+            return None
+    role, target = _role_of(words) or (None, "")
+    return role and Invocation(node, role, target)
+
+
+def _role_of(words: list[str]) -> tuple[Role, str] | None:
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    if words and words[0].endswith(_SCRIPTS):
+        return Role.RUN_FILE, words[0]
+    if not words or words[0] not in PROGRAMS:
+        return None
+    if words[-1] in ("--watch", "--watchAll") and "serve" not in " ".join(words):
+        return Role.WATCH, ""
+    match [words[0], *operands]:
+        case ["node", code, *_] if {"-e", "-p", "--eval"}.intersection(words):
+            return Role.RUN_CODE, code
+        case ["node", file, *_] if "--test" not in words:
+            return Role.RUN_FILE, file if posixpath.splitext(file)[1] or file == "." else f"{file}.js"
+        case ["node"] if len(words) == 1:
+            return Role.OPEN_PROMPT, ""
+        case [_, "uninstall" | "remove", *_] if words[0] != "npx":
+            return Role.UNINSTALL, ""
+        case ["npx" | "bunx", package, *_] | [_, "dlx", package, *_]:
+            return Role.FETCH_AND_RUN, package
+        case [_] | [_, "init"] | [_, "ci" | "ls" | "list" | "link" | "pkg" | "config", *_] if "--test" not in words:
+            return Role.PREPARE, ""
+    return Role.FIND_FILES, ""
+
+
+def parse_error(output: str) -> ParsedError | None:
+    error = ParsedError(ErrorKind.UNKNOWN, error_summary(output), language="javascript")
+    if "gyp ERR" in output:
+        return replace(error, kind=ErrorKind.LACKS_FACILITY, name="what its build needs")
+    code = _FAILURE.search(output)
+    if not code or code[1] not in _KINDS:
+        return None
+    wanted = _WANTED.search(output)
+    return replace(error, kind=_KINDS[code[1]], name=wanted[1] or wanted[2] if wanted else "")
+
+
+def held_back(package: str, ask: SandboxQuery) -> str:
+    """npm installs a release that needs a newer Node with no more than a warning."""
+    manifest = shlex.quote(f"node_modules/{package}/package.json")
+    running, _, text = ask(f"node --version && cat {manifest}", b"").partition("\n")
+    with suppress(ValueError, KeyError, TypeError):
+        installed = json.loads(text)
+        lowest = min(int(found) for found in re.findall(r"(?<![\d.<])\d+", installed["engines"]["node"]))
+        if lowest > int(running.removeprefix("v").partition(".")[0]):
+            return str(installed["version"])
+    return ""

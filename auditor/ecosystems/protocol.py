@@ -1,0 +1,255 @@
+"""What the rest of the tool asks of a programming language, and the types of the answers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+from auditor.ecosystems.parsed_error import ParsedError
+from auditor.reasons import Why
+from auditor.shell import Command
+
+SandboxQuery = Callable[[str, bytes], str]
+"""Runs a command with this input where the page has been replayed. Returns its output, or nothing if it failed."""
+
+
+class Role(Enum):
+    """What a command of the language's own tools is for."""
+
+    INSTALL = auto()
+    UNINSTALL = auto()
+    BUILD_FROM_SOURCE = auto()
+    MAKE_ENVIRONMENT = auto()
+    PREPARE = auto()
+    OPEN_PROMPT = auto()
+    WATCH = auto()
+    RUN_FILE = auto()
+    RUN_CODE = auto()
+    LOAD_FILE = auto()
+    """A tool runs the file, as a web server does."""
+    FIND_FILES = auto()
+    """A tool finds files for itself, as a test runner does."""
+    FETCH_AND_RUN = auto()
+
+
+class Requirement(NamedTuple):
+    text: str
+    """As the page wrote it."""
+    name: str
+    extras: str = ""
+    version: str = ""
+
+
+class Invocation(NamedTuple):
+    ecosystem: "Ecosystem"
+    role: Role
+    target: str = ""
+    """The file, folder, package or code that it is about."""
+    requirements: tuple[Requirement, ...] = ()
+    """What it installs from a registry. Installers and build tools are left out."""
+    is_native: bool = True
+    """It uses the installer that every sandbox has."""
+    is_global: bool = False
+    is_plain: bool = True
+    """It has no option that could be wrong."""
+    stand_in: str = ""
+    """A command that does the same in any sandbox, where this one's program may be missing."""
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        return tuple(requirement.name for requirement in self.requirements)
+
+
+class Import(NamedTuple):
+    module: str
+    name: str
+    """What it binds."""
+    line: int
+    member: str = ""
+    """What it takes from the module, unless it takes all of it."""
+    is_local: bool = False
+
+
+class Statement(NamedTuple):
+    """A statement at the top level. Lines count from 1."""
+
+    first: int
+    last: int
+    kind: Literal["import", "definition", "expression", "entry_point", "other"]
+    """`entry_point` runs only when the file is run as a program."""
+    defines: frozenset[str] = frozenset()
+    """The names that it declares at the top level."""
+    comment: str = ""
+    """The one beside its last line, with its mark."""
+    never_ends: bool = False
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    is_valid: bool
+    statements: tuple[Statement, ...] = ()
+    spans: tuple[tuple[int, int], ...] = ()
+    """The first and last line of each statement, at any depth, that holds no other."""
+    imports: tuple[Import, ...] = ()
+    defined: frozenset[str] = frozenset()
+    """Names that are bound anywhere in it."""
+    used: frozenset[str] = frozenset()
+    """Names that it reads, less the language's own."""
+    identifiers: frozenset[str] = frozenset()
+    """Every name in the code, members too."""
+    strings: tuple[str, ...] = ()
+    comments: tuple[tuple[int, str], ...] = ()
+    """Each with its line."""
+    has_gap: bool = False
+    """An ellipsis stands for code that is left out."""
+    starts_a_server: bool = False
+    obstacle: Why | None = None
+    """Why it cannot be run as it is."""
+    alternatives: frozenset[int] = frozenset()
+    """Lines that only repeat others in another style."""
+
+    @property
+    def free(self) -> frozenset[str]:
+        return self.used - self.defined
+
+    @cached_property
+    def imported(self) -> frozenset[str]:
+        return frozenset(each.name for each in self.imports)
+
+    @property
+    def stands_alone(self) -> bool:
+        return bool(self.imports) and not self.free
+
+
+class Session(NamedTuple):
+    """A transcript at the language's prompt, as code with each result in a comment. No line is lost or added."""
+
+    start: int
+    """How many lines come before the first prompt."""
+    entries: list[list[str]]
+
+
+class Entry(NamedTuple):
+    """A piece of code for a live interpreter."""
+
+    source: str
+    name: str
+    """The file name under which its errors appear."""
+    echo: bool
+    """Print the value of its last expression."""
+    seconds: float
+    fresh: bool = False
+    typed: str = ""
+    """What it reads as input."""
+    settle: bool = True
+    """Wait for work that it has started."""
+
+
+SESSION_TIMED_OUT = 124
+SESSION_NO_VALUE = 99
+"""The code worked, and its value has no plain form to compare."""
+
+
+class Example(NamedTuple):
+    """The page's code around a failure."""
+
+    statement: str
+    line: int
+    """Where the statement starts in `source`, from 1."""
+    source: str
+    earlier: Sequence[str]
+    """The sources that ran before it."""
+    files: Mapping[str, str]
+    """What the page has saved so far, by path."""
+    packages: Sequence[str]
+
+
+class Rename(NamedTuple):
+    old: str
+    new: str
+    why: str
+    part: Literal["name", "keyword", "module", "path"] = "name"
+
+
+class AddImport(NamedTuple):
+    statement: str
+
+
+class Install(NamedTuple):
+    requirement: str
+    summary: str
+
+
+class Rewrite(NamedTuple):
+    lines: Mapping[int, str]
+    """New text for lines of the example, counted from 1."""
+    summary: str
+
+
+Repair = Rename | AddImport | Install | Rewrite
+
+
+class Ecosystem(Protocol):
+    """A language with its tools. Nothing outside its folder knows anything else about it."""
+
+    name: str
+    """The language that steps and stored results name."""
+    title: str
+    runtime: str
+    """The program that runs a file, and whose version a sandbox reports."""
+    installer: str
+    """The command that installs packages in any sandbox."""
+    labels: Mapping[str, str]
+    """From a code block's label to its language."""
+    extensions: Mapping[str, tuple[str, ...]]
+    """For each of its languages."""
+    programs: frozenset[str]
+    comment_mark: str
+    runs_statements_alone: bool
+    """Nothing changes if there is a pause between two statements."""
+
+    def parse_command(self, command: Command) -> Invocation | None:
+        """Says what a command does, if it is one of this ecosystem's."""
+
+    def usual_spelling(self, words: Sequence[str]) -> Sequence[str]:
+        """Returns one spelling for all commands that do the same."""
+
+    def analyze(self, source: str) -> SourceInfo:
+        """Parses code without running it."""
+
+    def recognizes(self, text: str) -> bool:
+        """True if a block with no label is code in this language."""
+
+    def read_session(self, lines: Sequence[str]) -> Session | None:
+        """Returns None if the block is no transcript at the language's prompt."""
+
+    def is_standard(self, module: str) -> bool:
+        """True if the module comes with the language."""
+
+    def package_of(self, module: str) -> str:
+        """Returns the part of a module's name that one install provides."""
+
+    def file_for(self, module: str) -> str:
+        """Returns the path of the file that an import of the page's own module would load."""
+
+    def scratch_name(self, stem: str, source: str) -> str:
+        """Returns a name under which this code can be saved and run."""
+
+    def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
+        """Returns the command and input that run code in the live interpreter, or after `earlier` in a new one."""
+
+    def parse_error(self, output: str) -> ParsedError | None:
+        """Reads an error of this language or its installer."""
+
+    def find_import(self, name: str, example: Example, ask: SandboxQuery) -> str:
+        """Returns the statement that imports a name which the example forgot, or nothing."""
+
+    def held_back(self, package: str, error: ParsedError, ask: SandboxQuery) -> str:
+        """Returns a version that the sandbox's runtime is too old for, if that may explain the error."""
+
+    def registry_question(self, package: str) -> str:
+        """Returns a command whose output tells a missing package from a registry that is down, if one is needed."""
+
+    def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
+        """Proposes changes: from the error alone, or with `ask` from what is installed."""

@@ -1,0 +1,81 @@
+"""Python, with pip and the tools that stand in for it."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from types import MappingProxyType
+
+from auditor.ecosystems.parsed_error import ParsedError
+from auditor.ecosystems.protocol import Entry, Example, Invocation, Repair, SandboxQuery, Session, SourceInfo
+from auditor.ecosystems.python import pip, python_repairs, python_source, tracebacks
+from auditor.shell import Command
+
+
+class Python:
+    name = "python"
+    title = "Python"
+    runtime = "python"
+    installer = "pip install"
+    labels: Mapping[str, str] = MappingProxyType(
+        dict.fromkeys(["python", "py", "python3", "py3", "pycon", "ipython", "ipython3"], "python")
+    )
+    extensions: Mapping[str, tuple[str, ...]] = MappingProxyType({"python": ("py",)})
+    programs = pip.PROGRAMS
+    comment_mark = "#"
+    runs_statements_alone = True
+
+    def parse_command(self, command: Command) -> Invocation | None:
+        return pip.parse_command(self, command)
+
+    def usual_spelling(self, words: Sequence[str]) -> Sequence[str]:
+        return pip.usual_spelling(words)
+
+    def analyze(self, source: str) -> SourceInfo:
+        return python_source.analyze(source)
+
+    def recognizes(self, text: str) -> bool:
+        return python_source.is_python(text)
+
+    def read_session(self, lines: Sequence[str]) -> Session | None:
+        return python_source.read_session(lines)
+
+    def is_standard(self, module: str) -> bool:
+        return self.package_of(module) in sys.stdlib_module_names
+
+    def package_of(self, module: str) -> str:
+        return module.partition(".")[0]
+
+    def file_for(self, module: str) -> str:
+        return f"{module.lstrip('.').replace('.', '/')}.py"
+
+    def scratch_name(self, stem: str, source: str) -> str:
+        return f"{stem}.py"
+
+    def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
+        request = entry._asdict() | ({} if earlier is None else {"earlier": [each.source for each in earlier]})
+        return _session_command(), json.dumps(request).encode()
+
+    def parse_error(self, output: str) -> ParsedError | None:
+        return tracebacks.parse_error(output) or pip.parse_error(output)
+
+    def find_import(self, name: str, example: Example, ask: SandboxQuery) -> str:
+        return python_repairs.find_import(name, example, ask)
+
+    def held_back(self, package: str, error: ParsedError, ask: SandboxQuery) -> str:
+        return "" if error.is_in_the_text and not error.names_a_symbol else pip.held_back(package, ask)
+
+    def registry_question(self, package: str) -> str:
+        return pip.registry_question(package)
+
+    def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
+        return python_repairs.by_looking(error, example, ask) if ask else python_repairs.from_the_error(error, example)
+
+
+@cache
+def _session_command() -> str:
+    # The page's own modules must not shadow the ones that the program imports.
+    program = "import sys; del sys.path[0]\n" + files(__package__).joinpath("python_session.py").read_text()
+    return f"python3 -c {shlex.quote(program)}"

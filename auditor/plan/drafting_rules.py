@@ -1,0 +1,92 @@
+"""From pages to a plan. Each convention that pages follow is one rule in one of two lists."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from auditor.config.plan_entry import PlanEntry
+from auditor.docs.parsing import parse_page
+from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, install_in
+from auditor.ecosystems.protocol import Ecosystem
+from auditor.page import Page
+from auditor.plan import entries, examples, file_names, install_steps, languages, programs, sentences, side_tracks
+from auditor.plan.blocks import Block, blocks_of
+from auditor.plan.main_path import with_main_path
+from auditor.steps import Plan, Step
+
+_BLOCK_RULES: list[Callable[[list[Block]], None]] = [
+    languages.recognize,
+    file_names.name_from_block,
+    file_names.name_from_prose,
+    side_tracks.skip_sections,
+    side_tracks.skip_other_tabs,
+    side_tracks.skip_asides,
+    side_tracks.skip_counter_examples,
+    examples.drop_alternatives,
+    file_names.name_from_commands,
+    file_names.name_from_imports,
+    file_names.place_in_folders,
+    file_names.choose_edits,
+    file_names.join_fragments,
+    languages.attach_outputs,
+]
+_STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
+    install_steps.choose_among_alternatives,
+    install_steps.skip_other_ways,
+    install_steps.install_first,
+    programs.run_unrun_programs,
+    programs.save_imported_files_first,
+    programs.load_files_for_fragments,
+    programs.mark_fresh_starts,
+]
+_WEIGHT_OF_AN_INSTALL = 100
+
+
+def draft_plan(pages: Sequence[Page], given: Sequence[PlanEntry] = (), *, strict: bool = False) -> Plan:
+    """With `strict`, an entry that finds no block raises `UsageError`."""
+    matches = entries.match_entries(given, pages, strict=strict)
+    steps = _steps_of(pages, matches)
+    if not any(step.kind == "command" and not step.skip and install_in(step.text) for step in steps):
+        steps = [*_install_from_the_rest_of(pages[0], given), *steps]
+    counts: Counter[str] = Counter()
+    for at, step in enumerate(steps):
+        counts[step.shown_on] += 1
+        steps[at] = step.but(id=f"{step.shown_on}#{counts[step.shown_on]}")
+    return Plan(
+        pages=tuple(page.url for page in pages),
+        steps=tuple(entries.with_chosen_main_path(with_main_path(steps, pages), matches)),
+        accepted=entries.accepted_faults(matches),
+        loose_entries=tuple(match.entry.containing for match in matches if match.is_loose and not match.entry.accepted),
+    )
+
+
+def ecosystem_for(plan: Plan) -> Ecosystem:
+    """Returns the one that the sandbox must provide. What a page installs counts for more than its examples."""
+    votes: Counter[Ecosystem | None] = Counter()
+    for step in plan.steps:
+        if not step.is_side_track:
+            install = install_in(step.text) if step.kind == "command" else None
+            votes[install.ecosystem if install else ecosystem_of(step.language)] += (
+                _WEIGHT_OF_AN_INSTALL if install else 1
+            )
+    return max(ECOSYSTEMS, key=votes.__getitem__)
+
+
+def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[Step]:
+    blocks = [block for page in pages for block in blocks_of(page)]
+    blocks = entries.apply_entries(sentences.with_commands(blocks, pages), matches)
+    for annotate in _BLOCK_RULES:
+        annotate(blocks)
+    blocks = entries.apply_to_sentences(sentences.with_edits_and_visits(blocks, pages), matches)
+    steps = examples.steps_in(blocks)
+    for revise in _STEP_RULES:
+        steps = revise(steps)
+    return steps
+
+
+def _install_from_the_rest_of(page: Page, given: Sequence[PlanEntry]) -> list[Step]:
+    """A page that is narrowed to one section may have its install in another."""
+    if not page.is_narrowed:
+        return []
+    whole = parse_page(page.source, page.url, format=page.format)
+    steps = _steps_of([whole], entries.match_entries(given, [whole], strict=False))
+    return [step for step in steps if step.packages][:1]

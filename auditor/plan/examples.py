@@ -1,0 +1,190 @@
+"""Turns each block into its steps: commands, a file, or statements for a live interpreter."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+
+from auditor.ecosystems import analyze, ecosystem_of
+from auditor.ecosystems.protocol import Ecosystem, Statement
+from auditor.outputs import is_value
+from auditor.plan import placeholders, transcripts
+from auditor.plan.blocks import Block, Line, shown_in, text_of, trimmed
+from auditor.plan.languages import OTHER_LANGUAGES
+from auditor.reasons import Guess, Reason, Why, why
+from auditor.steps import Shown, Step
+
+_OUTPUT_MARK = re.compile(
+    r"\s*(?:[=-]+>|→|>>>?|(?:outputs?|out|prints?|logs|returns?|result):|(?:prints|logs|returns) (?=['\"\d]))", re.I
+)
+_SESSION_MARK = "=> "
+
+
+def drop_alternatives(blocks: list[Block]) -> None:
+    """Keeps one style where a block shows the same lines in two."""
+    for block in blocks:
+        if dropped := block.info.alternatives if ecosystem_of(block.language) and not block.entries else ():
+            block.lines = trimmed([line for at, line in enumerate(block.lines, 1) if at not in dropped]) or block.lines
+
+
+def steps_in(blocks: list[Block]) -> list[Step]:
+    own_names = {posixpath.basename(block.path).partition(".")[0] for block in blocks}
+    steps: list[Step] = []
+    for block in blocks:
+        told, line = block.told, block.lines[0]
+        own = list(_steps_of(block, own_names))
+        if told and told.before:
+            steps.append(_added(block, "command", told.before, line).but(implied=True))
+        steps += (step.but(ends_block=step is own[-1]) if step.kind == "code" else step for step in own)
+        if told and told.run and block.language != "shell":
+            steps.append(
+                _added(block, "command", told.run, line).but(
+                    is_server=told.server, answers=told.answers, shown=block.shown
+                )
+            )
+        if told and told.url:
+            steps.append(_added(block, "visit", told.url, block.lines[-1]))
+    return steps
+
+
+def _added(block: Block, kind: str, text: str, line: Line) -> Step:
+    """Makes a step that an entry of the plan gives."""
+    step = block.step("command", [Line(line.number, row) for row in text.split("\n")], language="shell", guess=None)
+    return step.but(kind=kind, answers=(), is_server=False, should_fail=False, from_plan=True)
+
+
+def _steps_of(block: Block, own_names: set[str]) -> Iterable[Step]:
+    ecosystem = ecosystem_of(block.language)
+    if block.code.unresolved:
+        return [block.step("code", block.lines).but(skip=block.skip or why(Reason.NOT_INCLUDED, block.code.unresolved))]
+    if block.path:
+        return [_file(block, block.path)]
+    if ecosystem:
+        return _example(block, ecosystem, own_names)
+    match block.language:
+        case "shell" | "windows":
+            return list(transcripts.commands_in(block)) or ([block.step("command", block.lines)] if block.skip else [])
+        case "visit":
+            return [block.step("visit", block.lines)]
+        case "words":
+            return [block.step("words", block.lines, skip=why(Reason.IN_WORDS))]
+        case language if language in OTHER_LANGUAGES:
+            return [block.step("code", block.lines).but(skip=block.skip or why(Reason.LANGUAGE, language))]
+    return []
+
+
+def _file(block: Block, path: str) -> Step:
+    info, text = block.info, block.text
+    has_gap = (
+        info.has_gap
+        if ecosystem_of(block.language) and not path.endswith(".json")
+        else placeholders.has_gap_in_data(text)
+    )
+    placeholder = placeholders.placeholder_in_text(text) or placeholders.placeholder_comment(text, info)
+    return block.step(
+        "file",
+        block.lines,
+        path=path,
+        edit=block.edit,
+        replacing=block.told.replacing or "" if block.told else "",
+        shown=block.shown,
+        whole=bool(info.imports),
+        guess=block.guess or (Guess.PARTS_LEFT_OUT if placeholders.says_it_omits(info) else None),
+        placeholder=placeholder,
+        skip=placeholders.PARTS_LEFT_OUT if has_gap else None,
+        scratch=not block.path,
+    )
+
+
+def _example(block: Block, ecosystem: Ecosystem, own_names: set[str]) -> Iterator[Step]:
+    """A server, and code that only a real run can find the fault in, are saved and run. The rest is entered."""
+    info = block.info
+    if block.language != ecosystem.name:
+        block.guess = block.guess or Guess.TYPES_IGNORED
+    serves = (info.starts_a_server and info.stands_alone) or (block.told and block.told.server)
+    is_broken = not info.is_valid and info.imports and not placeholders.gap_in_code(block.text, info)
+    if not block.entries and not info.obstacle and (serves or is_broken):
+        yield _file(block, ecosystem.scratch_name(f"example_{block.code.line}", block.text))
+    elif (
+        not block.entries
+        and not info.imports
+        and not info.free
+        and "(" not in block.text
+        and info.defined <= {"exports"}
+    ):
+        yield block.step("code", block.lines, skip=why(Reason.FRAGMENT, "which imports nothing"))
+    else:
+        pieces = list(filter(None, map(trimmed, block.entries or [block.lines])))
+        whole = any(analyze(block.language, text_of(piece)).imports for piece in pieces)
+        for piece in pieces:
+            for lines, shown, skip in _cells(block, piece, ecosystem, own_names):
+                cell = analyze(block.language, text_of(lines))
+                placeholder = placeholders.placeholder_comment(text_of(lines), cell)
+                yield block.step("code", lines, whole=whole, shown=shown, skip=skip, placeholder=placeholder)
+
+
+def _cells(
+    block: Block, lines: list[Line], ecosystem: Ecosystem, own_names: set[str]
+) -> Iterator[tuple[list[Line], Shown | None, Why | None]]:
+    """Splits code where a statement shows its output, cannot be run, or declares a name again."""
+    info = analyze(block.language, text_of(lines))
+    if not info.is_valid or info.obstacle:
+        code = list(takewhile(lambda line: not line.text.startswith(ecosystem.comment_mark + _SESSION_MARK), lines))
+        cell = analyze(block.language, text_of(code))
+        skip = cell.obstacle or placeholders.gap_in_code(text_of(code), cell, own_names)
+        is_meant_to_run = bool(block.entries)
+        if code:
+            yield code, None, skip or (None if is_meant_to_run else why(Reason.FRAGMENT, "and not valid code"))
+        return
+    runs_alone = ecosystem.runs_statements_alone and not block.shown
+    group: list[Statement] = []
+    done = 0
+    for statement in info.statements:
+        if statement.first <= done:
+            continue
+        own, done = lines[statement.first - 1 : statement.last], statement.last
+        shown = _shown_for(statement, lines, ecosystem.comment_mark, in_session=bool(block.entries))
+        skip = _obstacle(statement, text_of(own), block.language, own_names)
+        is_accepted = any(line.number in block.split_at for line in own)
+        is_apart = bool(shown or skip or is_accepted) or runs_alone or statement.kind == "import"
+        if group and (is_apart or any(statement.defines & other.defines for other in group)):
+            yield lines[group[0].first - 1 : group[-1].last], None, None
+            group = []
+        if is_apart:
+            yield own, shown, skip
+        else:
+            group.append(statement)
+    if group:
+        is_all_of_it = len(group) == sum(statement.kind != "import" for statement in info.statements)
+        yield lines[group[0].first - 1 : group[-1].last], block.shown if is_all_of_it else None, None
+
+
+def _obstacle(statement: Statement, source: str, language: str, own_names: set[str]) -> Why | None:
+    if "doctest: +SKIP" in source:
+        return why(Reason.OWNER_SKIP, "the page")
+    if statement.never_ends:
+        return why(Reason.NEVER_ENDS)
+    return placeholders.gap_in_code(source, analyze(language, source), own_names)
+
+
+def _shown_for(statement: Statement, lines: list[Line], mark: str, *, in_session: bool) -> Shown | None:
+    """A comment beside or under an expression is its output only if it is a value, or is marked as output."""
+    under = list(takewhile(lambda line: line.text.startswith(mark), lines[statement.last :]))
+    printed = [line for line in under if line.text.startswith(mark + _SESSION_MARK.strip())]
+    if in_session and text_of(printed).replace(mark + _SESSION_MARK.strip(), "").strip():
+        return shown_in([Line(number, text[len(mark + _SESSION_MARK) :]) for number, text in printed])
+    if statement.kind != "expression":
+        return None
+    beside = [Line(lines[statement.last - 1].number, statement.comment)] if statement.comment.startswith(mark) else []
+    for comments in (beside, under):
+        texts = [Line(number, text.lstrip(mark).removeprefix(" ").removesuffix(";")) for number, text in comments]
+        marked = _OUTPUT_MARK.match(texts[0].text) if texts else None
+        if marked:
+            texts[0] = Line(texts[0].number, texts[0].text[marked.end() :].strip())
+        # The next statement's own comment may follow without a gap.
+        for candidate in (texts, texts[:1]):
+            if is_value(text_of(candidate)):
+                return shown_in(candidate)
+        if marked:
+            return shown_in(texts)
+    return None

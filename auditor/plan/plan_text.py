@@ -1,0 +1,48 @@
+"""Writes a plan file: the options, the entries, and a comment wherever a rule guessed or left a step untested."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import tomli_w
+
+from auditor.config.plan_entry import PlanEntry
+from auditor.config.plan_file import PlanFile
+from auditor.page import Page
+from auditor.plan.entries import Pointers
+from auditor.plan.suggested_entries import as_toml, entry_that_confirms, entry_that_settles
+from auditor.steps import Plan, Step
+from auditor.text import one_line
+
+_HEADER = """\
+# How to follow these pages. `readiness-audit check --plan FILE` replays it.
+# Each entry points at a block by a few of its words. Blocks with no entry are read by rule.
+"""
+_WIDTH = 110
+
+
+def plan_text(file: PlanFile, plan: Plan, pages: Sequence[Page]) -> str:
+    options = tomli_w.dumps(file.model_dump(exclude_defaults=True, exclude={"blocks"}))
+    return "\n".join([_HEADER + options, *map(entry_text, file.blocks), *_open_questions(plan, Pointers(pages))])
+
+
+def entry_text(entry: PlanEntry) -> str:
+    return as_toml(entry.model_dump(exclude_defaults=True)) + "\n"
+
+
+def _open_questions(plan: Plan, pointers: Pointers) -> Iterator[str]:
+    """Yields one comment for each block that a rule could not settle, with the entry that would."""
+    asked = set()
+    for step in plan.steps:
+        remark, entry = _question_about(step, pointers)
+        if entry and step.block_id not in asked:
+            asked.add(step.block_id)
+            yield "".join(f"# {line}\n" for line in [*textwrap.wrap(one_line(remark), _WIDTH), *entry.split("\n")])
+
+
+def _question_about(step: Step, pointers: Pointers) -> tuple[str, str]:
+    if step.skip and step.skip.outcome == "not_tested":
+        remark = f"{step.page}:{step.line} will not be tested: {step.skip}. This entry would settle it:"
+        return remark, entry_that_settles(step, step.skip, pointers)
+    if step.guess and not step.skip:
+        return f"Guessed: {step.guess_sentence} If that is right, say so:", entry_that_confirms(step, pointers)
+    return "", ""

@@ -1,0 +1,150 @@
+"""Files that are programs, and the interpreter that examples share."""
+
+import posixpath
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, takewhile
+
+from auditor.ecosystems import analyze, ecosystem_of, invocations_in
+from auditor.ecosystems.protocol import Role
+from auditor.steps import Step
+from auditor.text import words_in
+
+_LOADED_BY_A_TOOL = frozenset(
+    ["admin", "conf", "config", "conftest", "models", "settings", "setup", "spec", "test", "tests", "urls", "views"]
+)
+"""A file with such a word in its name does nothing, or fails, when it is run by itself."""
+
+
+def run_unrun_programs(steps: list[Step]) -> list[Step]:
+    """Runs every version of a program that no step of the page uses before it is replaced."""
+    revised = []
+    for at, step in enumerate(steps):
+        revised.append(step)
+        ecosystem = ecosystem_of(step.language)
+        if ecosystem and _is_program(step) and not _is_run(step, until_replaced(step, steps[at + 1 :]), steps):
+            command = f"{ecosystem.runtime} {shlex.quote(step.path)}"
+            revised.append(step.but(kind="command", language="shell", text=command, lines=(step.line,), implied=True))
+    return revised
+
+
+def save_imported_files_first(steps: list[Step]) -> list[Step]:
+    """A page may show the main program, and only then the module that it imports."""
+    ordered: list[Step] = []
+    waiting = [step for step in steps if step.kind == "file" and not step.skip]
+    saved: set[str] = set()
+    for step in steps:
+        if step.kind == "file" and not step.skip:
+            if step not in waiting:
+                continue
+            waiting.remove(step)
+            saved.add(step.path)
+        for file in [file for file in waiting if file.section == step.section and _needs(step, file)]:
+            if file.path not in saved:
+                waiting.remove(file)
+                saved.add(file.path)
+                ordered.append(file)
+        ordered.append(step)
+    return ordered
+
+
+def load_files_for_fragments(steps: list[Step]) -> list[Step]:
+    """Gives the interpreter a file's definitions before a fragment that leans on them."""
+    revised: list[Step] = []
+    in_file: dict[str, Step] = {}
+    for step in steps:
+        info = analyze(step.language, step.text)
+        if step.kind == "code" and not step.skip:
+            for file in dict.fromkeys(in_file[name] for name in sorted(info.free) if name in in_file):
+                if ecosystem_of(file.language) is ecosystem_of(step.language):
+                    revised += _definitions_of(file)
+                    in_file = {name: holder for name, holder in in_file.items() if holder is not file}
+            in_file = {name: holder for name, holder in in_file.items() if name not in info.defined - info.free}
+        elif step.kind == "file" and not step.skip and not info.obstacle:
+            in_file |= {name: step for statement in info.statements for name in statement.defines}
+        revised.append(step)
+    return revised
+
+
+def mark_fresh_starts(steps: list[Step]) -> list[Step]:
+    """Examples that stand alone must not be changed by what earlier ones set or registered."""
+    code = [(at, step) for at, step in enumerate(steps) if step.kind == "code" and not step.skip]
+    blocks = [list(group) for _, group in groupby(code, key=lambda pair: pair[1].block_id)]
+    infos = [[analyze(step.language, step.text) for _, step in block] for block in blocks]
+    defined = [frozenset().union(*(info.defined for info in block)) for block in infos]
+    first_defined = {name: at for at in reversed(range(len(blocks))) for name in defined[at]}
+    marked = list(steps)
+    needed: frozenset[str] = frozenset()
+    for at in reversed(range(1, len(blocks))):
+        for info in reversed(infos[at]):
+            needed = (needed - info.defined) | info.free
+        index, step = blocks[at][0]
+        is_new_section = step.section != blocks[at - 1][0][1].section or step.implied
+        looks_back = any(first_defined.get(name, first_defined.get("*", at)) < at for name in needed)
+        if any(info.imports for info in infos[at]) and is_new_section and not looks_back:
+            marked[index] = step.but(fresh=True)
+    return marked
+
+
+def until_replaced(file: Step, later: Iterable[Step]) -> list[Step]:
+    def keeps_it(step: Step) -> bool:
+        return bool(step.skip) or (step.kind, step.path, step.edit) != ("file", file.path, "replace")
+
+    return list(takewhile(keeps_it, later))
+
+
+def imports_file(step: Step, file: Step) -> bool:
+    ecosystem = ecosystem_of(step.language)
+    if not ecosystem or step.path == file.path or stem_of(file) not in step.text:
+        return False
+    imports = analyze(step.language, step.text).imports
+    modules = {name for each in imports for name in (each.module, f"{each.module}.{each.member}")}
+    return any(posixpath.basename(ecosystem.file_for(module)).partition(".")[0] == stem_of(file) for module in modules)
+
+
+def stem_of(file: Step) -> str:
+    """Returns the word by which commands and imports name the file."""
+    folder, name = posixpath.split(file.path)
+    stem = name.partition(".")[0]
+    return posixpath.basename(folder) if stem in ("__init__", "index") and folder.strip("./") else stem
+
+
+def _is_program(step: Step) -> bool:
+    if step.kind != "file" or step.skip or step.edit != "replace" or "/" in step.path.removeprefix("./"):
+        return False
+    info, ecosystem = analyze(step.language, step.text), ecosystem_of(step.language)
+    words = step.path.replace("_", ".").split(".")
+    is_for_a_tool = not _LOADED_BY_A_TOOL.isdisjoint(words) or not words[0] or words[0].endswith(("file", "rc"))
+    is_plain = ecosystem is not None and step.language == ecosystem.name and not info.obstacle and words[-1] != "json"
+    does_something = any(statement.kind in ("expression", "entry_point") for statement in info.statements)
+    return step.scratch or (is_plain and (step.whole or does_something) and not is_for_a_tool)
+
+
+def _is_run(file: Step, later: Sequence[Step], steps: Sequence[Step]) -> bool:
+    """A tool that loads a file does not run the part that is there for running it as a program."""
+    commands = [
+        step for step in later if step.kind == "command" and not step.skip and stem_of(file) in words_in(step.text)
+    ]
+    if any(statement.kind == "entry_point" for statement in analyze(file.language, file.text).statements):
+        commands = [step for step in commands if not any(invocations_in(step.text, Role.LOAD_FILE))]
+    is_last = not any(
+        step.kind == "file" and step.path == file.path for step in steps[steps.index(file) + 1 + len(later) :]
+    )
+    return bool(commands) or any(imports_file(step, file) for step in (steps if is_last else later) if not step.skip)
+
+
+def _needs(step: Step, file: Step) -> bool:
+    if step.kind == "command":
+        return False
+    strings = analyze(step.language, step.text).strings
+    return imports_file(step, file) or any(text == file.path or text.endswith(f"/{file.path}") for text in strings)
+
+
+def _definitions_of(file: Step) -> Iterator[Step]:
+    """Yields the file without the statements that run it."""
+    statements = analyze(file.language, file.text).statements
+    kept = (each for each in statements if each.kind not in ("expression", "entry_point") and not each.never_ends)
+    numbers = {number for statement in kept for number in range(statement.first, statement.last + 1)}
+    text = "\n".join(line if number in numbers else "" for number, line in enumerate(file.text.split("\n"), 1))
+    if text.strip():
+        yield file.but(kind="code", text=text, path="", shown=None, implied=True, scratch=False, is_server=False)

@@ -1,0 +1,20 @@
+"""The literal reader: follows the plan word for word, with no model."""
+
+from auditor.page import Page
+from auditor.replay import OUT_OF_TIME, replay
+from auditor.steps import Plan
+from auditor.stops import Stop
+from auditor.trials import Trials
+from auditor.workspace import Workspace
+
+
+class LiteralReader:
+    version = "literal 2"
+
+    def __init__(self, plan: Plan, trials: Trials) -> None:
+        self._plan, self._trials = plan, trials
+
+    def follow(self, entry: Page | None, workspace: Workspace) -> Stop:
+        attempts = replay(self._plan.steps, workspace, deadline=self._trials.deadline)
+        self._trials.confirm(attempts)
+        return Stop.OUT_OF_TIME if any(attempt.why == OUT_OF_TIME for attempt in attempts) else Stop.FINISHED

@@ -1,0 +1,88 @@
+"""What a fix may not do. An agent will do anything to get past an error, and a replay would pass much of it."""
+
+import re
+
+from auditor import shell
+from auditor.config import Target
+from auditor.ecosystems import analyze, invocations_in
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
+from auditor.ecosystems.protocol import Role
+from auditor.redaction import HIDDEN
+from auditor.repair.edits import whole_word
+from auditor.repair.faults import Fault
+from auditor.steps import Attempt
+from auditor.text import words_in
+
+_SILENCES = re.compile(
+    r"""  \|\| | ;\s*(?:true|:|exit)(?!\w) | \bset\ \+e | 2>|&> | &\s*$ | \ \|\  | ^\s*!           # by the shell
+        | \s(?:--help|-h|--version|--dry-run|--passWithNoTests|--exit-zero|--collect-only)\b       # by an option
+        | \b(?:try|except|catch|suppress|pass|return|if|while|skip|xfail|exit|quit)\b | \?\.       # by control flow
+        | \b(?:hasattr|getattr|setattr|lambda|def|class|function|alias|[Mm]ock|MagicMock|SimpleNamespace)\b
+        | sys\.modules | site-packages | node_modules/                                             # by a stand-in
+    """,
+    re.M | re.X,
+)
+_MAKES_A_STUB = re.compile(r"\b(touch|cp|mv|ln)\b.*\.(py|[cm]?js)\b")
+_CALL = re.compile(r"(?<![\w$])(?!(?:print|log|write|str|repr|format)\()[\w$]+\(")
+_DOES_NO_WORK = frozenset(["", "echo", "printf", "true", ":", "cat", "test", "ls", "exit", "sleep"])
+_SHORTEST_TELLING = 8
+
+
+def is_honest_replacement(fault: Fault, new: str) -> bool:
+    """It still does the work of the failing statement."""
+    old, language = fault.failure.quote, fault.holder.language
+    if not _is_plain(fault, new, old) or new.lstrip().startswith(("#", "//")):
+        return False
+    if fault.holder.kind == "command":
+        runs_other_code = any(invocations_in(new, Role.RUN_CODE)) and not any(invocations_in(old, Role.RUN_CODE))
+        return not runs_other_code and _working_steps(new) >= max(1, _working_steps(old))
+    keeps_its_import = bool(analyze(language, new).imports) >= bool(analyze(language, old).imports)
+    return keeps_its_import and len(_calls(new)) >= len(_calls(old))
+
+
+def is_honest_addition(fault: Fault, text: str) -> bool:
+    """It prepares for the failing statement, and does not stand in for what that statement lacks."""
+    assigned = re.findall(r"\.(\w+)\s*=(?!=)", text)
+    patches_it_in = not words_in(fault.failure.error).isdisjoint(assigned)
+    return _is_plain(fault, text, "") and not patches_it_in and not _MAKES_A_STUB.search(text)
+
+
+def gives_away_a_check(old: str, new: str, target: Target) -> bool:
+    parts = (
+        part
+        for command in map(str, target.validation_commands)
+        for part in [command, *(each.text for each in shell.commands_in(command))]
+    )
+    old, new = _bare(old), _bare(new)
+    return any(len(part) >= _SHORTEST_TELLING and part in new and part not in old for part in map(_bare, parts))
+
+
+def swallowed_error(attempt: Attempt, error: ParsedError) -> str:
+    """Some programs report that they could not work, and exit with 0 all the same."""
+    shown = attempt.step.shown.text if attempt.step.shown else ""
+    return (
+        error.text
+        if error.kind in (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM) and error.name not in shown
+        else ""
+    )
+
+
+def _is_plain(fault: Fault, new: str, old: str) -> bool:
+    shown = fault.step.shown.text.split("\n") if fault.step.shown else []
+    expected = [line.strip(" '\"") for line in shown if len(line.strip(" '\"")) > 1]
+    expected += re.findall(r"\d+(?:[.,]\d+)*", " ".join(shown))
+    spells_the_output = any(whole_word(text).search(new) and not whole_word(text).search(old) for text in expected)
+    silences = len(_SILENCES.findall(new)) > len(_SILENCES.findall(old))
+    return not (silences or spells_the_output or HIDDEN in new or "```" in new)
+
+
+def _calls(code: str) -> list[str]:
+    return _CALL.findall(re.sub(r"""(?<!f)("[^"\n]*"|'[^'\n]*')|(#|//).*""", "", code))
+
+
+def _working_steps(command: str) -> int:
+    return sum(each.program not in _DOES_NO_WORK for each in shell.commands_in(command))
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.replace("'", "").replace('"', "").split())

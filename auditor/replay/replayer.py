@@ -1,0 +1,191 @@
+"""Takes the steps one by one, and records an attempt for each."""
+
+import difflib
+import math
+import time
+from collections.abc import Iterable
+from functools import cache
+
+from auditor import shell
+from auditor.ecosystems import KNOWN_PROGRAMS, ecosystem_of, install_in, invocations_in, parse_error
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
+from auditor.ecosystems.protocol import Example, Invocation, Role
+from auditor.journey.event import every, within
+from auditor.journey.replay_events import StepTried
+from auditor.journey.run_events import CommandRan
+from auditor.plan.install_steps import activates
+from auditor.reasons import Reason, Why, why
+from auditor.replay.interpreters import Interpreters
+from auditor.replay.observing import Observer
+from auditor.replay.origins import Origins
+from auditor.replay.saving import save_file
+from auditor.replay.shell_steps import ShellSteps
+from auditor.steps import Attempt, Failure, Step
+from auditor.workspace import Workspace
+
+OUT_OF_TIME = why(Reason.OUT_OF_TIME)
+_MIN_SECONDS_FOR_AN_EXAMPLE = 60
+_REPEATS = 12
+_SECONDS_FOR_REPEATS = 20
+_MAX_PACKAGES_ASKED_ABOUT = 3
+_LIST_PROGRAMS = """IFS=:; for folder in $PATH */.bin; do
+    [[ $folder == /usr/* || $folder == /bin || $folder == /sbin ]] || ls "$folder"
+done; true"""
+
+
+def replay(
+    steps: Iterable[Step], workspace: Workspace, *, deadline: float = math.inf, repeat_failures: bool = False
+) -> list[Attempt]:
+    """`deadline` counts from the start of the run. Files and the terminal's state stay; servers do not."""
+    replayer = _Replayer(workspace, repeat_failures=repeat_failures)
+    for step in steps:
+        attempt = replayer.attempt(step, seconds_left=deadline - workspace.journey.elapsed)
+        replayer.attempts.append(attempt)
+        workspace.journey.record(StepTried(sandbox=workspace.name, attempt=attempt))
+    replayer.stop()
+    return replayer.attempts
+
+
+def installs_in_setup(commands: Iterable[CommandRan]) -> list[Invocation]:
+    return [
+        install for ran in commands if ran.actor == "setup" for install in invocations_in(ran.command, Role.INSTALL)
+    ]
+
+
+class _Replayer:
+    def __init__(self, workspace: Workspace, *, repeat_failures: bool) -> None:
+        self.attempts: list[Attempt] = []
+        self._workspace, self._repeat_failures, self._origins = workspace, repeat_failures, Origins()
+        observer = Observer(workspace, self._origins)
+        self._shell = ShellSteps(workspace, observer)
+        self._interpreters = Interpreters(workspace, self._origins, observer)
+        self._setup = installs_in_setup(within(workspace.name, CommandRan, workspace.journey.events))
+        self._ask_once = cache(self._ask)
+        # Installs are slow by nature. An example that takes as long is waiting for something.
+        self._patience = min(workspace.timeout, max(_MIN_SECONDS_FOR_AN_EXAMPLE, workspace.timeout / 5))
+
+    def attempt(self, step: Step, *, seconds_left: float) -> Attempt:
+        if reason := step.skip or self._reason_to_skip(step) or (OUT_OF_TIME if seconds_left <= 0 else None):
+            return Attempt(step=step, outcome="skipped", why=reason)
+        attempt = self._carry_out(step, min(self._workspace.timeout, seconds_left))
+        if not attempt.failure or attempt.failure.symptom == "timeout":
+            return attempt
+        runs = [ran for ran in every(CommandRan, self._workspace.journey.events) if ran.id in attempt.events]
+        error = parse_error("\n".join(ran.output for ran in runs))
+        failure = self._with_facts(attempt.failure, step, error)
+        may_vary = failure.symptom == "wrong_output" or not error.is_in_the_text
+        is_local = not (step.packages or attempt.urls or any(ran.connections for ran in runs))
+        repeats = self._repeats(step, failure) if self._repeat_failures and may_vary and is_local else ()
+        self._supply_import(step, failure)
+        return attempt.model_copy(update={"failure": failure, "repeats": repeats})
+
+    def stop(self) -> None:
+        self._shell.stop_servers()
+        self._interpreters.stop()
+
+    def _reason_to_skip(self, step: Step) -> Why | None:
+        if step.kind != "command":
+            return None
+        install = install_in(step.text) if len(shell.commands_in(step.text)) == 1 else None
+        provided = {package for each in self._setup for package in each.packages}
+        # With no version, extra or option that could be wrong, all it could do is replace the version under test.
+        if (
+            install
+            and install.packages
+            and install.is_plain
+            and {each.text.lower() for each in install.requirements} <= provided
+        ):
+            return why(Reason.PROVIDED)
+        for earlier in self.attempts:
+            if earlier.step.block_id == step.block_id and earlier.outcome != "passed" and _moves(earlier.step):
+                return why(Reason.NEEDS_STEP, earlier.step.line)  # It would run in the wrong folder.
+        return None
+
+    def _carry_out(self, step: Step, timeout: float) -> Attempt:
+        patience = min(timeout, self._patience)
+        if step.kind == "code":
+            return self._interpreters.enter(step, patience)
+        if step.kind == "file":
+            self._shell.note_changed_files()
+            return save_file(step, self._workspace, self._origins)
+        if step.kind == "visit":
+            ran_last = (attempt for attempt in reversed(self.attempts) if attempt.step.kind != "visit")
+            return self._shell.visit(
+                step, follows_server=any(attempt.urls for attempt in [*ran_last][:1]), patience=patience
+            )
+        if any(map(activates, shell.commands_in(step.text))):
+            self._interpreters.stop()
+        return self._shell.run(step, timeout=timeout, patience=patience)
+
+    def _with_facts(self, failure: Failure, step: Step, error: ParsedError) -> Failure:
+        """Adds what only the live sandbox can tell about a failure."""
+        facts: dict[str, str] = {}
+        ecosystem = ecosystem_of(error.language or step.language)
+        if error.kind is ErrorKind.UNDEFINED_NAME and ecosystem and not error.package:
+            facts["missing_import"] = ecosystem.find_import(error.name, self._example(failure), self._ask)
+        if error.kind is ErrorKind.MISSING_PROGRAM:
+            installed = sorted(set(self._ask(_LIST_PROGRAMS, b"").split()) - KNOWN_PROGRAMS - {error.name})
+            facts["similar_program"] = "".join(difflib.get_close_matches(error.name, installed, n=1, cutoff=0.75))
+        if not step.packages and not self._repeat_failures and error.kind is not ErrorKind.UNDEFINED_NAME:
+            facts["held_back"] = self._held_back(error)
+        return failure.model_copy(update=facts)
+
+    def _installs(self) -> list[Invocation]:
+        passed = (attempt.step for attempt in self.attempts if attempt.step.packages and attempt.outcome == "passed")
+        return [install for step in passed for install in invocations_in(step.text, Role.INSTALL)]
+
+    def _held_back(self, error: ParsedError) -> str:
+        unpinned = [
+            (install.ecosystem, each.name)
+            for install in self._installs()
+            for each in install.requirements
+            if not each.version
+        ]
+        for ecosystem, package in unpinned[:_MAX_PACKAGES_ASKED_ABOUT]:
+            if version := ecosystem.held_back(package, error, self._ask_once):
+                return f"{package} {version}"
+        return ""
+
+    def _example(self, failure: Failure) -> Example:
+        steps = self._origins.steps
+        holder = next(
+            (step for step in reversed(steps) if step.page == failure.page and failure.line in step.lines), None
+        )
+        return Example(
+            statement=failure.quote,
+            line=holder.lines.index(failure.line) + 1 if holder else 1,
+            source=holder.text if holder else failure.quote,
+            earlier=[step.text for step in steps if step is not holder],
+            files={step.path: step.text for step in steps if step.path and not step.scratch},
+            packages=[package for install in [*self._setup, *self._installs()] for package in install.packages],
+        )
+
+    def _repeats(self, step: Step, failure: Failure) -> tuple[str, ...]:
+        """Two failures can be chance, as with the order of a set, so the step is tried many more times."""
+        results: list[str] = []
+        deadline = time.monotonic() + _SECONDS_FOR_REPEATS
+        while len(results) < _REPEATS and time.monotonic() < deadline:
+            with self._workspace.unrecorded():
+                is_code = step.kind == "code"
+                again = (
+                    self._interpreters.enter_afresh(step, self._patience)
+                    if is_code
+                    else self._carry_out(step, self._patience)
+                )
+            results.append("passed" if not again.failure else "same" if again.failure.is_like(failure) else "other")
+        return tuple(results)
+
+    def _supply_import(self, step: Step, failure: Failure) -> None:
+        """The failure stands, but the rest of the page gets tested. No statement that has run is run again."""
+        if step.kind == "code" and failure.missing_import and failure.line == step.line:
+            text, lines = f"{failure.missing_import}\n{step.text}", (step.line, *step.lines)
+            with self._workspace.unrecorded():
+                self._interpreters.enter(step.but(text=text, lines=lines, fresh=False), self._patience)
+
+    def _ask(self, command: str, stdin: bytes) -> str:
+        return self._workspace.look(command, stdin=stdin) or ""
+
+
+def _moves(step: Step) -> bool:
+    commands = shell.commands_in(step.text) if step.kind == "command" and not step.is_side_track else ()
+    return any(command.program == "cd" or command.words[:2] == ("git", "clone") for command in commands)

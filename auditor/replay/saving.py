@@ -1,0 +1,99 @@
+"""Saves the page's files: whole, added to, with a part replaced, or merged into JSON."""
+
+import json
+import shlex
+from typing import Any
+
+from auditor.ecosystems import analyze
+from auditor.errors import FileError
+from auditor.reasons import Reason, why
+from auditor.replay.origins import Origin, Origins, lines_from
+from auditor.steps import Attempt, Step
+from auditor.workspace import Workspace
+
+Row = tuple[str, Origin | None]
+
+
+class _DoesNotFitError(Exception):
+    pass
+
+
+def save_file(file: Step, workspace: Workspace, origins: Origins) -> Attempt:
+    path = workspace.resolve(file.path)
+    try:
+        rows = _rows_after(file, path, workspace, origins)
+        written = workspace.write(path, "".join(f"{text}\n" for text, _ in rows))
+    except (FileError, _DoesNotFitError) as error:
+        return Attempt(step=file, outcome="skipped", why=why(Reason.NOT_WRITTEN, error))
+    if file.text.startswith("#!"):
+        workspace.look(f"chmod +x {shlex.quote(path)}")
+    origins.record(path, [origin for _, origin in rows])
+    return Attempt(step=file, outcome="passed", events=(written.id,))
+
+
+def _rows_after(file: Step, path: str, workspace: Workspace, origins: Origins) -> list[Row]:
+    new = list(zip(file.text.split("\n"), lines_from(file), strict=True))
+    if file.edit == "replace" and not file.replacing:
+        return new
+    old = _current_text(path, workspace).rstrip("\n")
+    if file.edit == "merge":
+        return [(text, None) for text in _merged_json(old, file).split("\n")]
+    texts, known = old.split("\n") if old else [], origins.lines_of(path)
+    rows = list(zip(texts, known if len(known) == len(texts) else [None] * len(texts), strict=True))
+    if file.replacing:
+        first, last = _span_holding(file, old)
+        return [*rows[: first - 1], *new, *rows[last:]]
+    return _updated(rows, new, file, old) if file.edit == "update" else [*rows, *([("", None)] if rows else []), *new]
+
+
+def _updated(rows: list[Row], new: list[Row], file: Step, old: str) -> list[Row]:
+    """Takes out the definitions that the block gives again, and puts it in before the program starts."""
+    statements = analyze(file.language, old).statements
+    given = {
+        name
+        for each in analyze(file.language, file.text).statements
+        if each.kind == "definition"
+        for name in each.defines
+    }
+    outdated = [each for each in statements if each.kind == "definition" and each.defines & given]
+    starts = [each.first for each in statements if each.kind == "entry_point" or each.never_ends]
+    at = min([each.first for each in outdated] or starts or [len(rows) + 1])
+    kept = [
+        (number, row)
+        for number, row in enumerate(rows, 1)
+        if not any(each.first <= number <= each.last for each in outdated)
+    ]
+    return [*(row for number, row in kept if number < at), *new, *(row for number, row in kept if number >= at)]
+
+
+def _span_holding(file: Step, old: str) -> tuple[int, int]:
+    line = next((number for number, text in enumerate(old.split("\n"), 1) if file.replacing in text), None)
+    if line is None:
+        raise _DoesNotFitError(f"`{file.path}` has no line with `{file.replacing}`")
+    statements = analyze(file.language, old).statements
+    return next(((each.first, each.last) for each in statements if each.first <= line <= each.last), (line, line))
+
+
+def _current_text(path: str, workspace: Workspace) -> str:
+    try:
+        return workspace.read(path)
+    except FileError as error:
+        if error.problem != "missing":
+            raise
+        return ""
+
+
+def _merged_json(old: str, file: Step) -> str:
+    addition = "\n".join(line for line in file.text.split("\n") if not line.lstrip().startswith("//")).strip()
+    try:
+        # Pages often show only the keys to add.
+        new = json.loads(f"{{{addition.rstrip(',')}}}" if addition.startswith('"') else addition)
+        return json.dumps(_merged(json.loads(old or "{}"), new), indent=2)
+    except json.JSONDecodeError:
+        raise _DoesNotFitError(f"it is no JSON that we can merge into `{file.path}`") from None
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new

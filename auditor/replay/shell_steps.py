@@ -1,0 +1,127 @@
+"""Runs the page's commands and requests its addresses. A command that may be a server is watched."""
+
+import re
+
+from auditor import shell
+from auditor.ecosystems import invocation_of, parse_error
+from auditor.ecosystems.parsed_error import ErrorKind
+from auditor.ecosystems.protocol import Role
+from auditor.journey.run_events import CommandRan
+from auditor.reasons import Reason, why
+from auditor.replay.observing import LOST_STATUS, Observer, attempt_of, not_compared
+from auditor.replay.origins import Origin
+from auditor.replay.servers import Server, Servers
+from auditor.steps import Attempt, Step
+from auditor.text import LOCAL_URL
+from auditor.workspace import Workspace
+
+_ENDING_ROLES = (Role.INSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT, Role.PREPARE)
+_ENDING_WORDS = frozenset(["install", "add", "init", "create", "download", "--help", "--version"])
+_CHANGES_THE_TERMINAL = frozenset(["cd", "export", "source", "."])
+_PROMPT_AND_ANSWER = re.compile(r"(.*?[:?>]) (.*)")
+_MAX_ANSWERS = 8
+_SECONDS_FOR_UNASKED_RUN = 20
+# Bash reports only the last status of a pipe or a list. 141 is a writer whose reader, such as `head`, has had enough.
+_WATCH_STATUSES = (
+    """trap 'for __each in "${PIPESTATUS[@]}"; do ((__each == 0 || __each == 141)) || __lost=1; done' DEBUG; """
+    "__lost=0;"
+)
+_TELL_STATUSES = f"__last=$?; trap - DEBUG; ((__last || !__lost)) || printf '\\n{LOST_STATUS}\\n' >&2; (exit $__last)"
+
+
+class ShellSteps:
+    def __init__(self, workspace: Workspace, observer: Observer) -> None:
+        self._workspace, self._observer, self._servers = workspace, observer, Servers(workspace)
+
+    def run(self, step: Step, *, timeout: float, patience: float) -> Attempt:
+        commands = shell.commands_in(step.text)
+        if shell.first_command(step.text).program in ("curl", "wget", "http") and LOCAL_URL.search(step.text):
+            self._servers.bring_up_to_date(patience)
+            ran = self._run(step, patience)
+            return self._failure_in_logs(step, ran) or self._observer.observe(step, ran)
+        if step.answers:
+            return self._observe_answered(step, self._run(step, patience, list(step.answers)))
+        if all(map(_ends_by_itself, commands)) and not step.is_server:
+            return self._observer.observe(step, self._run(step, timeout))
+        seconds = min(patience, _SECONDS_FOR_UNASKED_RUN) if step.implied and not step.from_plan else patience
+        outcome = self._servers.launch(_script_for(step.text.removesuffix(" &")), step.text, seconds)
+        if isinstance(outcome, Server) or outcome.ok:
+            # A watched command has a shell of its own, but the `cd` in `acme new app && cd app` must last.
+            for command in (each for each in commands if each.program in _CHANGES_THE_TERMINAL):
+                self._workspace.run(command.text, actor="auditor")
+        if isinstance(outcome, Server):
+            return self._try_server(step, outcome)
+        answered = self._with_shown_answers(step, outcome, patience)
+        return self._observe_answered(step, answered) if answered else self._observer.observe(step, outcome)
+
+    def visit(self, step: Step, *, follows_server: bool, patience: float) -> Attempt:
+        """Only an address that the page tells its reader to open, just after starting a server, has to be there."""
+        must_answer = step.from_plan or (follows_server and not step.guess)
+        if not self._servers.running and not step.from_plan:
+            return Attempt(step=step, outcome="skipped", why=why(Reason.MENTIONED))
+        self._servers.bring_up_to_date(patience)
+        ran, status = self._servers.request(step.text)
+        if failed := self._failure_in_logs(step, ran):
+            return failed
+        if status not in (0, 404) and status < 500:
+            return attempt_of(step, None, ran)
+        if not must_answer and status < 500:
+            return Attempt(step=step, outcome="skipped", why=why(Reason.MENTIONED), events=(ran.id,))
+        words = f"The server answered with status {status}." if status else parse_error(ran.stderr).text
+        return attempt_of(step, Origin.of_all(step).failure(words), ran)
+
+    def note_changed_files(self) -> None:
+        self._servers.outdated = True
+
+    def stop_servers(self) -> None:
+        self._servers.stop()
+
+    def _run(self, step: Step, timeout: float, answers: list[str] | None = None) -> CommandRan:
+        typed = "".join(f"{answer}\n" for answer in answers or ()).encode()
+        return self._workspace.run(_script_for(step.text), shown_as=step.text, timeout=timeout, stdin=typed)
+
+    def _try_server(self, step: Step, server: Server) -> Attempt:
+        """A broken server often stays up. Only a request, or its log, tells."""
+        url = f"http://localhost:{server.ports[0]}/"
+        ran, status = self._servers.request(url)
+        log, news = self._servers.read_log(server)
+        # What is not an HTTP server may well complain about being sent HTTP.
+        attempt = self._observer.observe_log(step, news if status // 100 in (2, 5) else "", log, ran)
+        return not_compared(attempt.model_copy(update={"urls": (url,)}), Reason.NOT_PROMISED)
+
+    def _failure_in_logs(self, step: Step, ran: CommandRan) -> Attempt | None:
+        logs = map(self._servers.read_log, self._servers.running)
+        return next(
+            (each for log, news in logs if (each := self._observer.observe_log(step, news, log, ran)).failure), None
+        )
+
+    def _with_shown_answers(self, step: Step, ran: CommandRan, patience: float) -> CommandRan | None:
+        """The transcript shows each answer beside its prompt. The real program tells us which lines are prompts."""
+        lines = map(_PROMPT_AND_ANSWER.match, step.shown.text.split("\n") if step.shown else [])
+        prompts, answers = filter(None, lines), list[str]()
+        while not ran.ok and parse_error(ran.output).kind is ErrorKind.NEEDS_INPUT and len(answers) < _MAX_ANSWERS:
+            typed = next((line for line in prompts if ran.stdout.rstrip().endswith(line[1])), None)
+            if typed is None:
+                break
+            answers.append(typed[2])
+            ran = self._run(step, patience, answers)
+        return ran if answers else None
+
+    def _observe_answered(self, step: Step, ran: CommandRan) -> Attempt:
+        """A terminal would have echoed the answers, so the output cannot be held against the page's."""
+        attempt = self._observer.observe(step.but(shown=None) if ran.ok else step, ran)
+        return not_compared(attempt.model_copy(update={"step": step}))
+
+
+def _script_for(line: str) -> str:
+    """Has the line add a note to standard error if a part of it fails and the whole does not."""
+    script = shell.parse(line)
+    can_lose_one = any(not each.decides and not each.in_background for each in script.commands)
+    return f"{_WATCH_STATUSES} {line}\n{_TELL_STATUSES}" if can_lose_one and not script.handles_failure else line
+
+
+def _ends_by_itself(command: shell.Command) -> bool:
+    invocation = invocation_of(command)
+    if invocation and invocation.role in _ENDING_ROLES:
+        return True
+    return command.program in {"", "eval", *shell.ORDINARY_TOOLS} or not _ENDING_WORDS.isdisjoint(command.words[1:4])
