@@ -1,10 +1,17 @@
 """A page as a model is shown it."""
 
+import html
+import re
 from collections.abc import Iterator
 
 from auditor.docs import limits
-from auditor.docs.parsing.inline import code_span, longest_backtick_run
+from auditor.docs.parsing.inline import LINK, code_span, longest_backtick_run, replace_markup
 from auditor.page import Block, Code, Comment, Heading, Page, Tab
+
+# Sites that animate a terminal colour its text with HTML, and draw a progress bar in place of this line.
+_COLOURED = re.compile(r"<(?:font color|span style)=")
+_STYLE_TAG = re.compile(r"</?(?:font|span|b|i|u)(?: [^<>]{0,200})?>")
+_PROGRESS_BAR = re.compile(r"^---> 100%$\n?", re.MULTILINE)
 
 
 def to_markdown(page: Page) -> str:
@@ -38,7 +45,9 @@ def _rendered(page: Page) -> Iterator[tuple[Block, str]]:
         if isinstance(block, Heading):
             yield block, f"{'#' * min(block.level, 6)} {block.text}"
             continue
-        text = _fenced(block) if isinstance(block, Code) else block.text
+        text = _fenced(block) if isinstance(block, Code) else _without_pictures(block.text)
+        if not text.strip():
+            continue
         if block.tab != tab:
             text = f"**Tab: {_path_to(block.tab)}**\n\n{text}" if block.tab else f"(End of tabs.)\n\n{text}"
             tab = block.tab
@@ -51,10 +60,29 @@ def _path_to(tab: Tab) -> str:
 
 def _fenced(code: Code) -> str:
     if code.unresolved:
-        return f"(An included file cannot be shown here: {code_span(code.unresolved)})"
-    fence = "`" * max(3, longest_backtick_run(code.text) + 1)
+        why = code_span(code.unresolved)
+        return f"(An included file cannot be shown here: {why}. That is a limit of this audit, not a finding.)"
+    text = _as_on_screen(code.text) if code.language == "console" else code.text
+    fence = "`" * max(3, longest_backtick_run(text) + 1)
     title = f' title="{code.title}"' if code.title else ""
-    return f"{fence}{code.language or ('text' if title else '')}{title}\n{code.text}\n{fence}"
+    return f"{fence}{code.language or ('text' if title else '')}{title}\n{text}\n{fence}"
+
+
+def _as_on_screen(session: str) -> str:
+    session = _PROGRESS_BAR.sub("", session)
+    return html.unescape(_STYLE_TAG.sub("", session)) if _COLOURED.search(session) else session
+
+
+def _without_pictures(text: str) -> str:
+    """A picture leaves its description. A badge, which is a picture inside a link, leaves nothing."""
+
+    def replace(link: re.Match[str]) -> str:
+        if link["image"]:
+            return f"(Picture: {link['text']})" if link["text"] else "(Picture)"
+        inner = LINK.fullmatch(link["text"])
+        return "" if inner and inner["image"] else link[0]
+
+    return replace_markup(LINK, replace, text) if "![" in text else text
 
 
 def _cut(text: str) -> Iterator[str]:

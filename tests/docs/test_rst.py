@@ -2,6 +2,7 @@ import docutils.core
 import docutils.nodes
 import pytest
 
+from auditor.docs import limits
 from auditor.docs.parsing import parse_page
 
 
@@ -84,3 +85,25 @@ def test_a_toctree_gives_links():
 def test_a_console_directive_is_a_shell_block():
     [block] = parse_page(".. console::\n\n    $ acme start\n", "a.rst").blocks
     assert (block.language, block.text, block.lines) == ("console", "$ acme start", (3,))
+
+
+def test_substitutions_are_resolved_wherever_they_are_defined_and_lines_stay_the_pages():
+    source = (
+        "|Name| |badge|\n==============\n\nGet |name|_ |c|,\nnot ``|name|`` or |unknown|.\n\n"
+        ".. parsed-literal::\n\n   pip install acme==|v|\n\nRun::\n\n   a |v| b\n\n"
+        ".. |name| replace:: Acme\n   |v|\n.. |badge| image:: b.svg\n.. |c| unicode:: 0xA9 .. the sign\n"
+        ".. _name: https://acme.example\n.. include:: names.txt\n"
+    )
+    page = parse_page(source, "page.rst", include=lambda path, _: (path, ".. |v| replace:: 2.1\n"))
+    assert [(block.line, block.text) for block in page.blocks] == [
+        (1, "Acme 2.1"),
+        (4, "Get [Acme 2.1](https://acme.example) ©,\nnot `|name|` or |unknown|."),
+        (7, "pip install acme==2.1"),
+        (11, "Run:"),
+        (13, "a |v| b"),
+    ]
+
+
+def test_substitutions_that_use_themselves_stay_within_the_size_of_a_page():
+    [prose] = blocks(f"|a|\n\n.. |a| replace:: {'|a| words and more words ' * 400}\n", "prose")
+    assert len(prose.text) < 2 * limits.PAGE_BYTES

@@ -38,6 +38,9 @@ def parse_page(source: str, url: str, *, format: Format | None = None, include: 
         from auditor.docs.parsing.rst import parse_rst
 
         parse_rst(page, numbered(source))
+        if page.substitutions.definitions:  # They may come after their use, so the page is read again with them known.
+            page = PageBuilder(url, include, page.substitutions)
+            parse_rst(page, numbered(source))
     else:
         from auditor.docs.parsing.markdown import parse_markdown
 

@@ -13,6 +13,7 @@ from auditor.docs import limits
 from auditor.docs.links import resolve_link, slug
 from auditor.docs.parsing.inline import BARE_URL, LINK, link_to, masked, replace_markup, without_links
 from auditor.docs.parsing.lines import Line, joined, numbered, trimmed
+from auditor.docs.parsing.substitutions import Substitutions
 from auditor.errors import PageError
 from auditor.page import Block, Code, Comment, Heading, Link, Page, Prose, Tab
 
@@ -38,8 +39,9 @@ _BADGE = re.compile(r"\[?!\[[^\[\]]{0,200}\]\[[^\[\]]{0,200}\](?:\]\[[^\[\]]{0,2
 
 
 class PageBuilder:
-    def __init__(self, url: str, include: Includer | None) -> None:
+    def __init__(self, url: str, include: Includer | None, substitutions: Substitutions | None = None) -> None:
         self.url = url
+        self.substitutions = substitutions or Substitutions()
         self.link_base = url
         self.title = ""
         self.default_language = self.default_tab = ""

@@ -83,16 +83,23 @@ def add_directive(page: PageBuilder, directive: Directive, parse: Parse) -> None
         _add_contents(page, directive)
     elif name in _CODE or name in _CODE_IN_A_SET_LANGUAGE:
         language = _CODE_IN_A_SET_LANGUAGE.get(name) or directive.argument or page.default_language
-        page.code(line, dedented(directive.body), language, directive.title)
+        page.code(line, _code_of(page, directive), language, directive.title)
     elif name == "prompt":
         language = directive.argument.partition(" ")[0] or directive.options.get("language", "bash")
-        page.code(line, dedented(directive.body), language)
+        page.code(line, _code_of(page, directive), language)
     elif name == "code-tab":
         language, _, label = directive.argument.partition(" ")
         with page.inside(tab=label or language):
             page.code(line, dedented(directive.body), language, directive.title)
     else:
         _add_container(page, directive, parse)
+
+
+def _code_of(page: PageBuilder, directive: Directive) -> list[Line]:
+    lines = dedented(directive.body)
+    if directive.name == "parsed-literal" or "substitutions" in directive.options:
+        return [Line(line.number, page.substitutions.in_code(line.text)) for line in lines]
+    return lines
 
 
 def _add_container(page: PageBuilder, directive: Directive, parse: Parse) -> None:

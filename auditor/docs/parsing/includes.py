@@ -17,11 +17,14 @@ _SNIPPET = re.compile(r"""\s*-+8<-+\s+(["'])(?P<path>[^:]+?)(?::(?P<part>.*))?\1
 _SNIPPET_MARK = re.compile(r"(?<!-)-+8<-+\s+\[(?:start|end):")
 _BRACED = re.compile(r"\s*\{(?P<mark>[*!])\+?>?\s*(?P<path>[^\s!*]++)(?P<options>.{0,300}?)(?P=mark)\}\s*")
 _WHOLE_FILE = re.compile(
-    r"""\s*(?: \{%-?\s*include(?:-markdown)?\s+["'](?P<jinja>[^"']+)["']\s*-?%\}
+    r"""\s*(?: \{%-?\s*include(?:-markdown|_relative)?\s+
+               (?:["'](?P<jinja>[^"']+)["']|(?P<liquid>[\w./-]+))(?P<options>\s[^{}%]{0,300}?)??\s*-?%\}
+             | \{\{[<%]\s*(?:include|readfile)\s+(?:file=)?"(?P<hugo>[^"]+)"\s*[>%]\}\}
              | \{\{\#include\s+(?P<mdbook>[^\s}]+)\s*\}\}
-             | <<<\s+@/(?P<vitepress>[^\s{]+).* )\s*""",
+             | <<<\s+(?:@/|(?=\.\.?/))(?P<vitepress>[^\s{]+).* )\s*""",
     re.VERBOSE,
 )
+_MARKS = re.compile(r"""\b(start|end)=(["'])(.*?)\2""")
 _SCISSORS = re.compile(r"\s*-+8<-+\s*")
 _LINE_RANGES = re.compile(r"(?:ln\[|\[ln:|lines=)([\d:, -]+)")
 
@@ -73,7 +76,9 @@ def markdown_include(text: str) -> Include | None:
         ranges = _LINE_RANGES.search(braced["options"])
         return Include(braced["path"], {"lines": ranges[1].replace(":", "-")} if ranges else {})
     if whole := _WHOLE_FILE.fullmatch(text):
-        return Include(whole["jinja"] or whole["mdbook"] or whole["vitepress"])
+        path = next(filter(None, whole.group("jinja", "liquid", "hugo", "mdbook", "vitepress")))
+        marks = {name: mark for name, _, mark in _MARKS.findall(whole["options"] or "")}
+        return Include(path, {"start-after": marks.get("start", ""), "end-before": marks.get("end", "")})
     return None
 
 

@@ -14,10 +14,10 @@ from auditor.docs.parsing.embedded import add_tagged_code, imported_files, impor
 from auditor.docs.parsing.includes import Include, markdown_include, with_includes
 from auditor.docs.parsing.inline import LINK_TEXT, link_to, replace_markup
 from auditor.docs.parsing.lines import Line, dedented, joined, trimmed
-from auditor.docs.parsing.markdown_rules import DEFINITION, INDENTED_CONTAINER, make_parser
+from auditor.docs.parsing.markdown_rules import DEFINITION, INDENTED_CONTAINER, SHORTCODE, make_parser
 from auditor.docs.parsing.rst import parse_rst
 from auditor.docs.parsing.rst_inline import role_to_markdown
-from auditor.docs.parsing.tags import CONTAINERS, add_tagged_prose, attributes_of, without_tags
+from auditor.docs.parsing.tags import CONTAINERS, add_tagged_prose, attributes_of, tab_label, without_tags
 
 _DIRECTIVE = re.compile(r":*\s*\{([a-z][\w:-]*)\}(.*)")
 _LANGUAGE = re.compile(r"(?:\{\s*\.?)?([\w+#-]*+)(?!=)")
@@ -31,6 +31,13 @@ _MARKER = re.compile(r"(?P<fence>:+|/+|\{%) *(?P<kind>[\w.-]*)(?P<rest>.*)")
 _FRONT_MATTER_KEY = re.compile(r"[\w-]+\s*[:=]|#")
 # Docusaurus removes these lines. Left in, they would break JSON, or a command that goes on over several lines.
 _HIGHLIGHT_MARK = re.compile(r"\s*+(?://|#|\{?/\*|<!--) ?highlight-(?:next-line|start|end) ?(?:\*/\}?|-->)?\s*")
+_SITE_MARKUP = re.compile(
+    r"""\A\[!(?P<alert>[A-Za-z]{3,9})\]                         # GitHub's alerts
+      | ^(?:\[TOC\]|\[\[[a-z-]{1,40}\]\]|\([\w.:-]{1,100}\)=)$   # contents, widgets and MyST's labels
+      | (?:\{:|(?<=[)\]*:])\{)[ ]?(?:[.\#][a-z]{2}|[\w-]{1,30}=)[^{}\n]{0,200}\}  # attribute lists
+      | :(?:material|octicons|fontawesome|simple)-[\w-]{1,60}:  # icons""",
+    re.MULTILINE | re.VERBOSE,
+)
 _SIGNPOSTS = {"tabs", "steps", "code-group", "raw"}
 _BOXES = {"tab", *_SIGNPOSTS, *ASIDES}
 
@@ -122,6 +129,8 @@ class _Markdown:
                 self.definition(content)
             case "indented_container":
                 self.indented_container(content)
+            case "marker" if shortcode := SHORTCODE.match(token.content.strip()):
+                self.shortcode(shortcode)
             case "marker":
                 self.marker(line, token.content.strip())
             case "include" if include := markdown_include(token.content.strip()):
@@ -146,6 +155,7 @@ class _Markdown:
             target = self.references.get(normalizeReference(link["label"] or link["text"]))
             return link_to(target["href"], link["text"]) if target else link[0]
 
+        text = replace_markup(_SITE_MARKUP, lambda mark: f"**{mark['alert'].title()}**" if mark["alert"] else "", text)
         text = replace_markup(_ROLE, lambda role: role_to_markdown(role[1], role[2]), text)
         return replace_markup(_REFERENCE, inline, text) if self.references else text
 
@@ -218,6 +228,13 @@ class _Markdown:
         with self.page.inside(tab=label if is_tab else None, aside=not is_tab, default="+" in opener["mark"]):
             self.page.label(line, "" if is_tab else label[:1].upper() + label[1:])
             self.parse(dedented(content[1:]))
+
+    def shortcode(self, shortcode: re.Match[str]) -> None:
+        kind, rest = shortcode["kind"], shortcode["rest"]
+        if shortcode["close"]:
+            self.page.close(kind)
+        elif not rest.endswith("/"):
+            self.page.open(kind, tab=tab_label(attributes_of(rest)) or rest.strip(' "') if kind == "tab" else None)
 
     def marker(self, line: int, text: str) -> None:
         marker = _MARKER.match(text)

@@ -12,6 +12,8 @@ from auditor.docs.parsing.tags import TAG, starts_with_markup
 
 INDENTED_CONTAINER = re.compile(r"""(?P<mark>!!!|\?\?\?\+?|===[!+]{0,2}(?= +["'])) *(?P<rest>["'\w].*)""")
 _MARKER = re.compile(r":{3,}|/{3,}(?: |$)|\{% *(?:end)?(?:tabs?|hint|raw)\b")
+SHORTCODE = re.compile(r"\{\{[<%] *(?P<close>/?) *(?P<kind>tabs?|tabpane)\b(?P<rest>[^{}]*)[>%]\}\}\s*$")
+"""Hugo's tabs."""
 _ESM = re.compile(r"""import\s.*(?:\bfrom\s+["']|\{\s*$)|import\s+["']|export\s+(?:const|default|function|let)\b""")
 _COLON_DIRECTIVE = re.compile(r"(:{3,}) *\{[\w:-]+\}")
 _PRE = re.compile(r"(?:<[^<>]*>\s*)*?<(pre|PRE|CodeBlock)(?:[\s>]|$)(?!.*/>$)")
@@ -107,7 +109,8 @@ def _colon_directive(state: StateBlock, start: int, limit: int) -> int | None:
 
 
 def _marker(state: StateBlock, start: int, limit: int) -> int | None:
-    return start + 1 if _MARKER.match(_text(state, start)) else None
+    text = _text(state, start)
+    return start + 1 if _MARKER.match(text) or SHORTCODE.match(text) else None
 
 
 def _include(state: StateBlock, start: int, limit: int) -> int | None:

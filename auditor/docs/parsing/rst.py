@@ -16,6 +16,7 @@ _DIRECTIVE = re.compile(r"\.\.\s+([\w:.+-]+?) ?::(?:\s+(.*))?")
 _LABEL = re.compile(r"\.\.\s+_([^:]+):\s*")
 _DEFINITION = re.compile(r"\.\.\s+[_|]|__ ")
 _ITEM = re.compile(r"(?P<marker>[-*+•]|\(?(?:\d+|#|[a-z])[.)]|:[\w -]+:|\.\. \[[^\]]+\])(?:\s+|$)")
+_PAGE_SETTING = re.compile(r":(?:tocdepth|orphan|nosearch|no-search|nocomments|hide-toc|html_theme\.[\w.]+):.*")
 _TABLE_BORDER = re.compile(r"\+[-=+]+\+\s*|=+(?: +=+)+\s*")
 
 
@@ -46,6 +47,8 @@ class _Rst:
             return self.quotation(lines, at)
         if end := self.heading(lines, at):
             return end
+        if _PAGE_SETTING.fullmatch(line.text):
+            return at + 1
         if item := _ITEM.match(line.text):
             return self.item(lines, at, item)
         if line.text.rstrip() == ".." or line.text.startswith((".. ", "..\t", "__ ")):
@@ -73,7 +76,7 @@ class _Rst:
         if style not in self.heading_styles:
             self.heading_styles.append(style)
         level = self.heading_level + self.heading_styles.index(style) + 1
-        self.page.heading(title.number, level, to_markdown(title.text, self.targets), self.anchor)
+        self.page.heading(title.number, level, self.inline(title.text), self.anchor)
         self.anchor = ""
         return end
 
@@ -106,7 +109,9 @@ class _Rst:
             add_directive(self.page, directive, self.parse_document)
         elif (label := _LABEL.fullmatch(line.text)) and not trimmed(body):
             self.anchor = label[1].strip("`")
-        elif not _DEFINITION.match(line.text):
+        elif _DEFINITION.match(line.text):
+            self.page.substitutions.define(f"{line.text}\n{joined(body)}")
+        else:
             self.page.comment(line.number, f"{line.text[2:]}\n{joined(body)}")
         return end
 
@@ -136,9 +141,12 @@ class _Rst:
         return end
 
     def prose(self, lines: list[Line]) -> None:
-        if text := to_markdown(joined(lines), self.targets).rstrip():
+        if text := self.inline(joined(lines)).rstrip():
             self.page.prose(lines[0].number, self.bullet + text)
         self.bullet = ""
+
+    def inline(self, text: str) -> str:
+        return to_markdown(self.page.substitutions.in_prose(text), self.targets)
 
 
 def _end_of_run(lines: list[Line], at: int) -> int:

@@ -9,10 +9,13 @@ from auditor.docs.parsing.inline import code_span, link_to
 _TARGET = re.compile(r"^\.\. _`?([^:`\n]+)`?:[ \t]*(?:\n[ \t]+)?(\S+)", re.MULTILINE)
 _MARKUP = re.compile(
     r"""``(?P<literal>\S.{0,1000}?)``(?!`)
+      | (?<=`)\\(?=\w) | \\[ ]
       | (?::(?P<role>[\w:.+-]{1,40}):)? `(?P<words>[^`]{1,1000})` (?P<reference>__?)?
       | (?<![\w.-]) (?P<name>[\w.-]{1,100})_ (?![\w(])""",
     re.DOTALL | re.VERBOSE,
 )
+_TITLED_NAME = re.compile(r"([\w.()]+)\s+<[\w.]+\.\1>")
+"""A reference to an object, as `load <json.load>`. In `cat <file>` the brackets are a placeholder."""
 _ROLES_OF_PLAIN_WORDS = {"ref", "term", "abbr", "emphasis", "strong", "guilabel", "menuselection", "dfn"}
 
 
@@ -28,14 +31,18 @@ def to_markdown(text: str, targets: Mapping[str, str]) -> str:
             new = link_to(targets[_key(name)], name) if _key(name) in targets else match[0]
         elif match["reference"]:
             new = _reference(match["words"], targets)
-        else:
+        elif match["words"]:
             new = role_to_markdown(match["role"] or "", match["words"])
+        else:  # An escape that only joins markup to the letters beside it.
+            new = ""
         return new + "\n" * (match[0].count("\n") - new.count("\n"))
 
     return _MARKUP.sub(convert, text)
 
 
 def role_to_markdown(role: str, content: str) -> str:
+    if not role and (titled := _TITLED_NAME.fullmatch(content)):
+        return code_span(titled[1])
     if role in ("", "file", "samp", "command", "code", "literal"):
         return code_span(content)
     words, target = split_target(content)

@@ -10,7 +10,7 @@ _BLOCKS = "details|summary|div|p|center|section|blockquote|table|thead|tbody|tr|
 _INLINES = "a|b|i|u|em|strong|span|font|small|sub|sup|br|img|picture|source|video|iframe|abbr|code|kbd|tt"
 _HTML = re.compile(f"{_BLOCKS}|{_INLINES}")
 # A component is named in CamelCase; <NAME> and <name> are placeholders that the reader has to see.
-BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS}|[A-Z][a-z][\w.]*)(?=[\s/>]|$)")
+BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS}|hfoptions?|[A-Z][a-z][\w.]*)(?=[\s/>]|$)")
 _WORD_IN_BRACKETS = re.compile(r"<([A-Z]\w*)> *[^\s<]")
 _QUOTED = r""""[^"]{0,2000}"|'[^'\n]{0,2000}'|\{(?:[^{}]|\{[^{}]{0,2000}\}){0,2000}+\}"""
 TAG = re.compile(
@@ -23,17 +23,22 @@ _ENTITY = re.compile(r"&#?\w{1,30};")
 COMMENT = re.compile(r"<!--(.{0,2000}?)-->|\{/\*(.{0,2000}?)\*/\}", re.DOTALL)
 
 _IS_DEFAULT = re.compile(r"\sdefault(=\{true\})?(?=\s+\w+=|\s*/?>)")
-_TABS = {"Tab", "TabItem", "TabPanel", "Tabs.Tab"}
+_TABS = {"Tab", "TabItem", "TabPanel", "Tabs.Tab", "hfoption"}
 _CODE_GROUPS = {"CodeGroup", "CodeTabs"}
 _ASIDES = {
     *("details", "Details", "blockquote", "Accordion", "Expandable", "Admonition", "Aside", "Callout"),
     *("Note", "Tip", "Info", "Warning", "Caution", "Danger", "Check"),
 }
-CONTAINERS = {"Tabs", "Steps", "Step", "Card", "CardGroup", "AccordionGroup", "Frame"} | _TABS | _CODE_GROUPS | _ASIDES
+_GROUPS = {"Tabs", "hfoptions", "Steps", "Step", "Card", "CardGroup", "AccordionGroup", "Frame"}
+CONTAINERS = _GROUPS | _TABS | _CODE_GROUPS | _ASIDES
 
 
 def attributes_of(text: str) -> dict[str, str]:
     return {name: double or single or bare for name, double, single, bare in _ATTRIBUTE.findall(text)}
+
+
+def tab_label(attributes: dict[str, str]) -> str:
+    return next(filter(None, map(attributes.get, ("label", "title", "header", "name", "value", "id"))), "")
 
 
 def starts_with_markup(text: str) -> bool:
@@ -91,7 +96,7 @@ def _open_or_close(page: PageBuilder, line: int, tag: re.Match[str], attributes:
     if tag["close"]:
         page.close(name)
     elif name in _TABS:
-        label = attributes.get("label") or attributes.get("title") or attributes.get("value", "")
+        label = tab_label(attributes)
         is_default = _IS_DEFAULT.search(tag[0]) or attributes.get("value", label) == page.default_tab
         page.open(name, tab=label, default=bool(is_default))
     else:
