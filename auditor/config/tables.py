@@ -103,7 +103,7 @@ class Runtime(Record):
     agent_persona: Annotated[Persona, AnyCase] = "new_developer"
     no_docs: bool = Field(False, strict=True)
     """The reader gets the task alone, which shows whether it needs the docs at all."""
-    max_steps: int = Field(18, ge=1, le=500, strict=True)
+    max_steps: int = Field(40, ge=1, le=500, strict=True)
     """A coding agent's default is 50."""
     max_cost_usd: float = Field(1, gt=0, strict=True)
     """Stops the reader. Where prices are unknown, a token cap stands in."""

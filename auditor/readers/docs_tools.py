@@ -1,5 +1,6 @@
 """`read_docs` and `search_docs` as a model sees them and the journey records them, whatever serves them."""
 
+import difflib
 from typing import NamedTuple
 
 from auditor.config.values import is_url
@@ -13,6 +14,7 @@ from auditor.journey.run_events import PageFailed, PageRead
 from auditor.page import Page
 from auditor.text import count
 
+_LONGEST_COMPARED = 300
 _GAPS: dict[Gap, str] = {
     "rate_limit": "the site limits how many pages we may ask for",
     "page_limit": "it stopped at its page limit",
@@ -77,11 +79,16 @@ class DocsTools:
             found.append(f"[No page{under} that you have not opened matches.]")
         return self._outcome(True, "\n".join(found))
 
-    def has_shown(self, quote: str) -> bool:
-        """Whether these words, spacing aside, are on a page that was read."""
+    def acknowledge_finding(self, quote: str) -> str:
+        """The answer to `report_finding`: where the quote is and what to do next, or how to mend the quote."""
         words = _squeezed(quote)
-        texts = (text for page in self._read for text in (page.source, *parts(page)))
-        return bool(words) and any(words in _squeezed(text) for text in texts)
+        for page in self._read:
+            if words and any(words in _squeezed(text) for text in (page.source, *parts(page))):
+                return f"Recorded against {page.url}. If the step still fails, make the smallest change that works."
+        lines = {line.strip() for page in self._read for part in parts(page) for line in part.split("\n")}
+        closest = difflib.get_close_matches(words[:_LONGEST_COMPARED], lines, n=1) if words else []
+        advice = f"The closest line is: {closest[0]}" if closest else "Copy one line exactly."
+        return self._journey.redactor.hide(f"That quote is on no page you have read, so report it again. {advice}")
 
     def _show(self, page: Page, address: str, part: int) -> Outcome:
         texts = parts(page)

@@ -19,7 +19,7 @@ from auditor.readers.docs_tools import DocsTools
 from auditor.stops import Stop
 from auditor.workspace import Workspace
 
-_REVISION = 1
+_REVISION = 2
 """Raise it when the prompt, the tools or what they show change enough to move scores."""
 
 

@@ -1,5 +1,6 @@
 """The four tools that work in the sandbox, and how their results read."""
 
+import re
 import shlex
 from dataclasses import dataclass
 
@@ -19,6 +20,11 @@ _LARGEST_FILE_BYTES = 2**20
 _SHOWN_FILE_CHARACTERS = 12_000
 _START_UP_SECONDS = 2
 _READ_IN_PIECES = "Use run_command with sed or grep to see more."
+_MOST_HOSTS = 5
+_PIPE = re.compile(r"\s\|[\s&|]")
+_SEQUENCE = re.compile(r"[;\n|]")
+_ERROR = re.compile(r"error|traceback|not found|no such", re.IGNORECASE)
+_LISTENING_SOCKET = re.compile(r"^\s*\d+: \w+:(\w{4}) \S+ 0A ", re.MULTILINE)
 _LISTING = r"""
 cd -- {folder} && find . -mindepth 1 -maxdepth 2 \
     \( -name .git -o -name node_modules -o -name .venv -o -name venv -o -name __pycache__ \) -printf '%d %P/\n' -prune \
@@ -67,17 +73,23 @@ class SandboxTools:
         workspace = self._workspace
         if (time_left := self._run_seconds - workspace.journey.elapsed) <= 0:
             raise LimitReachedError(Stop.OUT_OF_TIME)
-        before, started = workspace.cwd, []
+        before, started, readiness = workspace.cwd, [], []
         if call.background:
+            taken = self._open_ports()
             job = workspace.start(call.command)
             ran = workspace.observe(job, wait=min(_START_UP_SECONDS, time_left))
-            started = [_Background(job, ran)] if _is_running(ran) else []
+            if _is_running(ran):
+                started, readiness = [_Background(job, ran)], [_readiness(ran, self._open_ports() - taken)]
         else:
             ran = workspace.run(call.command, timeout=min(workspace.timeout, time_left))
         moved = [f"[Now in {workspace.cwd}]"] if workspace.cwd != before else []
-        lines = [_status(ran), *self._output(ran), *_blocked(ran), *moved, *self._background_news()]
+        lines = [_status(ran), *self._output(ran), *readiness, *_network_notes(ran), *moved, *self._background_news()]
         self._running += started
         return Outcome(ran.ok or _is_running(ran), "\n".join(lines))
+
+    def _open_ports(self) -> set[int]:
+        sockets = self._workspace.look("command -p cat /proc/net/tcp /proc/net/tcp6; builtin :") or ""
+        return {int(port, 16) for port in _LISTENING_SOCKET.findall(sockets)}
 
     def _output(self, ran: CommandRan, seen: CommandRan | None = None) -> list[str]:
         streams = [ran.stdout, ran.stderr]
@@ -114,11 +126,32 @@ def _status(ran: CommandRan) -> str:
         return "Running in the background."
     if ran.timed_out:
         return f"Stopped after {ran.seconds:.0f} s. If it is meant to keep running, use background=true."
+    if ran.exit_code == 0 and not ran.limit and _may_hide_a_failure(ran):
+        return "Exit 0, which is the last command's alone. An earlier one may have failed."
     status = "Stopped" if ran.exit_code is None else f"Exit {ran.exit_code}"
     return f"{status}. It ran into the sandbox's limit on {ran.limit}." if ran.limit else status
 
 
-def _blocked(ran: CommandRan) -> list[str]:
-    """Said outright, or the model blames the docs for the sandbox's network."""
-    hosts = dict.fromkeys(connection.host for connection in ran.connections if connection.outcome != "connected")
-    return [f"[The sandbox could not or may not reach: {', '.join(list(hosts)[:5])}]"] if hosts else []
+def _may_hide_a_failure(ran: CommandRan) -> bool:
+    """A pipe can swallow the error too. Commands in a row leave it in the output."""
+    return bool(_PIPE.search(ran.command) or (_SEQUENCE.search(ran.command.strip()) and _ERROR.search(ran.output)))
+
+
+def _readiness(ran: CommandRan, ports: set[int]) -> str:
+    state = f"Listening on port {', '.join(map(str, sorted(ports)))}" if ports else "Not listening on a port yet"
+    return f"[{state}. {'More output' if ran.output else 'No output yet; any'} will come with your next command's.]"
+
+
+def _network_notes(ran: CommandRan) -> list[str]:
+    """Said outright, or the model blames the docs for the sandbox's network, or the network for another error."""
+    reached = {connection.host for connection in ran.connections if connection.outcome == "connected"}
+    hosts: dict[str, dict[str, None]] = {"refused": {}, "failed": {}}
+    for connection in ran.connections:
+        if connection.outcome == "refused" or connection.host not in reached:
+            hosts[connection.outcome][connection.host] = None
+    refused, failed = (", ".join(list(names)[:_MOST_HOSTS]) for names in hosts.values())
+    notes = {
+        f"[The sandbox blocked {refused}. If the step needed that, it is no finding; if not, ignore this.]": refused,
+        f"[No answer from {failed}, though the sandbox allows it.]": failed,
+    }
+    return [note for note, applies in notes.items() if applies]

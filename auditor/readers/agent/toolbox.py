@@ -44,9 +44,7 @@ class Toolbox:
 
     def _report(self, call: calls.ReportFinding, docs: DocsTools) -> Outcome:
         self.journey.record(FindingReported(**call.model_dump()))
-        if docs.has_shown(call.quote):
-            return Outcome(True, "Recorded.")
-        return Outcome(True, "Recorded, but it counts only with an exact quote, and that is on no page you have read.")
+        return Outcome(True, docs.acknowledge_finding(call.quote))
 
     def _answer(self, call: calls.FinalAnswer) -> Outcome:
         self.journey.record(Answered(answer=call.answer))

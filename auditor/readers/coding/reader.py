@@ -25,7 +25,7 @@ from auditor.stops import Stop
 from auditor.text import one_line
 from auditor.workspace import Workspace
 
-_REVISION = 1
+_REVISION = 2
 """Raise it when the prompt, the tools or an agent's settings change enough to move scores."""
 _POLL_SECONDS = 1
 _LEAVING_SECONDS = 3

@@ -49,6 +49,16 @@ def test_the_first_message_has_what_the_reader_needs_and_never_the_checks(trial)
     assert "unseen-by-the-reader" not in json.dumps(request)
 
 
+def test_the_first_message_says_where_checks_run_and_leaves_out_the_set_ups_plumbing(trial):
+    setup = ["cd /tmp", "printf 'acme==1' > /tmp/pins", "true\ntrue"]
+    trial.follow(setup_commands=setup, env={"PIP_CONSTRAINT": "/tmp/pins"})
+    message = trial.server.requests[0]["messages"][1]["content"]
+    assert "with Bash in /tmp." in message
+    assert "checked after you stop, from /workspace/repo," in message
+    assert "no part of the docs: `cd /tmp`.\n" in message
+    assert "pins" not in message
+
+
 def test_the_eight_tools_have_their_published_arguments(trial):
     trial.follow()
     functions = [tool["function"] for tool in trial.server.requests[0]["tools"]]
@@ -120,11 +130,13 @@ def test_an_entry_page_with_an_awkward_name_is_shown(trial):
 
 
 def test_a_finding_is_recorded_and_the_model_learns_when_its_quote_is_on_no_page(trial):
-    quotes = ["echo  widget > widget.txt", "words that I made up"]
+    quotes = ["echo  widget > widget.txt", "words that I made up", "echo widgets >widget.txt"]
     finding = {"kind": "broken_example", "summary": "It fails.", "suggestion": "Mend it."}
     trial.follow([("report_finding", {**finding, "quote": quote}) for quote in quotes])
     assert [event.quote for event in trial.every(FindingReported)] == quotes
-    assert ["on no page" in result for result in trial.server.results] == [False, True]
+    assert ["on no page" in result for result in trial.server.results] == [False, True, True]
+    assert trial.server.results[0].startswith("Recorded against start.md.")
+    assert trial.server.results[2].endswith("The closest line is: echo widget > widget.txt")
 
 
 def test_a_file_is_written_to_the_byte_from_where_the_terminal_is(trial):
@@ -169,7 +181,19 @@ def test_what_a_background_command_says_later_is_shown_once(trial):
     server = "echo ready; until [ -e go ]; do sleep 0.02; done; echo 'KeyError: id' >&2; exit 3"
     trial.follow(run(server, background=True), run("touch go; sleep 0.5"), run("true"))
     started, news, quiet = trial.server.results
-    assert started == "Running in the background.\nready"
+    assert started.startswith("Running in the background.\nready\n[Not listening on a port yet.")
     assert news.endswith("Exit 3\nKeyError: id")
     assert quiet == "Exit 0"
     assert [ran.exit_code for ran in trial.every(CommandRan) if ran.background] == [None, 3]
+
+
+def test_a_server_that_prints_nothing_is_known_by_its_port(trial):
+    server = "python3 -c 'import socket, time; s = socket.create_server((\"\", 8123)); time.sleep(600)'"
+    trial.follow(run(server, background=True))
+    assert "[Listening on port 8123. No output yet" in trial.server.results[0]
+
+
+def test_an_exit_code_that_may_hide_a_failure_says_so(trial):
+    commands = ["false | cat", "cat gone; echo done", "echo a; echo b", "echo error", "echo a | false"]
+    trial.follow([run(command) for command in commands])
+    assert ["may have failed" in result for result in trial.server.results] == [True, True, False, False, False]
