@@ -13,7 +13,7 @@ from auditor.config import Audit
 from auditor.config.values import Origin, origin_of
 from auditor.drafting.promises import Kind, Promise, promises_of
 from auditor.drafting.rehearsal import rehearse
-from auditor.drafting.trial import Step, files_in, try_page
+from auditor.drafting.watched_replay import WatchedStep, files_in, watch_replay
 from auditor.experiments.checks import run_check
 from auditor.journey.event import PRECHECK, READER
 from auditor.journey.log import Listener
@@ -62,10 +62,10 @@ def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
         workspaces.open(READER) as followed,
     ):
         given = files_in(followed)
-        steps = try_page(steps, followed, deadline=audit.runtime.max_run_seconds)
-        promises = promises_of(page, steps, [file for file in files_in(followed) if file not in given])
+        replayed = watch_replay(steps, followed, deadline=audit.runtime.max_run_seconds)
+        promises = promises_of(page, replayed, [file for file in files_in(followed) if file not in given])
         with workspaces.open(PRECHECK) as untouched:
-            tried = _prove(promises, steps, untouched, followed)
+            tried = _prove(promises, replayed, untouched, followed)
     kept = sorted(filter(_is_kept, tried), key=lambda each: (each.promise.kind != "install", each.promise.line))
     has_examples = any(is_example(step) or is_program(step) for step in steps if not step.is_side_track)
     if has_examples and not any(each.promise.kind in _RUNS_CODE for each in kept):
@@ -78,15 +78,15 @@ def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
         origins=_origins(page, product) if product else [],
         kept=kept,
         dropped=[each for each in tried if not _is_kept(each)],
-        failures=[step.attempt.failure for step in steps if step.attempt.failure],
-        ran=sum(step.attempt.outcome != "skipped" for step in steps),
+        failures=[each.attempt.failure for each in replayed if each.attempt.failure],
+        ran=sum(each.attempt.outcome != "skipped" for each in replayed),
     )
 
 
 def _prove(
-    promises: Sequence[Promise], steps: Sequence[Step], untouched: Workspace, followed: Workspace
+    promises: Sequence[Promise], replayed: Sequence[WatchedStep], untouched: Workspace, followed: Workspace
 ) -> list[Tried]:
-    broken = {step.step.line for step in steps if step.attempt.failure or step.attempt.blocked_by}
+    broken = {each.step.line for each in replayed if each.is_broken}
     tried: list[Tried] = []
     for kind, quota in _QUOTAS.items():
         of_kind = [promise for promise in promises if promise.kind == kind]

@@ -11,12 +11,13 @@ from auditor.audit import RunOptions
 from auditor.audit.run import Run
 from auditor.config import Audit
 from auditor.credentials import Credentials
+from auditor.diagnosis.failure_cases import Replay
 from auditor.errors import UsageError
 from auditor.journey.event import READER
 from auditor.journey.log import Journey, Listener
 from auditor.page import Page
-from auditor.readers.literal import read_instructions, replay
 from auditor.redaction import Redactor
+from auditor.replay import replay
 from auditor.reports.folder import JOURNEY
 from auditor.steps import Attempt, Step
 from auditor.workspace import Workspace, Workspaces
@@ -26,7 +27,7 @@ _SHELL_SECONDS = 8 * 3600
 
 class Rehearsal(NamedTuple):
     page: Page
-    steps: list[Step]
+    steps: Sequence[Step]
     workspaces: Workspaces
 
 
@@ -37,8 +38,7 @@ def rehearse(audit: Audit, base: Path, listener: Listener | None) -> Iterator[Re
         journey = Journey(Path(folder, JOURNEY), Redactor(credentials.values), listener)
         options = RunOptions(base=base, credentials=credentials)
         with closing(Run(f"rehearsal-{secrets.token_hex(4)}", audit, options, journey)) as run:
-            page = run.read_entry()
-            yield Rehearsal(page, read_instructions(page, audit.target.blocks), run.workspaces_for(page))
+            yield Rehearsal(run.pages[0], run.plan.steps, run.open_workspaces())
 
 
 @contextmanager
@@ -54,7 +54,8 @@ def open_shell(
         if line and line > (last := len(page.source.splitlines())):
             raise UsageError(f"--line: {page.url} ends at line {last}")
         with workspaces.open(READER) as workspace:
-            yield workspace, replay(_up_to(line or 0, steps, page), workspace)
+            replay(_up_to(line or 0, steps, page), workspace)
+            yield workspace, Replay(workspace.journey.events, workspace.name).attempts
 
 
 def _line_in(page: Page, step: Step) -> int:
@@ -64,5 +65,7 @@ def _line_in(page: Page, step: Step) -> int:
 
 def _up_to(line: int, steps: Sequence[Step], page: Page) -> Sequence[Step]:
     """With whatever the reader moves ahead of them, such as an install that the page gives last."""
-    reached = [count for count, step in enumerate(steps, 1) if _line_in(page, step) <= line]
+    reached = [
+        count for count, step in enumerate(steps, 1) if step.shown_on == page.url and _line_in(page, step) <= line
+    ]
     return steps[: max(reached, default=0)]

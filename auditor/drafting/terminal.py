@@ -10,7 +10,7 @@ from rich.text import Text
 from auditor.config import Audit
 from auditor.drafting.draft import Draft, Standing, Tried
 from auditor.drafting.toml import WEAK
-from auditor.readers.literal.running.errors import telling_lines
+from auditor.ecosystems import parse_error
 from auditor.steps import Failure
 from auditor.text import count, one_line, printable
 
@@ -64,7 +64,7 @@ def _show_check(out: Console, tried: Tried) -> None:
     label, style, reason = _STANDINGS[tried.standing]
     out.print(Text.assemble((f"{label}: ", style), one_line(tried.promise.criterion)))
     if reason:
-        seen = _last_line(telling_lines(tried.output))
+        seen = _last_line(parse_error(tried.output).text)
         out.print(Padding.indent(Text(f"{reason}: {seen}" if seen else f"{reason}.", "dim"), 2))
 
 

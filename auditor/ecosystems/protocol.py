@@ -190,6 +190,15 @@ class Rewrite(NamedTuple):
 Repair = Rename | AddImport | Install | Rewrite
 
 
+class InstallCheck(NamedTuple):
+    command: str
+    """Succeeds if the package is installed."""
+    noun: str
+    """What a sentence calls such a package."""
+    is_per_folder: bool
+    """Each project folder has packages of its own."""
+
+
 class Ecosystem(Protocol):
     """A language with its tools. Nothing outside its folder knows anything else about it."""
 
@@ -253,3 +262,9 @@ class Ecosystem(Protocol):
 
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         """Proposes changes: from the error alone, or with `ask` from what is installed."""
+
+    def install_check(self, package: str) -> InstallCheck:
+        """Returns the check that `init` drafts for an install."""
+
+    def one_liner(self, source: str) -> Sequence[str]:
+        """Returns the words of a command that runs the code and prints its last value. Empty if there is none."""

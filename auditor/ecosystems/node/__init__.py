@@ -10,7 +10,16 @@ from types import MappingProxyType
 
 from auditor.ecosystems.node import javascript_source, node_repairs, npm, stack_traces
 from auditor.ecosystems.parsed_error import ParsedError
-from auditor.ecosystems.protocol import Entry, Example, Invocation, Repair, SandboxQuery, Session, SourceInfo
+from auditor.ecosystems.protocol import (
+    Entry,
+    Example,
+    InstallCheck,
+    Invocation,
+    Repair,
+    SandboxQuery,
+    Session,
+    SourceInfo,
+)
 from auditor.shell import Command
 
 
@@ -77,6 +86,19 @@ class Node:
 
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         return node_repairs.by_looking(error, example, ask) if ask else node_repairs.from_the_error(error, example)
+
+    def install_check(self, package: str) -> InstallCheck:
+        return InstallCheck(f"npm ls {package} || npm ls -g {package}", "npm package", is_per_folder=True)
+
+    def one_liner(self, source: str) -> Sequence[str]:
+        info = self.analyze(source)
+        if not info.is_valid or any(each.first != each.last for each in info.statements):
+            return []
+        lines, comments = source.split("\n"), {each.last: each.comment for each in info.statements}
+        code = (lines[number - 1].rstrip().removesuffix(comment).strip(" \t;") for number, comment in comments.items())
+        # `-p` prints the last value, but cannot run a module.
+        options = ["--input-type=module", "-e"] if javascript_source.is_module(source) else ["-p"]
+        return ["node", *options, "; ".join(code)] if comments else []
 
 
 @cache

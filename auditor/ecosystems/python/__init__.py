@@ -9,7 +9,16 @@ from importlib.resources import files
 from types import MappingProxyType
 
 from auditor.ecosystems.parsed_error import ParsedError
-from auditor.ecosystems.protocol import Entry, Example, Invocation, Repair, SandboxQuery, Session, SourceInfo
+from auditor.ecosystems.protocol import (
+    Entry,
+    Example,
+    InstallCheck,
+    Invocation,
+    Repair,
+    SandboxQuery,
+    Session,
+    SourceInfo,
+)
 from auditor.ecosystems.python import pip, python_repairs, python_source, tracebacks
 from auditor.shell import Command
 
@@ -72,6 +81,15 @@ class Python:
 
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         return python_repairs.by_looking(error, example, ask) if ask else python_repairs.from_the_error(error, example)
+
+    def install_check(self, package: str) -> InstallCheck:
+        # Not `pip show`: an environment that uv made has no pip.
+        command = f"python -c 'from importlib.metadata import version; version(\"{package}\")'"
+        return InstallCheck(command, "Python package", is_per_folder=False)
+
+    def one_liner(self, source: str) -> Sequence[str]:
+        program = python_source.on_one_line(source)
+        return ["python", "-c", program] if program else []
 
 
 @cache

@@ -92,6 +92,17 @@ def is_python(text: str) -> bool:
     return is_more_than_a_value or any("." in call or call == "print" for call in calls)
 
 
+def on_one_line(source: str) -> str:
+    """Joins simple statements with semicolons, and prints the last one's value. Returns "" for any other code."""
+    tree = parse(source)
+    if not tree or not tree.body or any(hasattr(node, "body") for node in tree.body):
+        return ""
+    *statements, last = map(ast.unparse, tree.body)
+    if isinstance(tree.body[-1], ast.Expr) and not last.startswith("print("):
+        last = f"print(repr({last}))"
+    return "; ".join([*statements, last])
+
+
 def read_session(lines: Sequence[str]) -> Session | None:
     has_short_prompts = any(line.startswith(_SHORT_PROMPT) for line in lines) and not any(map(_PROMPT.match, lines))
     if has_short_prompts and analyze("\n".join(line.removeprefix(_SHORT_PROMPT) for line in lines)).imports:
