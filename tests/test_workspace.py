@@ -126,3 +126,16 @@ def test_a_failed_clone_is_a_setup_error(open_workspaces):
     workspaces = open_workspaces(audit_with(repository_url="http://localhost:9/sdk.git"))
     with pytest.raises(SetupError, match="git fetch"), workspaces.open("main"):
         pass
+
+
+def test_a_restored_workspace_takes_a_new_name_and_closes_under_its_first(open_workspaces, journey):
+    workspaces = open_workspaces()
+    with workspaces.open("first") as workspace, workspaces.open("other") as other:
+        checkpoint = workspace.checkpoint()
+        workspace.run("touch made; sleep 600 &")
+        assert workspace.has_processes
+        assert not other.restore(checkpoint, "wrong")
+        assert workspace.restore(checkpoint, "second")
+        ran = workspace.run("ls")
+        assert (ran.sandbox, ran.stdout, workspace.has_processes, other.name) == ("second", "", False, "other")
+    assert [event.sandbox for event in of_kind(journey, SandboxClosed)] == ["other", "first"]

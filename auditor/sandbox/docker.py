@@ -91,7 +91,8 @@ class DockerBackend:
     def _create(self, api: docker.APIClient, image: str, spec: SandboxSpec) -> str:
         limits = self._limits
         sizes = {WORKSPACE: limits.disk_bytes, "/tmp": limits.disk_bytes, "/dev/shm": limits.shared_memory_bytes}
-        memory = limits.memory_bytes + sum(sizes.values())  # The engine counts files in memory as well.
+        # The engine counts files in memory as well.
+        memory = limits.memory_bytes + limits.checkpoint_bytes + sum(sizes.values())
         host_config = api.create_host_config(
             auto_remove=True,
             cap_drop=["ALL"],

@@ -11,6 +11,8 @@ class Limits:
     disk_bytes: int = 4 * 2**30
     """For each of /workspace and /tmp. Both are held in memory, so nothing is left to delete."""
     shared_memory_bytes: int = 256 * 2**20
+    checkpoint_bytes: int = 2 * 2**30
+    """For all of a sandbox's checkpoints together, which are held in memory too."""
     processes: int = 1024
     """Threads count too."""
     cpus: int = 2

@@ -105,6 +105,15 @@ class Sandbox(Protocol):
     def write(self, path: str, data: bytes) -> None:
         """Creates missing parents. Raises `FileError`."""
 
+    def checkpoint(self) -> int | None:
+        """Saves every file that commands can change, and returns a number for `restore`. None if it cannot."""
+
+    def restore(self, checkpoint: int) -> bool:
+        """Ends all that commands started, and puts the files back. After False, the sandbox's state is unknown."""
+
+    def has_processes(self) -> bool:
+        """Whether anything that a command started is still running."""
+
     def close(self) -> float | None:
         """Ends it and everything in it, and returns what it cost in dollars. Repeatable."""
 

@@ -30,8 +30,12 @@ from auditor.sandbox.protocol import (
 from auditor.sandbox.shipping import guest_program
 
 SUPERVISOR_ARGUMENTS = ["-I", "-S", "-c", "import sys; exec(eval(sys.stdin.buffer.readline()))"]
-_MODULES = ("wire", "capture", "processes", "watch", "commands", "files", "home", "supervisor")
+_MODULES = (
+    *("wire", "capture", "processes", "watch", "commands", "files", "home"),
+    *("trees", "contents", "ports", "checkpoints", "supervisor"),
+)
 _GRACE_SECONDS = 30
+_COPYING_SECONDS = 300
 _TERMINAL_TUNNEL = 0
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -49,6 +53,14 @@ class _Ended(BaseModel):
 
 class _Listening(BaseModel):
     port: int
+
+
+class _Saved(BaseModel):
+    number: int | None
+
+
+class _YesOrNo(BaseModel):
+    answer: bool
 
 
 class _Transferred(BaseModel):
@@ -84,6 +96,7 @@ class SupervisedSandbox:
             "most_tasks": limits.most_tasks,
             "cpus": limits.cpus,
             "memory_bytes": limits.memory_bytes,
+            "checkpoint_bytes": limits.checkpoint_bytes,
             "processes": limits.processes,
             "lifetime_seconds": spec.lifetime_seconds,
         }
@@ -123,6 +136,15 @@ class SupervisedSandbox:
         if len(data) > MAX_FILE_BYTES:
             raise FileError(path, "too_large", f"Larger than the limit of {MAX_FILE_BYTES:,} bytes")
         self._transfer({"kind": "write", "path": path}, data)
+
+    def checkpoint(self) -> int | None:
+        return self._ask(_Saved, {"kind": "checkpoint"}, patience=_COPYING_SECONDS)[0].number
+
+    def restore(self, checkpoint: int) -> bool:
+        return self._ask(_YesOrNo, {"kind": "restore", "number": checkpoint}, patience=_COPYING_SECONDS)[0].answer
+
+    def has_processes(self) -> bool:
+        return self._ask(_YesOrNo, {"kind": "has_processes"})[0].answer
 
     def offer(self, service: str, serve: Service) -> int:
         self._services[service] = serve

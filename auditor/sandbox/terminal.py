@@ -93,6 +93,15 @@ class Job:
     folder: str
 
 
+@dataclass(frozen=True)
+class Checkpoint:
+    """A sandbox's files and its terminal's state, at one moment. It holds no processes, and ends with the sandbox."""
+
+    sandbox: Sandbox
+    number: int
+    last_exit_code: int
+
+
 class Terminal:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
@@ -156,6 +165,17 @@ class Terminal:
     def stop(self, job: Job) -> None:
         """Ends it and all that it started, by SIGTERM first."""
         self._ask_keeper("stop", job)
+
+    def checkpoint(self) -> Checkpoint | None:
+        """The rest of the terminal's state is in a file, and is saved with the others."""
+        number = self._sandbox.checkpoint()
+        return None if number is None else Checkpoint(self._sandbox, number, self._last_exit_code)
+
+    def restore(self, checkpoint: Checkpoint) -> bool:
+        if checkpoint.sandbox is not self._sandbox:
+            return False
+        self._cwd, self._last_exit_code = None, checkpoint.last_exit_code
+        return self._sandbox.restore(checkpoint.number)
 
     def interact(self, *, keyboard: int, screen: int) -> int:
         """Hands the terminal, as it stands, to a person. Returns the exit code of their shell."""

@@ -94,7 +94,7 @@ class Workspaces:
                 self._changed.notify_all()
 
     def _close(self, workspace: Workspace) -> None:
-        closed = _closed(workspace.name, workspace)
+        closed = _closed(workspace.opened_as, workspace)
         with self._changed, suppress(RunError):
             if workspace in self._live:
                 self._live.remove(workspace)

@@ -28,7 +28,7 @@ from auditor.sandbox.protocol import (
     Sandbox,
     SandboxSpec,
 )
-from auditor.sandbox.terminal import Job, Terminal
+from auditor.sandbox.terminal import Checkpoint, Job, Terminal
 
 _MOST_CONNECTIONS = 200
 
@@ -38,6 +38,7 @@ class Workspace:
 
     def __init__(self, name: str, backend: Backend, spec: SandboxSpec, journey: Journey, timeout: float) -> None:
         self.name, self.journey, self.timeout = name, journey, timeout
+        self.opened_as = name
         self._hosts: set[Connection] = set()
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()
@@ -56,6 +57,27 @@ class Workspace:
     def sandbox(self) -> Sandbox:
         """For a reader's own machinery. Nothing that is done through it is recorded."""
         return self._sandbox
+
+    @property
+    def has_processes(self) -> bool:
+        """Whether anything that a command started is still running. A checkpoint would not hold it."""
+        return self._sandbox.has_processes()
+
+    def checkpoint(self) -> Checkpoint | None:
+        """Saves the files and the terminal's state, or returns None if it cannot. Nothing is stopped."""
+        return self._terminal.checkpoint()
+
+    def restore(self, checkpoint: Checkpoint, name: str) -> bool:
+        """Ends every process, goes back to the checkpoint, and records what follows under `name`.
+
+        After False the workspace keeps its name, and its state is unknown: use a fresh one.
+        """
+        if not self._terminal.restore(checkpoint):
+            return False
+        with self._noting:
+            self.name = name
+            self._hosts.clear()
+        return True
 
     def connections_since(self, started: float) -> tuple[Connection, ...]:
         """What the sandbox has asked the gate for, by `time.monotonic`."""

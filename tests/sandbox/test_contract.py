@@ -1,4 +1,4 @@
-"""What every back end must hold, through the four methods alone."""
+"""What every back end must hold, through the methods of `Sandbox` alone."""
 
 import os
 import threading

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ _SET_DUMPABLE, _SET_CHILD_SUBREAPER = 4, 36
 _KEYCTL = {"x86_64": 250, "aarch64": 219}
 _JOIN_SESSION_KEYRING = _CLOSE_ON_EXEC = 1
 _REMOVE_SEGMENT = 0
+_SECONDS_TO_END = 10
 _libc = ctypes.CDLL(None)
 
 
@@ -93,6 +95,26 @@ def kill_tree(root: int) -> None:
         found = {process.pid for process in all_processes() if process.parent in frozen} - frozen
     for pid in (-root, *frozen):
         send_signal(pid, signal.SIGKILL)
+
+
+def descendants() -> set[int]:
+    """In the supervisor, which adopts orphans, these are all the processes that commands have started."""
+    processes, generation = all_processes(), {os.getpid()}
+    found: set[int] = set()
+    while generation := {process.pid for process in processes if process.parent in generation} - found:
+        found |= generation
+    return found
+
+
+def end_descendants() -> bool:
+    """Whether they have all gone, and so have closed their files and ports."""
+    deadline = time.monotonic() + _SECONDS_TO_END
+    while (pids := descendants()) and time.monotonic() < deadline:
+        for number in (signal.SIGSTOP, signal.SIGKILL):  # Frozen first, so that none acts on another's end.
+            for pid in pids:
+                send_signal(pid, number)
+        time.sleep(0.002)
+    return not pids
 
 
 def file_in_memory() -> int:

@@ -16,19 +16,23 @@ import struct
 import sys
 import termios
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from auditor.sandbox.guest import files, home
+from auditor.sandbox.guest.checkpoints import Checkpoints
 from auditor.sandbox.guest.commands import Shells, in_background
-from auditor.sandbox.guest.processes import kill_tree, seal
+from auditor.sandbox.guest.processes import descendants, kill_tree, seal
 from auditor.sandbox.guest.watch import Watch
 from auditor.sandbox.guest.wire import CHUNK_BYTES, MOST_TUNNELS, Tunnel, pack, unpack
 
 GATE_PORT = 29_128
 """Below the ephemeral ports, and none that a tutorial picks."""
 _ANY_LENGTH = 2**32
+_SECONDS_TO_LINGER = 0.06
+"""A background job's keeper outlasts the job by a moment."""
 
 
 class Supervisor:
@@ -42,6 +46,7 @@ class Supervisor:
             sys.exit("bash is not installed")
         watch = Watch(memory_bytes=setup["memory_bytes"], processes=setup["processes"])
         self._shells = Shells(self._env["SHELL"], self._env, watch)
+        self._checkpoints = Checkpoints(setup["checkpoint_bytes"])
         in_background(_exit_after, watch.patrol, setup["lifetime_seconds"])
         in_background(_exit_after, self._shells.reap)
         if not setup["hosted"]:
@@ -87,6 +92,17 @@ class Supervisor:
         except (OSError, ValueError) as error:
             return files.problem(error, "read_only"), b""
         return {}, b""
+
+    def _on_checkpoint(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        return {"number": self._checkpoints.save()}, b""
+
+    def _on_restore(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        return {"answer": self._checkpoints.restore(request["number"])}, b""
+
+    def _on_has_processes(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        if descendants():
+            time.sleep(_SECONDS_TO_LINGER)
+        return {"answer": bool(descendants())}, b""
 
     def _on_listen(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
         listener = socket.create_server(("127.0.0.1", 0))
