@@ -81,6 +81,12 @@ def test_commands_install_packages_but_cannot_reach_the_token(service, hf, open_
         sandbox.read("token")
     assert sum(request.path.endswith("/exec") for request in service.hub.requests) == 1
 
+    checkpoint = sandbox.checkpoint()
+    said(sandbox, "rm token; python3 -c 'import json'")
+    assert sandbox.restore(checkpoint)
+    assert said(sandbox, "readlink token; touch /etc/changed 2>/dev/null") == "/proc/1/environ\n"
+    assert sandbox.restore(checkpoint) == (user != "0")
+
     terminal = Terminal(sandbox)
     terminal.run("pkill -9 -f readiness-audit", timeout=30)
     for command in ("pip install cowsay", "cowsay -t hi", "npm install -g ms"):
