@@ -13,7 +13,7 @@ from auditor.journey.inspection_events import PackagesInspected
 from auditor.journey.log import Journey, read_journey
 from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import PageRead
-from auditor.readers.literal import read_instructions
+from auditor.plan import draft_plan
 from auditor.redaction import Redactor
 from auditor.sandbox.protocol import SandboxSpec
 from auditor.steps import Attempt
@@ -85,7 +85,7 @@ def inspect(installed, journey, tmp_path):
         installed.journey = journey
         journey.record(beginning())
         journey.record(PageRead(page=page))
-        for step in read_instructions(page):
+        for step in draft_plan([page]).steps:
             attempt = Attempt(step=step, outcome="skipped" if step.skip else "passed")
             journey.record(StepTried(sandbox=READER, attempt=attempt))
         inspect_claims(page, installed)
