@@ -1,10 +1,9 @@
 """One run, from top to bottom. It only records facts: `verdict.judge` draws the conclusions afterwards."""
 
-from auditor.audit.inventory import list_packages
 from auditor.audit.run import Run
 from auditor.experiments.checks import run_checks
 from auditor.experiments.control import Control
-from auditor.experiments.inspection import inspect_claims, inspect_links
+from auditor.experiments.inspection import inspect_claims, inspect_links, list_packages
 from auditor.experiments.missing_steps import try_missing_steps
 from auditor.journey.event import READER
 from auditor.journey.run_events import ReaderStarted, ReaderStopped

@@ -43,6 +43,6 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
 
 
 def _page_asks_for_a_later_runtime(case: FailureCase) -> bool:
-    have, language = case.replay.tools.get(case.ecosystem.runtime, ""), case.ecosystem.name
-    floors = [floor.number for page in case.replay.pages[:1] for floor in runtime_floors(page, language)]
+    have = case.replay.tools.get(case.ecosystem.runtime, "")
+    floors = [floor.number for page in case.replay.pages[:1] for floor in runtime_floors(page, case.ecosystem)]
     return bool(have and floors) and all(is_below(have, floor) for floor in floors)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from auditor.ecosystems.parsed_error import ParsedError
+from auditor.ecosystems.registry import Registry
 from auditor.reasons import Why
 from auditor.shell import Command
 
@@ -217,6 +218,13 @@ class Ecosystem(Protocol):
     comment_mark: str
     runs_statements_alone: bool
     """Nothing changes if there is a pause between two statements."""
+    image: str
+    """The container image for a page in this language."""
+    runtime_pattern: str
+    """A regular expression for the runtime's name, where a sentence gives its version."""
+    runners: tuple[str, ...]
+    """What may stand before a package's own program on a command line, such as `npx`."""
+    registry: Registry
 
     def parse_command(self, command: Command) -> Invocation | None:
         """Says what a command does, if it is one of this ecosystem's."""
@@ -268,3 +276,21 @@ class Ecosystem(Protocol):
 
     def one_liner(self, source: str) -> Sequence[str]:
         """Returns the words of a command that runs the code and prints its last value. Empty if there is none."""
+
+    def package_probe(self) -> str:
+        """Returns a command that answers a question about installed packages, as JSON on its last line of output.
+
+        The question is appended to the command, as one argument in JSON:
+
+        - `["installed"]`: the version of each package that the reader has installed, by name.
+        - `["describe", PACKAGE]`: its `version`, the runtime that it `requires`, the `runtime` that is here, the
+          `files` or folders with its code, its top `modules`, and its `programs`, each with the command that runs it.
+        - `["missing", PACKAGE, PATHS]`: for each `[module, name, ...]`, either `[owner, name, names that it has]` for
+          the first name that is certainly missing once the module is imported, or null.
+        """
+
+    def resolve_name(self, dotted: Sequence[str], page_code: str) -> tuple[str, ...]:
+        """Returns `(module, name, ...)` for a dotted name in a sentence, or nothing if it is not from a module."""
+
+    def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
+        """Yields `(module, name, ...)` for each name that the code expects a module to have."""

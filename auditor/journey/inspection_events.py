@@ -34,12 +34,12 @@ class Absence(Record):
 
 class Package(Record):
     name: str
-    language: Literal["python", "javascript"]
+    language: str
     version: str
     requires: str
-    """Its `Requires-Python` or `engines.node`."""
+    """The versions of the runtime that its metadata allows."""
     runtime: str
-    """The version of Python or Node that it was installed for."""
+    """The version of the runtime that it was installed for."""
     absences: tuple[Absence, ...]
 
 

@@ -2,9 +2,10 @@
 
 import os
 
+from auditor.ecosystems import ECOSYSTEMS
 from auditor.sandbox.protocol import SandboxSpec
 
-OFFICIAL_IMAGES = {"python": "python:3.12-bookworm", "node": "node:24-bookworm"}
+OFFICIAL_IMAGES = {ecosystem.runtime: ecosystem.image for ecosystem in ECOSYSTEMS}
 
 
 def image_for(spec: SandboxSpec) -> str:

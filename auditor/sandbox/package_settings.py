@@ -1,48 +1,35 @@
-"""Where this machine's pip and npm get packages. The clients are asked, and their answers are kept on disk."""
+"""Where this machine's package managers get packages. Each one is asked, and its answer is cached on disk."""
 
 import base64
 import hashlib
 import json
-import netrc
 import os
 import re
+import shlex
 import shutil
 import ssl
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
-from urllib.parse import unquote, urlsplit
+from typing import Any, Self
 
+from auditor.ecosystems import ECOSYSTEMS
+from auditor.ecosystems.registry import Registry, Settings
+from auditor.ecosystems.registry import Source as Source
 from auditor.sandbox.protocol import Sandbox
 
+REGISTRIES = {ecosystem.registry.client: ecosystem.registry for ecosystem in ECOSYSTEMS}
 _REMEMBERED_SECONDS = 24 * 3600
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _PASSWORD_IN_URL = re.compile(r"://[^/\s\"]*@")
-# `pip config` shows neither defaults nor which of several settings wins, so pip's parser is asked.
-_ASK_PIP = """
-import json
-from pip._internal.commands import create_command
-options, _ = create_command("install").parse_args([])
-print(json.dumps({"urls": [options.index_url, *options.extra_index_urls], "cert": options.cert}))
-"""
-
-
-@dataclass(frozen=True)
-class Source:
-    client: Literal["pip", "npm"]
-    url: str
-    """Without credentials."""
-    scope: str = ""
-    """An npm scope, such as `@acme`."""
-    authorization: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -62,26 +49,24 @@ class PackageSettings:
         return found
 
     def completed_by(self, sandbox: Sandbox) -> Self:
-        """For a client that only the image has, takes the image's word. No stranger's command may have run yet."""
-        questions = {"pip": "python3 -", "npm": "npm config list --json"}
+        """Adds the sources of each client that only the image has. Call it before any page's command has run."""
+
+        def run(words: Sequence[str]) -> Settings:
+            return _parsed(sandbox.run(shlex.join(words), timeout=30).stdout.head)
+
         known = {source.client for source in self.sources}
         added: list[Source] = []
-        for client in sorted(questions.keys() & sandbox.facts.tools.keys() - known):
-
-            def ask(question: str = questions[client]) -> dict[str, Any]:
-                return _parsed(sandbox.run(question, timeout=30, stdin=_ASK_PIP.encode()).stdout.head)
-
-            answer = remembered([client, sandbox.facts.image], ask)
-            added += _pip_sources(answer) if client == "pip" else _npm_sources(answer, {})
+        for client in sorted(REGISTRIES.keys() & sandbox.facts.tools.keys() - known):
+            ask = partial(REGISTRIES[client].ask_settings, run, on_host=False)
+            added += REGISTRIES[client].sources(remembered([client, sandbox.facts.image], ask), on_host=False)
         return replace(self, sources=(*self.sources, *added))
 
 
 def read_package_settings() -> PackageSettings:
-    key = _fingerprint()
     with ThreadPoolExecutor() as pool:
-        pip, npm = pool.map(remembered, (["pip", key], ["npm", key]), (_ask_pip, _ask_npm))
-    sources = (*_pip_sources(pip), *_npm_sources(npm, _npm_file_settings(npm)))
-    return PackageSettings(sources, _certificates(pip.get("cert"), npm.get("cafile")))
+        answers = dict(zip(REGISTRIES.values(), pool.map(_host_settings, REGISTRIES.values()), strict=True))
+    sources = (source for registry, answer in answers.items() for source in registry.sources(answer, on_host=True))
+    return PackageSettings(tuple(sources), _certificates(*(each.get("certificate_file") for each in answers.values())))
 
 
 def cache_folder() -> Path:
@@ -105,37 +90,24 @@ def remembered(key: object, ask: Callable[[], dict[str, Any]]) -> dict[str, Any]
     return answer
 
 
-def _fingerprint() -> list[object]:
-    """Changes whenever the clients' answers might."""
-    prefixes = ("PIP_", "NPM_CONFIG_", "XDG_CONFIG_")
+def _host_settings(registry: Registry) -> Settings:
+    return remembered(_fingerprint(registry), partial(registry.ask_settings, _ask, on_host=True))
+
+
+def _fingerprint(registry: Registry) -> list[object]:
+    """Returns a cache key that changes whenever the client's answer might."""
+    prefixes = registry.variable_prefixes
     variables = {name: value for name, value in os.environ.items() if name.upper().startswith(prefixes)}
-    npm = shutil.which("npm")
-    folders = ["/etc", "/etc/xdg/pip", "~/.pip", "~/.config/pip", "~/Library/Application Support/pip", sys.prefix]
-    folders += [f"{folder}/pip" for value in variables.values() for folder in value.split(":")]
-    files = [Path(folder, "pip.conf") for folder in folders]
-    files += map(Path, ["~/.npmrc", "/etc/npmrc", *variables.values()])
-    files += [Path(npm).parent.parent / "etc/npmrc"] if npm else []
+    files = [*registry.settings_files(), *map(Path, variables.values())]
     changed = {}
     for file in files:
         with suppress(OSError, RuntimeError):
             if file.expanduser().is_file():
                 changed[str(file.expanduser())] = file.expanduser().stat().st_mtime_ns
-    return [sorted(variables.items()), changed, npm, sys.prefix]
+    return [registry.client, sorted(variables.items()), changed, shutil.which(registry.client), sys.prefix]
 
 
-def _ask_pip() -> dict[str, Any]:
-    interpreters = filter(None, (sys.executable, shutil.which("python3")))
-    return next(filter(None, (_ask([python, "-I", "-c", _ASK_PIP]) for python in interpreters)), {})
-
-
-def _ask_npm() -> dict[str, Any]:
-    # With --global, the settings of whichever project we are run in do not count.
-    answer = _ask([shutil.which("npm") or "npm", "config", "list", "--json", "--global"])
-    wanted = ("registry", "cafile", "userconfig", "globalconfig")
-    return {name: value for name, value in answer.items() if name.rpartition(":")[2] in wanted}
-
-
-def _ask(arguments: list[str]) -> dict[str, Any]:
+def _ask(arguments: Sequence[str]) -> Settings:
     try:
         return _parsed(subprocess.run(arguments, input=b"", capture_output=True, timeout=60, check=True).stdout)
     except (OSError, subprocess.SubprocessError):
@@ -147,81 +119,6 @@ def _parsed(answer: bytes) -> dict[str, Any]:
         return dict(json.loads(answer))
     except (ValueError, TypeError):
         return {}
-
-
-def _pip_sources(answer: dict[str, Any]) -> list[Source]:
-    return [
-        Source("pip", _bare(url), authorization=_login_in(url) or _login_in_netrc(url))
-        for url in answer.get("urls", ())
-        if _is_web(url)
-    ]
-
-
-def _npm_sources(answer: dict[str, Any], secrets: dict[str, str]) -> list[Source]:
-    registries = {
-        name.rpartition(":")[0]: secrets.get(name, url) if "***" in url else url  # npm masks a password in a URL.
-        for name, url in answer.items()
-        if name.rpartition(":")[2] == "registry" and _is_web(url)
-    }
-    return [
-        Source("npm", _bare(url), scope, _login_in(url) or _npm_login(_bare(url), secrets))
-        for scope, url in registries.items()
-    ]
-
-
-def _npm_file_settings(answer: dict[str, Any]) -> dict[str, str]:
-    """npm will not print its credentials, so they are read from where it says its settings are."""
-    settings = {}
-    for file in filter(None, (answer.get("globalconfig"), answer.get("userconfig"))):
-        with suppress(OSError):
-            for line in Path(file).read_text("utf-8-sig", errors="replace").splitlines():
-                name, _, value = line.partition("=")
-                settings[name.strip()] = os.path.expandvars(value.strip().strip("\"'"))
-    for name, value in os.environ.items():
-        if name.lower().startswith("npm_config_"):
-            setting = name[len("npm_config_") :]
-            settings[setting if setting.startswith("//") else setting.lower()] = value
-    return settings
-
-
-def _npm_login(url: str, settings: dict[str, str]) -> str:
-    """As npm does, takes the login of the longest matching path."""
-    place = url.partition(":")[2].rstrip("/")
-    while place.strip("/"):
-        for prefix in (f"{place}/:", f"{place}:"):
-            if token := settings.get(f"{prefix}_authToken"):
-                return f"Bearer {token}"
-            if pair := settings.get(f"{prefix}_auth"):
-                return f"Basic {pair}"
-            with suppress(KeyError, ValueError):
-                return _basic(settings[f"{prefix}username"], base64.b64decode(settings[f"{prefix}_password"]).decode())
-        place = place.rpartition("/")[0]
-    return ""
-
-
-def _login_in(url: str) -> str:
-    parts = urlsplit(url)
-    return _basic(unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else ""
-
-
-def _login_in_netrc(url: str) -> str:
-    with suppress(OSError, netrc.NetrcParseError, KeyError):
-        user, _, password = netrc.netrc(os.environ.get("NETRC")).hosts[urlsplit(url).hostname or ""]
-        return _basic(user, password or "")
-    return ""
-
-
-def _basic(user: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
-
-
-def _is_web(url: object) -> bool:
-    return isinstance(url, str) and url.lower().startswith(("http://", "https://"))
-
-
-def _bare(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}/"
 
 
 def _certificates(*named: str | None) -> str:

@@ -2,21 +2,18 @@
 
 import html
 import ipaddress
-import re
 import ssl
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
-from auditor.sandbox.package_settings import PackageSettings, Source, remembered
+from auditor.ecosystems.registry import Source
+from auditor.sandbox.package_settings import REGISTRIES, PackageSettings, remembered
 
 if TYPE_CHECKING:
     import httpx
-
-_FILE_LINK = re.compile(r'(?:href=|"tarball": ?)"([^"#]+\.(?:whl|tar\.gz|tgz))[#"]')
-_SAMPLE_PAGES = {"pip": "pip/", "npm": "npm/latest"}
-"""Any source is likely to hold its own client."""
 
 
 class PackageSources:
@@ -34,19 +31,11 @@ class PackageSources:
     @property
     def variables(self) -> dict[str, str]:
         aliases = {source: f"http://{name}{urlsplit(source.url).path}" for name, source in self.relayed.items()}
-        variables, indexes = {}, []
-        for source in self._settings.sources:
-            url = aliases.get(source, source.url)
-            if source.client == "pip":
-                indexes.append(url)
-            else:
-                variables[f"npm_config_{source.scope}:registry" if source.scope else "npm_config_registry"] = url
-        if indexes:
-            variables |= {"PIP_INDEX_URL": indexes[0], "UV_INDEX_URL": indexes[0]}
-        if extra := " ".join(indexes[1:]):
-            variables |= {"PIP_EXTRA_INDEX_URL": extra, "UV_EXTRA_INDEX_URL": extra}
-        if self.relayed:
-            variables["PIP_TRUSTED_HOST"] = " ".join(self.relayed)
+        variables: dict[str, str] = {}
+        for client, registry in REGISTRIES.items():
+            own = [source for source in self._settings.sources if source.client == client]
+            if own:
+                variables |= registry.variables([replace(each, url=aliases.get(each, each.url)) for each in own])
         return variables
 
     def includes(self, host: str, port: int) -> bool:
@@ -84,12 +73,11 @@ class PackageSources:
             is_due = source.authorization and endpoint(url) == endpoint(source.url)
             return {"Authorization": source.authorization} if is_due else {}
 
+        registry = REGISTRIES[source.client]
         with suppress(httpx.HTTPError, httpx.InvalidURL), self.client() as client:
-            page = client.get(
-                source.url + _SAMPLE_PAGES[source.client], headers=login(source.url), follow_redirects=True
-            )
+            page = client.get(source.url + registry.sample_page, headers=login(source.url), follow_redirects=True)
             visited = [*page.history, page]
-            urls = [urljoin(str(page.url), html.unescape(link)) for link in _FILE_LINK.findall(page.text)[-1:]]
+            urls = [urljoin(str(page.url), html.unescape(link)) for link in registry.file_link.findall(page.text)[-1:]]
             for url in urls:
                 with (
                     suppress(httpx.HTTPError),

@@ -161,3 +161,13 @@ def test_no_audit_is_written_whose_checks_would_pass_on_code_that_never_ran(cli,
     outcome = cli("init", "page.md", "--network", "none", "--sandbox", "bubblewrap")
     assert (outcome.code, (cli.folder / "audit.toml").exists()) == (3, False)
     assert "code that never ran" in outcome.stdout
+
+
+def test_a_javascript_example_with_no_file_is_checked_by_a_program_of_one_line(cli):
+    install = "```sh\necho 'exports.twice = n => 2 * n' > twice.js\n```\n\n"
+    cli.write("page.md", install + "```js\nconst { twice } = require('./twice') // ours\ntwice(21) //=> 42\n```\n")
+    cli("init", "page.md", *OFFLINE)
+    assert (
+        """`node -p "const { twice } = require('./twice'); twice(21)"` prints `42`"""
+        in drafted(cli)["success_criteria"]
+    )

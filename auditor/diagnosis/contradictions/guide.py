@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from auditor.diagnosis.contradictions.statements import Statement, sentences
-from auditor.diagnosis.contradictions.versions import RUNTIMES, is_below, runtime_floors
+from auditor.diagnosis.contradictions.versions import is_below, runtime_floors
 from auditor.docs.parsing.inline import CODE_SPAN
-from auditor.ecosystems import install_in
+from auditor.ecosystems import ECOSYSTEMS, install_in
+from auditor.ecosystems.protocol import Ecosystem
 from auditor.journey.event import Event, first
 from auditor.journey.inspection_events import LlmsTxtRead
 from auditor.page import Code, Page, Prose
@@ -20,7 +21,7 @@ _BASIS = (
 
 
 class _Wanted(NamedTuple):
-    language: str
+    ecosystem: Ecosystem
     name: str
     pin: str
     where: Statement
@@ -33,11 +34,11 @@ def guide_findings(entry: Page, events: Sequence[Event]) -> Iterator[Finding]:
     # A list of links describes other pages, which may be about other packages and versions.
     own_words = [block for block in read.page.blocks if not (isinstance(block, Prose) and _is_listing(block))]
     guide = read.page.model_copy(update={"blocks": tuple(own_words)})
-    for language in RUNTIMES:
-        theirs, ours = ([each for each in _installs(page) if each.language == language] for page in (guide, entry))
+    for ecosystem in ECOSYSTEMS:
+        theirs, ours = ([each for each in _installs(page) if each.ecosystem is ecosystem] for page in (guide, entry))
         differences = [*_other_package(theirs, ours, read.page), *_other_pin(theirs, ours)]
         if not theirs or not ours or {each.name for each in theirs} <= {each.name for each in ours}:
-            differences += _other_floor(guide, entry, language)
+            differences += _other_floor(guide, entry, ecosystem)
         for what, there, here in differences:
             yield there.finding(
                 "version_mismatch",
@@ -73,11 +74,11 @@ def _other_pin(theirs: list[_Wanted], ours: list[_Wanted]) -> Iterator[_Differen
             yield f"the version of {name}: {there.pin} or {here.pin}", there.where, here.where
 
 
-def _other_floor(guide: Page, entry: Page, language: str) -> Iterator[_Difference]:
-    pairs = [(there, here) for there in runtime_floors(guide, language) for here in runtime_floors(entry, language)]
+def _other_floor(guide: Page, entry: Page, ecosystem: Ecosystem) -> Iterator[_Difference]:
+    pairs = [(there, here) for there in runtime_floors(guide, ecosystem) for here in runtime_floors(entry, ecosystem)]
     if pairs and all(_differ(there.number, here.number) for there, here in pairs):
         there, here = pairs[0]
-        yield f"the oldest {RUNTIMES[language]} that will do: {there.number} or {here.number}", there.where, here.where
+        yield f"the oldest {ecosystem.title} that will do: {there.number} or {here.number}", there.where, here.where
 
 
 def _installs(page: Page) -> Iterator[_Wanted]:
@@ -93,7 +94,7 @@ def _installs(page: Page) -> Iterator[_Wanted]:
     for command, where in commands:
         if install := install_in(command.strip().removeprefix("$ ")):
             for each in install.requirements:
-                yield _Wanted(install.ecosystem.name, each.name, "".join(_PIN.findall(each.text)[:1]), where)
+                yield _Wanted(install.ecosystem, each.name, "".join(_PIN.findall(each.text)[:1]), where)
 
 
 def _is_listing(prose: Prose) -> bool:

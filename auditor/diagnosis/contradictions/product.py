@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from auditor.diagnosis.contradictions.claims import Claim, claims_in
 from auditor.diagnosis.contradictions.versions import (
-    RUNTIMES,
     is_below,
     latest_versions,
     lowest_allowed,
     package_floors,
     runtime_floors,
 )
+from auditor.ecosystems import ecosystem_of
+from auditor.ecosystems.protocol import Ecosystem
 from auditor.journey.event import Event, first, within
 from auditor.journey.inspection_events import Package, PackagesInspected
 from auditor.journey.replay_events import StepTried
@@ -25,14 +26,16 @@ def product_findings(entry: Page, events: Sequence[Event]) -> Iterator[Finding]:
     attempts = [tried.attempt for tried in within(seen.sandbox, StepTried, events)]
     claims = claims_in(entry, attempts)
     for package in seen.packages:
+        if not (ecosystem := ecosystem_of(package.language)):
+            continue
         # On a runtime that the page rules out, the installer may have fallen back to an old release.
-        if any(is_below(package.runtime, floor.number) for floor in runtime_floors(entry, package.language)):
+        if any(is_below(package.runtime, floor.number) for floor in runtime_floors(entry, ecosystem)):
             continue
         yield from _absences(package, claims, seen.id)
         is_subject = package is _subject_of(entry, seen.packages)
         yield from _releases(package, entry, seen.id, is_subject=is_subject)
         if is_subject:
-            yield from _runtime(package, entry, seen.id)
+            yield from _runtime(package, ecosystem, entry, seen.id)
 
 
 def _subject_of(entry: Page, packages: Sequence[Package]) -> Package | None:
@@ -58,9 +61,9 @@ def _absences(package: Package, claims: dict[str, Claim], event: int) -> Iterato
             )
 
 
-def _runtime(package: Package, entry: Page, event: int) -> Iterator[Finding]:
-    runtime, needed = RUNTIMES[package.language], lowest_allowed(package.requires)
-    floors = runtime_floors(entry, package.language)
+def _runtime(package: Package, ecosystem: Ecosystem, entry: Page, event: int) -> Iterator[Finding]:
+    runtime, needed = ecosystem.title, lowest_allowed(package.requires)
+    floors = runtime_floors(entry, ecosystem)
     # A page that asks for more than the metadata does misleads nobody.
     if floors and all(is_below(floor.number, needed) for floor in floors):
         yield floors[0].where.finding(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from auditor.docs.parsing.inline import masked, without_links
+from auditor.ecosystems import ECOSYSTEMS
 from auditor.page import Code, Heading, Page, Prose
 from auditor.reasons import Reason
 from auditor.scorecard import DefectKind, Finding
@@ -20,6 +21,7 @@ _OTHER_TIME = r"""remov\w+|renamed|deprecat\w+|replace[ds]|replacement|dropped|f
 _NOT_ASSERTED = r"""no|not|never|\w+n['’]t|cannot|instead|unlike|rather|would|could|imagine|suppose|hypothetical\w*|typo
     |wrong|misspel\w+|unknown|fails?|plugins?|extensions?|extras?|add-?ons?|your\ own|custom|enterprise"""
 _HEDGE = re.compile(rf"\b({_OTHER_TIME}|{_NOT_ASSERTED})\b", re.I | re.X)
+_RUNTIME_VERSION = re.compile(rf"\b({'|'.join(each.runtime_pattern for each in ECOSYSTEMS)})\W{{1,6}}v", re.I)
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|(?=\n\s*\|)|\Z)", re.S)
 
 
@@ -82,4 +84,4 @@ def _current_blocks(page: Page) -> Iterator[tuple[str, Prose | Code]]:
 
 def _is_hedged(text: str) -> bool:
     # In "Node v18", the number is no version of the product.
-    return bool(_HEDGE.search(re.sub(r"(?i)\bnode(\.?js)?\W{1,6}v", "", masked(without_links(text)))))
+    return bool(_HEDGE.search(_RUNTIME_VERSION.sub("", masked(without_links(text)))))

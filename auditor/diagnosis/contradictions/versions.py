@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from auditor.diagnosis.contradictions.statements import Statement, sentences
 from auditor.docs.parsing.inline import without_links
+from auditor.ecosystems.protocol import Ecosystem
 from auditor.page import Page
 
-RUNTIMES = {"python": "Python", "javascript": "Node"}
-
-_RUNTIME_NAMES = {"python": r"c?python(?=\D{1,16}[23]\.\d)", "javascript": r"node(?:\.?js)?"}
 _NUMBER = r"v?(?P<number>\d+(?:\.\d+){0,2})(?:\.x)?(?!\.?\w)"
 _OR_LATER = r"(?P<later> ?\+| (?:\(?or|and|&) (?:later|newer|higher|above|greater|up))?"
 _REQUIRES = r"\b(requir\w+|prerequisites?|needs?|support\w*|compatible with|(works?|runs?) (on|with)|at least|you have)"
@@ -37,8 +35,8 @@ def lowest_allowed(requirement: str) -> str:
     return min((bound[1] if bound else "" for bound in bounds), key=_parts)
 
 
-def runtime_floors(page: Page, language: str) -> list[Stated]:
-    return list(_floors(page, _RUNTIME_NAMES[language]))
+def runtime_floors(page: Page, ecosystem: Ecosystem) -> list[Stated]:
+    return list(_floors(page, ecosystem.runtime_pattern))
 
 
 def package_floors(page: Page, name: str) -> list[Stated]:

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -9,6 +10,7 @@ from importlib.resources import files
 from types import MappingProxyType
 
 from auditor.ecosystems.node import javascript_source, node_repairs, npm, stack_traces
+from auditor.ecosystems.node.npm_registry import NpmRegistry
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import (
     Entry,
@@ -20,7 +22,14 @@ from auditor.ecosystems.protocol import (
     Session,
     SourceInfo,
 )
+from auditor.ecosystems.registry import Registry
 from auditor.shell import Command
+
+_PLAIN_IMPORT = re.compile(
+    r"\b(?:import|const|let|var)\s+(?:\* as )?(?:(?P<whole>\w+)|\{(?P<parts>[\w\s,:]+)\})\s*"
+    r"(?:from\s*|=\s*require\()['\"](?P<package>[^'\"]+)['\"](?!\)[.(])"
+)
+"""An import of the package itself, as against one of something that it holds or returns."""
 
 
 class Node:
@@ -38,6 +47,10 @@ class Node:
     programs = npm.PROGRAMS
     comment_mark = "//"
     runs_statements_alone = False
+    image = "node:24-bookworm"
+    runtime_pattern = r"node(?:\.?js)?"
+    runners: tuple[str, ...] = ("npx",)
+    registry: Registry = NpmRegistry()
 
     def parse_command(self, command: Command) -> Invocation | None:
         return npm.parse_command(self, command)
@@ -99,6 +112,17 @@ class Node:
         # `-p` prints the last value, but cannot run a module.
         options = ["--input-type=module", "-e"] if javascript_source.is_module(source) else ["-p"]
         return ["node", *options, "; ".join(code)] if comments else []
+
+    def package_probe(self) -> str:
+        return f"node -e {shlex.quote(_program('node_packages.cjs'))}"
+
+    def resolve_name(self, dotted: Sequence[str], page_code: str) -> tuple[str, ...]:
+        packages = {found["whole"]: found["package"] for found in _PLAIN_IMPORT.finditer(page_code)}
+        return (packages[dotted[0]], *dotted[1:]) if dotted[0] in packages else ()
+
+    def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
+        for found in _PLAIN_IMPORT.finditer(source):
+            yield from ((found["package"], name) for name in re.findall(r"(?:^|,)\s*(\w+)", found["parts"] or ""))
 
 
 @cache

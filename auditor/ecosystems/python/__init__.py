@@ -20,6 +20,8 @@ from auditor.ecosystems.protocol import (
     SourceInfo,
 )
 from auditor.ecosystems.python import pip, python_repairs, python_source, tracebacks
+from auditor.ecosystems.python.pip_registry import PipRegistry
+from auditor.ecosystems.registry import Registry
 from auditor.shell import Command
 
 
@@ -35,6 +37,10 @@ class Python:
     programs = pip.PROGRAMS
     comment_mark = "#"
     runs_statements_alone = True
+    image = "python:3.12-bookworm"
+    runtime_pattern = r"c?python(?=\D{1,16}[23]\.\d)"
+    runners: tuple[str, ...] = ("uvx", "uv run", "poetry run", "python -m", "python3 -m")
+    registry: Registry = PipRegistry()
 
     def parse_command(self, command: Command) -> Invocation | None:
         return pip.parse_command(self, command)
@@ -65,7 +71,7 @@ class Python:
 
     def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
         request = entry._asdict() | ({} if earlier is None else {"earlier": [each.source for each in earlier]})
-        return _session_command(), json.dumps(request).encode()
+        return _command_for("python_session.py"), json.dumps(request).encode()
 
     def parse_error(self, output: str) -> ParsedError | None:
         return tracebacks.parse_error(output) or pip.parse_error(output)
@@ -91,9 +97,18 @@ class Python:
         program = python_source.on_one_line(source)
         return ["python", "-c", program] if program else []
 
+    def package_probe(self) -> str:
+        return _command_for("python_packages.py")
+
+    def resolve_name(self, dotted: Sequence[str], page_code: str) -> tuple[str, ...]:
+        return () if dotted[0] in python_source.names_rebound(page_code) else tuple(dotted)
+
+    def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
+        return python_source.names_taken(source, page_code)
+
 
 @cache
-def _session_command() -> str:
+def _command_for(script: str) -> str:
     # The page's own modules must not shadow the ones that the program imports.
-    program = "import sys; del sys.path[0]\n" + files(__package__).joinpath("python_session.py").read_text()
+    program = "import sys; del sys.path[0]\n" + files(__package__).joinpath(script).read_text()
     return f"python3 -c {shlex.quote(program)}"

@@ -103,6 +103,23 @@ def on_one_line(source: str) -> str:
     return "; ".join([*statements, last])
 
 
+def names_rebound(code: str) -> set[str]:
+    """Returns the names that no longer mean a module, as after `from clock import clock`. Any text will do."""
+    imported = re.findall(r"\w+", " ".join(re.findall(r"\bfrom \S+ import (.*)", code)))
+    return {*imported, *re.findall(r"\b(?:def|class|as) (\w+)", code), *re.findall(r"\b(\w+) ?=(?!=)", code)}
+
+
+def names_taken(source: str, page_code: str) -> Iterator[tuple[str, ...]]:
+    if re.search(r"\b(except|hasattr)\b", source):  # A missing name may be just what the code is testing for.
+        return
+    modules = set(re.findall(r"\bimport (\w+)$", page_code, re.M)) - names_rebound(page_code)
+    for node in ast.walk(parse(source) or ast.Pass()):
+        if isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield from ((*node.module.split("."), alias.name) for alias in node.names if alias.name != "*")
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id in modules:
+            yield node.value.id, node.attr
+
+
 def read_session(lines: Sequence[str]) -> Session | None:
     has_short_prompts = any(line.startswith(_SHORT_PROMPT) for line in lines) and not any(map(_PROMPT.match, lines))
     if has_short_prompts and analyze("\n".join(line.removeprefix(_SHORT_PROMPT) for line in lines)).imports:

@@ -1,6 +1,6 @@
-"""Gathers what `evidence.contradictions` holds a page against."""
+"""Gathers facts about installed packages and links, which `diagnosis.contradictions` compares with the page."""
 
-from auditor.experiments.inspection.claims import inspect_claims
-from auditor.experiments.inspection.links import inspect_links
+from auditor.experiments.inspection.link_check import inspect_links
+from auditor.experiments.inspection.packages import inspect_claims, list_packages
 
-__all__ = ["inspect_claims", "inspect_links"]
+__all__ = ["inspect_claims", "inspect_links", "list_packages"]

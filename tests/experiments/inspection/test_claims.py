@@ -7,12 +7,12 @@ import pytest
 from auditor.diagnosis.contradictions import contradiction_findings
 from auditor.diagnosis.contradictions.claims import claims_in
 from auditor.docs.parsing import parse_page
-from auditor.experiments.inspection import inspect_claims
+from auditor.experiments.inspection import inspect_claims, list_packages
 from auditor.journey.event import READER, every
 from auditor.journey.inspection_events import PackagesInspected
 from auditor.journey.log import Journey, read_journey
 from auditor.journey.replay_events import StepTried
-from auditor.journey.run_events import PageRead
+from auditor.journey.run_events import PackagesListed, PageRead
 from auditor.plan import draft_plan
 from auditor.redaction import Redactor
 from auditor.sandbox.protocol import SandboxSpec
@@ -173,3 +173,9 @@ def test_a_package_that_the_setup_installed_is_the_product(inspect, installed, j
 
 def test_a_page_that_is_all_history_claims_nothing():
     assert claims_in(parse_page("# History\n\nWe added `acme.make_gadget()`.", "history.md"), []) == {}
+
+
+def test_the_installed_packages_of_every_language_are_listed(installed, journey):
+    installed.journey = journey
+    list_packages(installed)
+    assert {"acme": "2.1", "bolt": "3.0.0"}.items() <= every(PackagesListed, journey.events)[0].versions.items()

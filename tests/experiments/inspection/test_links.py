@@ -1,7 +1,7 @@
 import pytest
 
 from auditor.diagnosis.contradictions import contradiction_findings
-from auditor.experiments.inspection import inspect_links, links
+from auditor.experiments.inspection import inspect_links, link_check
 from auditor.journey.event import every
 from auditor.journey.run_events import PageRead
 from auditor.readers.docs_tools import DocsTools
@@ -79,11 +79,11 @@ def test_an_unreadable_page_counts_only_if_the_reader_needed_it_and_it_is_docs(p
 def test_only_so_many_links_are_tried_and_other_sites_do_not_use_them_up(preview, walk):
     page = " ".join(f"[Mail](mailto:{number}@example.test) [Here](/page{number})" for number in range(100))
     findings = walk(preview({"/start": markdown(page)}).url + "/start")
-    assert len(findings) == links.MOST_LINKS
+    assert len(findings) == link_check.MOST_LINKS
 
 
 def test_a_link_that_hangs_does_not_hold_back_the_others(preview, walk, monkeypatch):
-    monkeypatch.setattr(links, "SECONDS", 1)
+    monkeypatch.setattr(link_check, "SECONDS", 1)
     site = preview({"/start": markdown("[Slow](/slow) [Gone](/gone)"), "/slow": lambda _: site.closing.wait(20)})
     assert [finding.quote for finding in walk(f"{site.url}/start")] == ["Gone"]
 

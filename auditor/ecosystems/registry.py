@@ -1,0 +1,70 @@
+"""What a sandbox must know about a package manager, so that installs inside it use this machine's sources."""
+
+import base64
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import unquote, urlsplit
+
+Settings = dict[str, Any]
+JsonCommand = Callable[[Sequence[str]], Settings]
+"""Runs a command and parses the JSON object that it prints. Returns an empty one on any failure."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A registry or mirror that a client installs from."""
+
+    client: str
+    url: str
+    """Without credentials."""
+    scope: str = ""
+    """The group of packages that it serves, such as `@acme`, unless it serves all."""
+    authorization: str = field(default="", repr=False)
+
+
+class Registry(Protocol):
+    client: str
+    """The package manager's program."""
+    sample_page: str
+    """The path of a page that every source is likely to have. Its links show which hosts serve the files."""
+    file_link: re.Pattern[str]
+    """Finds the address of a package's file on that page, as its first group."""
+    variable_prefixes: tuple[str, ...]
+    """Environment variables that start with one of these, in any case, change the client's settings."""
+
+    def settings_files(self) -> Iterable[Path]:
+        """Returns where this machine may keep the client's settings. A change to one makes us ask again."""
+
+    def ask_settings(self, run: JsonCommand, *, on_host: bool) -> Settings:
+        """Asks the client for its sources, and for its `certificate_file`. The answer is cached on disk."""
+
+    def sources(self, settings: Settings, *, on_host: bool) -> list[Source]:
+        """Returns the sources that the settings name, with their credentials."""
+
+    def variables(self, sources: Sequence[Source]) -> dict[str, str]:
+        """Returns the environment variables that make the client use these sources."""
+
+    def defaults_command(self, *, on_host: bool) -> Sequence[str]:
+        """Returns a command that prints the public registry's URLs, whatever the settings files say."""
+
+
+def login_in(url: str) -> str:
+    """Returns the `Authorization` header for the user and password in a URL, or "" if it has none."""
+    parts = urlsplit(url)
+    return basic_login(unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else ""
+
+
+def basic_login(user: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
+def is_web_url(url: object) -> bool:
+    return isinstance(url, str) and url.lower().startswith(("http://", "https://"))
+
+
+def without_login(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}/"
