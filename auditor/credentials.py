@@ -8,7 +8,7 @@ from typing import Self
 from auditor.config import Runtime
 from auditor.config.readers import PROVIDERS
 from auditor.errors import UsageError
-from auditor.redaction import SHORTEST_SECRET
+from auditor.redaction import MIN_SECRET_LENGTH
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -57,6 +57,6 @@ def _variable(name: str, key: str) -> str:
 
 
 def _secret(name: str) -> str:
-    if len(value := _variable(name, "secrets")) < SHORTEST_SECRET:
-        raise UsageError(f"runtime.secrets: {name} is under {SHORTEST_SECRET} characters, too short to redact safely")
+    if len(value := _variable(name, "secrets")) < MIN_SECRET_LENGTH:
+        raise UsageError(f"runtime.secrets: {name} is under {MIN_SECRET_LENGTH} characters, too short to redact safely")
     return value

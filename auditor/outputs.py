@@ -32,10 +32,10 @@ _SHOWS_FAILURE = re.compile(
     r"Traceback|(Error|Exception)\b|\b(error|failed|failures?|invalid|aborted|usage)\b|[✖✕✗]", re.I
 )
 _NOTHING_FAILED = re.compile(r"\b(0|no|without) (fail|error)\w*|\b(fail|error)\w*\W{1,3}(0|null|none|false)\b", re.I)
-_MOST_OF_IT = 0.8
+_MIN_SHARE_AS_SHOWN = 0.8
 _NOT_A_VALUE = object()
-_LONGEST_COMPARED = 20_000
-_LEAST_SHARE_IN_COMMON = 1 / 3
+_MAX_COMPARED_LENGTH = 20_000
+_MIN_SHARE_IN_COMMON = 1 / 3
 _MAX_NUMBERS_MATCHED = 200
 
 Comparison = Literal["same", "differs", "unlike", "abridged", "other_layout"]
@@ -47,7 +47,7 @@ def is_value(text: str) -> bool:
 
 
 def compare(shown: str, real: str) -> Comparison:
-    if max(len(shown), len(real)) > _LONGEST_COMPARED:
+    if max(len(shown), len(real)) > _MAX_COMPARED_LENGTH:
         return "other_layout"
     expected, actual = _value_of(shown), _value_of(real)
     is_abridged = "..." in shown or "…" in shown
@@ -61,7 +61,7 @@ def compare(shown: str, real: str) -> Comparison:
         return "other_layout"  # An object's repr, which is no promise.
     if not is_abridged and _has_other_values(wanted, printed):
         return "differs"
-    if found < _LEAST_SHARE_IN_COMMON and (printed or not real.strip()):
+    if found < _MIN_SHARE_IN_COMMON and (printed or not real.strip()):
         return "unlike"
     return "abridged" if is_abridged else "other_layout"
 
@@ -74,7 +74,7 @@ def shows_failure(error: ParsedError, output: str, *, shown: str, warning: str) 
         return bool(shown) and error.text in shown
     # Linters and test runners exit non-zero while printing just what the page shows.
     words = [word for word in _words(shown) if word.isalpha()]
-    is_as_shown = not error.exception and len(words) > 3 and _share_found(words, _words(output)) > _MOST_OF_IT
+    is_as_shown = not error.exception and len(words) > 3 and _share_found(words, _words(output)) > _MIN_SHARE_AS_SHOWN
     return is_as_shown or bool(_SHOWS_FAILURE.search(_NOTHING_FAILED.sub("", shown)))
 
 

@@ -15,7 +15,7 @@ from functools import partial
 from auditor.text import printable
 
 HIDDEN = "[redacted]"
-SHORTEST_SECRET = 6
+MIN_SECRET_LENGTH = 6
 """Hiding anything shorter would mangle ordinary text, and the gaps would give the value away."""
 
 _CREDENTIAL_SHAPES = re.compile(
@@ -46,7 +46,7 @@ _PIECE_LENGTH = 16
 _LONG_WORD = re.compile(rf"[\w+/-]{{{_PIECE_LENGTH},}}", re.ASCII)
 _PLAIN_WORDS = re.compile(r"[a-z_/-]+|[A-Z_/-]+")
 _KEY_CHARACTERS = re.compile(r"[\w.~+/=-]{0,500}", re.ASCII)
-_LONGEST_FORM = 6
+_MAX_ENCODED_GROWTH = 6
 """Characters to a byte, in the most spread-out encoding that we know."""
 _WRAP = r"(?:\r?\n)?"
 _SPACING = r"(?:\s|\+|\\{1,4}[nrt ]|%20|%0[9aAdD])+"
@@ -65,7 +65,7 @@ class Redactor:
     def add(self, secrets: Iterable[str]) -> None:
         """Some secrets, such as those in the host's package settings, are only found once a run is under way."""
         with self._adding:
-            self._secrets |= {value for secret in secrets if len(value := secret.strip()) >= SHORTEST_SECRET}
+            self._secrets |= {value for secret in secrets if len(value := secret.strip()) >= MIN_SECRET_LENGTH}
             longest_first = sorted(self._secrets, key=lambda secret: (-len(secret), secret))
             self._patterns = [re.compile(form) for secret in longest_first for form in _forms(secret)]
             words = [word for secret in longest_first for word in _LONG_WORD.findall(secret)]
@@ -78,7 +78,7 @@ class Redactor:
 
     def hide_around_cut(self, head: str, tail: str) -> tuple[str, str]:
         """As `hide`, for a text whose middle was dropped: a piece of any key may touch the cut on either side."""
-        reach = _LONGEST_FORM * max((len(secret.encode(errors="replace")) for secret in self._secrets), default=0)
+        reach = _MAX_ENCODED_GROWTH * max((len(secret.encode(errors="replace")) for secret in self._secrets), default=0)
         head, tail = (_KEY_CHARACTERS.sub("", side[reach:], 1) for side in (self.hide(head)[::-1], self.hide(tail)))
         return head[::-1], tail
 

@@ -9,7 +9,7 @@ RUBRIC_VERSION = 2
 READY = 90
 BEST_WHEN_FAILING = 79
 BEST_WHEN_INCOMPLETE = 69
-MOST_FOR_UNPROVEN = 10
+MAX_POINTS_FOR_UNPROVEN = 10
 
 CATEGORIES = {"completion": 40, "examples": 25, "prerequisites": 15, "accuracy": 10, "navigation": 10}
 
@@ -44,7 +44,7 @@ class Score(NamedTuple):
 def score(checks: Sequence[Check], findings: Sequence[Finding]) -> Score:
     points = CATEGORIES | {"completion": _completion(checks)}
     charged = [0] * len(findings)
-    left_for_unproven = MOST_FOR_UNPROVEN
+    left_for_unproven = MAX_POINTS_FOR_UNPROVEN
     for index in _chargeable(findings):
         finding = findings[index]
         category = COSTS[finding.kind].category

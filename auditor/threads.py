@@ -1,11 +1,15 @@
 """Work that must never keep the program from ending."""
 
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from auditor.errors import RunEndedError
+
 T = TypeVar("T")
+_POLL_SECONDS = 0.05
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
@@ -20,3 +24,15 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=settle, daemon=True).start()
     return future
+
+
+def finish_within(seconds: float, ended: threading.Event, work: Callable[[], T]) -> T:
+    """Raises `TimeoutError`, or `RunEndedError` as soon as the run ends. The work is then abandoned."""
+    deadline = time.monotonic() + seconds
+    outcome = in_background(work)
+    while not wait([outcome], _POLL_SECONDS).done:
+        if ended.is_set():
+            raise RunEndedError("the run has ended")
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+    return outcome.result()

@@ -9,10 +9,10 @@ from pathlib import Path
 import httpx
 from huggingface_hub import RepoCard
 
-from auditor.hub.deploy import space_files
+from auditor.hub.deployment import space_files
 
 # What a run imports only once it has begun.
-LATE_IMPORTS = "import auditor.readers.agent.reader, auditor.sandbox.hf.backend, auditor.repair"
+LATE_IMPORTS = "import auditor.readers.agent.agent_reader, auditor.sandbox.hf.backend, auditor.repair"
 SPACE_VARIABLES = {
     "SPACE_ID": "acme/readiness-audit",
     "OAUTH_CLIENT_ID": "unused",

@@ -12,7 +12,7 @@ from auditor import bundled
 from auditor.config import Runtime
 from auditor.config.additions import read_additions
 from auditor.errors import PageError, UsageError
-from auditor.hub import deploy
+from auditor.hub import deployment
 from auditor.suite import plan_suite
 from auditor.suite.jobs.bundle import pack
 from auditor.suite.jobs.job_spec import JobSpec
@@ -195,6 +195,6 @@ def test_a_job_is_sent_nothing_ignored_and_sees_the_docs_as_they_are_seen_here(p
 def test_deploying_from_a_checkout_leaves_out_what_is_ignored(project, monkeypatch):
     names = ["app.py", "requirements.txt", "space_README.md", "auditor/a.py", "auditor/x.env", "examples/a/x.env"]
     top = project(names, "git init; echo '*.env' >.git/info/exclude")
-    monkeypatch.setattr(deploy, "_PACKAGE", top / "auditor")
+    monkeypatch.setattr(deployment, "_PACKAGE", top / "auditor")
     monkeypatch.setattr(bundled, "examples", lambda: top / "examples")
-    assert set(deploy.space_files()) == {"app.py", "requirements.txt", "README.md", "auditor/a.py"}
+    assert set(deployment.space_files()) == {"app.py", "requirements.txt", "README.md", "auditor/a.py"}

@@ -1,5 +1,5 @@
 from auditor.journey.run_events import CheckRan, ReaderStopped, RunEnded, SandboxClosed
-from auditor.reports.markdown import render_markdown
+from auditor.reports.markdown_report import render_markdown
 from auditor.stops import POLICIES, Stop
 from auditor.verdict import judge
 from tests.support.journeys import beginning, numbered

@@ -26,7 +26,7 @@ def run_pipeline(run: Run) -> Stop:
 
     with workspaces.open(READER) as workspace:
         run.try_checks_beforehand(workspaces)
-        if has_control and run.backend.most_sandboxes is None:
+        if has_control and run.backend.max_sandboxes is None:
             control.begin()
         journey.record(ReaderStarted(version=reader.version))
         stop = reader.follow(shown, workspace)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 from importlib import import_module
 
-from auditor.audit.options import RunOptions
+from auditor.audit.run_options import RunOptions
 from auditor.config import Audit, Runtime
 from auditor.config.additions import Additions, packed, read_additions
 from auditor.config.readers import CODING_READERS
@@ -20,10 +20,10 @@ from auditor.journey.replay_events import PlanMade
 from auditor.journey.run_events import PageFailed, PageRead
 from auditor.page import Page
 from auditor.plan import draft_plan, ecosystem_for
+from auditor.readers import Reader
 from auditor.readers.literal import LiteralReader
-from auditor.readers.protocol import Reader
 from auditor.sandbox import choose_backend
-from auditor.sandbox.protocol import Backend, SandboxSpec
+from auditor.sandbox.contract import Backend, SandboxSpec
 from auditor.steps import Plan
 from auditor.trials import Trials
 from auditor.workspace import Workspaces
@@ -32,7 +32,9 @@ from auditor.workspace import Workspaces
 def load_reader(runtime: Runtime) -> None:
     """Before runs start side by side. Threads that import parts of one package can deadlock."""
     if runtime.has_agent:
-        import_module("auditor.readers.coding" if runtime.reader in CODING_READERS else "auditor.readers.agent.reader")
+        import_module(
+            "auditor.readers.coding" if runtime.reader in CODING_READERS else "auditor.readers.agent.agent_reader"
+        )
 
 
 class Run:
@@ -97,7 +99,7 @@ class Run:
             env={**runtime.env, **credentials.secrets},
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,
-            lifetime_seconds=self.audit.longest_seconds,
+            lifetime_seconds=self.audit.max_total_seconds,
         )
         template = packed(self.additions.template) if runtime.template else b""
         workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template)
@@ -124,7 +126,7 @@ class Run:
             return CodingReader(
                 self.audit, self.docs, options.credentials, self.backend, self.additions, options.allowance
             )
-        from auditor.readers.agent.reader import AgentReader  # smolagents takes half a second to import
+        from auditor.readers.agent.agent_reader import AgentReader  # smolagents takes half a second to import
 
         return AgentReader(self.audit, self.docs, options.credentials, self.journey, allowance=options.allowance)
 

@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from auditor import __version__
-from auditor.audit.options import RunOptions
 from auditor.audit.pipeline import run_pipeline
 from auditor.audit.run import Run
+from auditor.audit.run_options import RunOptions
 from auditor.config import Audit
 from auditor.diagnosis.conclusions import conclusions_of
 from auditor.errors import RunError, UsageError
@@ -69,8 +69,8 @@ def _outcome(run: Run, work: Future[Stop]) -> RunEnded:
     while not wait([work], _POLL_SECONDS).done:
         if run.options.cancel.is_set():
             return RunEnded(stop=Stop.INTERRUPTED)
-        if run.journey.elapsed > run.audit.longest_seconds:
-            return RunEnded(stop=Stop.SANDBOX_FAILED, detail=f"still busy after {run.audit.longest_seconds:.0f} s")
+        if run.journey.elapsed > run.audit.max_total_seconds:
+            return RunEnded(stop=Stop.SANDBOX_FAILED, detail=f"still busy after {run.audit.max_total_seconds:.0f} s")
     try:
         return _as_it_counts(work.result(), run)
     except UsageError:

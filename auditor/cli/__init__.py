@@ -14,15 +14,14 @@ from auditor.cli.compare import compare
 from auditor.cli.demo import demo
 from auditor.cli.deploy import deploy
 from auditor.cli.doctor import doctor
-from auditor.cli.errors import say_error
 from auditor.cli.init import init
 from auditor.cli.merge import merge
 from auditor.cli.plan import plan
 from auditor.cli.publish import publish
 from auditor.cli.report import report
-from auditor.cli.run import run
-from auditor.cli.shell import shell
-from auditor.cli.streams import guard_streams
+from auditor.cli.run_command import run
+from auditor.cli.shell_command import shell
+from auditor.cli.streams import guard_streams, say_error
 from auditor.cli.ui import ui
 from auditor.cli.validate import validate
 from auditor.errors import AuditError, UsageError

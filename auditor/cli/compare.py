@@ -19,7 +19,7 @@ def compare(
     from rich.text import Text
 
     from auditor.cli.presenting import console_for_people
-    from auditor.reports.terminal import STYLES, sentence
+    from auditor.reports.terminal_report import STYLES, sentence
     from auditor.suite import comparison_wording, read_results
     from auditor.suite.comparison import compare_results
 

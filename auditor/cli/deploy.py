@@ -21,7 +21,7 @@ def deploy(
     """Create or update the Space, with its dataset and bucket, and wait until it runs."""
     from auditor.hub.build import follow_build
     from auditor.hub.client import Hub, own_token
-    from auditor.hub.deploy import PUBLISH_TOKEN_SECRET, SPACE_NAME, Deployment, plan, space_files
+    from auditor.hub.deployment import PUBLISH_TOKEN_SECRET, SPACE_NAME, Deployment, plan, space_files
 
     publish_token = os.environ.get(PUBLISH_TOKEN_SECRET, "").strip()
     if dry_run:

@@ -27,8 +27,8 @@ def init(
     from auditor.cli.progress import progress
     from auditor.config.adhoc import audit_of_page
     from auditor.drafting import draft_audit, render_toml
-    from auditor.drafting.terminal import show_draft, show_next_step
-    from auditor.reports.terminal import console
+    from auditor.drafting.draft_report import show_draft, show_next_step
+    from auditor.reports.terminal_report import console
 
     audit = audit_of_page(page, setup=setup or (), env=env or (), network=network, sandbox=sandbox)
     asks = not yes and sys.stdin.isatty()

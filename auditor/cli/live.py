@@ -27,8 +27,8 @@ from auditor.models.reply import Message
 from auditor.readers.agent.calls import WriteFile
 from auditor.readers.agent.probe import REQUEST
 from auditor.redaction import Redactor
+from auditor.sandbox.contract import Sandbox, SandboxSpec
 from auditor.sandbox.hf.backend import HfBackend
-from auditor.sandbox.protocol import Sandbox, SandboxSpec
 from auditor.text import one_line
 
 _RUNTIME = Runtime(max_cost_usd=0.01, max_run_seconds=180, model_timeout_seconds=60, command_timeout_seconds=60)

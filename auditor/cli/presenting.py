@@ -14,7 +14,7 @@ from auditor.reports.ci import write_ci_files
 from auditor.reports.ci.github import annotations, append_outputs, append_step_summary
 from auditor.reports.folder import MARKDOWN_REPORT
 from auditor.reports.suite.suite_terminal import show_summary
-from auditor.reports.terminal import console, show_scorecard
+from auditor.reports.terminal_report import console, show_scorecard
 from auditor.scorecard import Scorecard
 from auditor.suite.stored_results import results_of_run
 from auditor.summary import Summary

@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 import typer
 
+from auditor.redaction import Redactor
+from auditor.text import printable
+
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
@@ -66,3 +69,8 @@ class GuardedOutput(io.BufferedIOBase):
 
     def fileno(self) -> int:
         return self._output.fileno()
+
+
+def say_error(message: str) -> None:
+    """A message may echo what was typed, and CI logs keep it."""
+    typer.echo(f"Error: {printable(Redactor().scrub(message))}", err=True)

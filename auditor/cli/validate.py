@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli.errors import say_error
+from auditor.cli.streams import say_error
 from auditor.errors import UsageError
 from auditor.exit_codes import ExitCode
 from auditor.text import printable

@@ -14,7 +14,7 @@ from auditor.cli.progress import progress
 from auditor.config import Audit
 from auditor.credentials import Credentials
 from auditor.models import Allowance
-from auditor.reports.terminal import console, show_scorecard
+from auditor.reports.terminal_report import console, show_scorecard
 from auditor.reports.wording import verdict
 from auditor.scorecard import Scorecard
 from auditor.suite.attempts import Attempts

@@ -12,8 +12,8 @@ from auditor.config.tables import Runtime
 from auditor.errors import UsageError
 from auditor.gitignore import IgnoredFiles
 
-MOST_FILES = 2000
-MOST_BYTES = 16 * 2**20
+MAX_FILES = 2000
+MAX_BYTES = 16 * 2**20
 
 _HARMLESS_DOTFILES = """
     .claude-plugin .editorconfig .env.example .gitignore .gitkeep .mcp.json .node-version .nvmrc .python-version
@@ -92,8 +92,8 @@ def _folder(key: str, path: str, base: Path) -> Files:
         if real in ignored:
             continue
         size += real.stat().st_size
-        if size > MOST_BYTES or len(files) == MOST_FILES:
-            raise UsageError(f"runtime.{key}: {path} holds over {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB")
+        if size > MAX_BYTES or len(files) == MAX_FILES:
+            raise UsageError(f"runtime.{key}: {path} holds over {MAX_FILES:,} files or {MAX_BYTES >> 20} MiB")
         data = real.read_bytes()
         if not (real.suffix == ".toml" and b"validation_commands" in data):  # An audit: its checks stay unseen.
             files[found.relative_to(root).as_posix()] = File(data, bool(real.stat().st_mode & 0o100))
@@ -127,8 +127,8 @@ def _instructions(named: Path, base: Path) -> str:
     file = _confined("agents_md", named, base)
     if named.is_symlink() and file in IgnoredFiles(named.parent.resolve()):
         raise UsageError(f"runtime.agents_md: {named.name} is a link to a file that Git ignores")
-    if not file.is_file() or _is_private(file.name) or file.stat().st_size > MOST_BYTES:
-        raise UsageError(f"runtime.agents_md: {file.name} is not a visible file of at most {MOST_BYTES >> 20} MiB")
+    if not file.is_file() or _is_private(file.name) or file.stat().st_size > MAX_BYTES:
+        raise UsageError(f"runtime.agents_md: {file.name} is not a visible file of at most {MAX_BYTES >> 20} MiB")
     try:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -11,14 +11,14 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from auditor.config.additions import read_additions
-from auditor.config.checks import FORM_TAGS
-from auditor.config.commands import faults_in_checks, faults_in_runtime, host_bash
+from auditor.config.command_lint import faults_in_checks, faults_in_runtime, host_bash
 from auditor.config.plan_entry import PlanEntry, name_entry
 from auditor.config.plan_file import PlanFile
 from auditor.config.readers import fitted_to
 from auditor.config.suite import Arm, SuiteTables, Variant, reader_label
 from auditor.config.syntax import parse_toml
 from auditor.config.tables import Audit, Runtime, Target
+from auditor.config.validation_commands import FORM_TAGS
 from auditor.errors import UsageError
 
 T = TypeVar("T", bound=BaseModel)

@@ -12,7 +12,7 @@ from auditor.config.values import DocsLocation, Text
 from auditor.record import Record
 
 NO_DOCS = "no-docs"
-MOST_ARMS = 500
+MAX_ARMS = 500
 
 MODEL_KEYS = frozenset(
     {"model_id", "inference_provider", "model_base_url", "model_api_key_env", "model_timeout_seconds"}
@@ -54,8 +54,8 @@ class SuiteTables(Record):
             raise ValueError("variants: two have the same name")
         if sum(variant.is_baseline for variant in self.variants) > 1:
             raise ValueError("variants: two change nothing; give one of them a docs_url or a runtime table")
-        if math.prod(map(len, self.matrix.values())) * (len(names) + 1) > MOST_ARMS:
-            raise ValueError(f"matrix: it gives more than {MOST_ARMS} arms")
+        if math.prod(map(len, self.matrix.values())) * (len(names) + 1) > MAX_ARMS:
+            raise ValueError(f"matrix: it gives more than {MAX_ARMS} arms")
         return self
 
     def combinations(self) -> Iterator[tuple[dict[str, Any], Variant | None]]:

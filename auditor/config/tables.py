@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from auditor.config.assertions import Assertions
-from auditor.config.checks import Validation
 from auditor.config.plan_entry import PlanEntry
 from auditor.config.readers import (
     CODING_KEYS,
@@ -19,6 +18,7 @@ from auditor.config.readers import (
     refusal,
     with_reader_defaults,
 )
+from auditor.config.validation_commands import Validation
 from auditor.config.values import (
     AnyCase,
     DocsLocation,
@@ -225,7 +225,7 @@ class Audit(Record):
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
     @property
-    def longest_seconds(self) -> float:
+    def max_total_seconds(self) -> float:
         """Readers stop themselves at `max_run_seconds`; the step under way and the checks may follow."""
         runtime, commands = self.runtime, 2 + len(self.target.validation_commands)
         return runtime.max_run_seconds + runtime.model_timeout_seconds + commands * runtime.command_timeout_seconds

@@ -82,8 +82,8 @@ class Dependencies:
             return _needs(causes[0])
         if step.kind == "code" and step.implied:
             return why(Reason.FRAGMENT, "and the file that it leans on could not be loaded")
-        is_a_slip = failure.missing_import or close_matches(error.name, _unused_names(step), _NEARLY_THE_SAME)
-        if is_undefined and step.kind == "code" and not step.whole and not is_a_slip:
+        is_a_typo = failure.missing_import or close_matches(error.name, _unused_names(step), _NEARLY_THE_SAME)
+        if is_undefined and step.kind == "code" and not step.whole and not is_a_typo:
             return why(Reason.FRAGMENT, f"which uses `{error.name}` without defining it")
         return None
 

@@ -7,7 +7,7 @@ from auditor.journey.experiment_events import Fix, FixingEnded, FixTried, PatchV
 from auditor.scorecard import Finding
 from auditor.text import count, one_line
 
-_LONGEST_ERROR = 160
+_MAX_ERROR_LENGTH = 160
 
 
 def with_fixes(findings: Sequence[Finding], events: Sequence[Event]) -> list[Finding]:
@@ -42,7 +42,7 @@ def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified) -> F
         if not fix.mends and patch.fixes[0] in fixes
     )
     if lines := dict.fromkeys(_line(failure.page, failure.line, finding) for failure in patch.still_failing):
-        error = one_line(patch.still_failing[0].error, _LONGEST_ERROR)
+        error = one_line(patch.still_failing[0].error, _MAX_ERROR_LENGTH)
         basis.append(f"With the whole patch, the replay still fails at {', '.join(lines)}. It first prints: {error}")
     return finding.model_copy(
         update={
@@ -60,7 +60,7 @@ def _why_there_is_none(finding: Finding, trials: Sequence[FixTried], ended: Fixi
         reason = "no rule knows a safe change for it" if finding.proven else "only proven defects are mended"
         return f"No fix was tried: {ended.cut_short or reason}."
     stop = f", and then {ended.cut_short}" if ended.cut_short else ""
-    problem = one_line(trials[0].problem, _LONGEST_ERROR)
+    problem = one_line(trials[0].problem, _MAX_ERROR_LENGTH)
     return (
         f"No fix was verified: we tried {count(len(trials), 'change')}{stop}. "
         f"The first was: {trials[0].summary} With it, {problem}"

@@ -15,7 +15,7 @@ from auditor.ecosystems.parsed_error import WORD, ErrorKind
 from auditor.ecosystems.protocol import Role
 from auditor.plan.placeholders import is_stand_in
 from auditor.reasons import Reason
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
 from auditor.scorecard import Blame
 from auditor.steps import Step
 from auditor.text import LOCAL_URL, name_lookalike, words_in
@@ -302,7 +302,7 @@ def _undefined_name(case: FailureCase) -> Cause | None:
     is_shown = any(each.name == name for each in imports)
     forgotten = {attempt.failure.missing_import for attempt in case.replay.attempts if attempt.failure} - {""}
     # A page that imports from a module, and forgets a name or two, has slipped. More than that is its style.
-    is_a_slip = len(forgotten) <= _MAX_FORGOTTEN_IMPORTS and any(
+    is_a_typo = len(forgotten) <= _MAX_FORGOTTEN_IMPORTS and any(
         each.module == module and each.member for each in imports
     )
     # A page that starts from the install owes its readers the import, once.
@@ -313,7 +313,7 @@ def _undefined_name(case: FailureCase) -> Cause | None:
         and not any(each.module == module for each in imports)
     )
     is_needed = (
-        case.in_whole_example or is_a_slip or is_owed or (case.holder.kind == "file" and case.step is not case.holder)
+        case.in_whole_example or is_a_typo or is_owed or (case.holder.kind == "file" and case.step is not case.holder)
     )
     is_as_read = not is_needed or (is_shown and not case.in_first_example)
     return Cause(Problem.FORGOTTEN_IMPORT, Doubt.IMPORT_AS_READ if is_as_read else None, name=name, offer=statement)
@@ -324,7 +324,7 @@ def _bad_syntax(case: FailureCase) -> Cause:
     is_abridged = "..." in quote or quote.endswith((",", "(", "[", "{"))
     lacks_a_bracket = not is_abridged and any(analyze(language, quote + bracket).is_valid for bracket in ")]}")
     is_old = "Missing parentheses" in case.error.text and "python 2" not in case.replay.source.lower()
-    is_plain = case.error.is_slip and not case.error.package and (case.in_whole_example or lacks_a_bracket or is_old)
+    is_plain = case.error.is_typo and not case.error.package and (case.in_whole_example or lacks_a_bracket or is_old)
     return Cause(Problem.BAD_SYNTAX, None if is_plain else Doubt.PSEUDO_CODE)
 
 

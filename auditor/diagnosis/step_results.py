@@ -15,7 +15,7 @@ from auditor.scorecard import Finding, StepResult
 from auditor.steps import Attempt, Failure, Step
 from auditor.text import one_line
 
-_LONGEST_TEXT = 200
+_MAX_TEXT_LENGTH = 200
 
 
 @dataclass
@@ -44,7 +44,9 @@ class Result:
             line=step.line,
             end_line=step.end_line,
             kind=kind,
-            text=one_line(step.path if step.path and not step.scratch else step.text.partition("\n")[0], _LONGEST_TEXT),
+            text=one_line(
+                step.path if step.path and not step.scratch else step.text.partition("\n")[0], _MAX_TEXT_LENGTH
+            ),
             outcome=self.outcome,
             reason=self.why.reason if self.why else None,
             explanation=str(self.why or error),
@@ -125,4 +127,4 @@ def why_untested(cause: Cause, case: FailureCase) -> Why:
     assert cause.untested
     if cause.untested is Reason.ENVIRONMENT:
         return why(cause.untested, " ".join(cause.in_words(for_check=case.replay.is_check)))
-    return why(cause.untested, one_line(case.failure.error.partition("\n")[0], _LONGEST_TEXT))
+    return why(cause.untested, one_line(case.failure.error.partition("\n")[0], _MAX_TEXT_LENGTH))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.quota import Quota
 
 _MAX_ORIGINS = 256
@@ -57,7 +57,7 @@ class WebCache:
             if answer.shareable:
                 size = sum(map(sys.getsizeof, [*key, answer.location, answer.media_type, answer.text]))
                 with self._lock:
-                    self._answers[key] = (self._clock() + limits.CACHE_SECONDS, size, answer)
+                    self._answers[key] = (self._clock() + page_limits.CACHE_SECONDS, size, answer)
                     self._bytes += size
                     self._trim()
             return answer
@@ -66,7 +66,11 @@ class WebCache:
         while self._answers:
             oldest = next(iter(self._answers))
             expires, size, _ = self._answers[oldest]
-            if expires > self._clock() and self._bytes <= limits.CACHE_BYTES and len(self._answers) <= _MAX_ANSWERS:
+            if (
+                expires > self._clock()
+                and self._bytes <= page_limits.CACHE_BYTES
+                and len(self._answers) <= _MAX_ANSWERS
+            ):
                 return
             del self._answers[oldest]
             self._bytes -= size

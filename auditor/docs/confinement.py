@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.source import too_large
 from auditor.errors import GitError, PageError
 from auditor.gitignore import IgnoredFiles, repository_of
@@ -64,8 +64,8 @@ class Confinement:
             if self.is_ignored(path):
                 raise PageError(name, "refused", "Git ignores it, so it is kept private")
             with path.open("rb") as file:
-                content = file.read(limits.PAGE_BYTES + 1)
-            if len(content) > limits.PAGE_BYTES:
+                content = file.read(page_limits.PAGE_BYTES + 1)
+            if len(content) > page_limits.PAGE_BYTES:
                 raise too_large(name)
             text = content.decode("utf-8-sig")
         except GitError as error:
@@ -90,7 +90,7 @@ def _holds_results(folder: Path) -> bool:
         return False
     try:
         with (folder / "summary.json").open("rb") as summary:
-            return b'"runs"' in summary.read(limits.PAGE_BYTES)
+            return b'"runs"' in summary.read(page_limits.PAGE_BYTES)
     except OSError:
         return True
 

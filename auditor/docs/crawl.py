@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from auditor.config.values import is_url, origin_of
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.links import page_stem
 from auditor.docs.source import DocsSource
 from auditor.errors import PageError
@@ -50,9 +50,9 @@ class Crawl:
     def run(self) -> tuple[list[Page], Coverage]:
         listed = self._listed()
         waiting = deque(self._new(link.url for link in self._entry.links))
-        waiting.extend(islice(self._new(listed), limits.CRAWL_PAGES))
+        waiting.extend(islice(self._new(listed), page_limits.CRAWL_PAGES))
         unfollowed = deque[Page]()
-        deadline = time.monotonic() + limits.CRAWL_SECONDS
+        deadline = time.monotonic() + page_limits.CRAWL_SECONDS
         tried = 1
         while waiting or unfollowed:
             if not waiting:
@@ -61,7 +61,7 @@ class Crawl:
                 self._gap = limit
                 break
             else:
-                batch = [waiting.popleft() for _ in range(min(_AT_ONCE, len(waiting), limits.CRAWL_PAGES - tried))]
+                batch = [waiting.popleft() for _ in range(min(_AT_ONCE, len(waiting), page_limits.CRAWL_PAGES - tried))]
                 tried += len(batch)
                 unfollowed.extend(self._loaded(batch, deadline))
         section = "" if self._entry.local else self._sections[origin_of(self._entry.url)]
@@ -103,9 +103,9 @@ class Crawl:
     def _limit_reached(self, tried: int, deadline: float) -> Gap | None:
         if self._gap == "rate_limit":
             return self._gap
-        if tried >= limits.CRAWL_PAGES:
+        if tried >= page_limits.CRAWL_PAGES:
             return "page_limit"
-        if sum(len(page.source) for page in self._pages.values()) >= limits.CRAWL_CHARACTERS:
+        if sum(len(page.source) for page in self._pages.values()) >= page_limits.CRAWL_CHARACTERS:
             return "size_limit"
         return "time_limit" if time.monotonic() >= deadline else None
 

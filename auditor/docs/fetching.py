@@ -15,7 +15,7 @@ import httpx
 
 from auditor import __version__
 from auditor.config.values import origin_of
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.cache import Answer, WebCache
 from auditor.docs.guard import Guard
 from auditor.docs.links import resolve_link
@@ -70,8 +70,8 @@ class Fetcher:
 
     def get(self, url: str, accept: str, *, seconds: float | None = None, sparing: bool = False) -> Fetched:
         """Waiting for a rate limit does not count against `seconds`."""
-        patience: float = limits.EXTRAS_SECONDS if sparing or seconds else limits.RATE_LIMIT_SECONDS
-        follow = partial(self._follow, url, accept, seconds or limits.FETCH_SECONDS, sparing)
+        patience: float = page_limits.EXTRAS_SECONDS if sparing or seconds else page_limits.RATE_LIMIT_SECONDS
+        follow = partial(self._follow, url, accept, seconds or page_limits.FETCH_SECONDS, sparing)
         for _ in range(_MAX_TRIES - 1):
             try:
                 return follow()
@@ -84,7 +84,7 @@ class Fetcher:
 
     def _follow(self, first: str, accept: str, seconds: float, sparing: bool) -> Fetched:
         url, deadline = self._guard.checked(first), time.monotonic() + seconds
-        for _ in range(limits.REDIRECTS + 1):
+        for _ in range(page_limits.REDIRECTS + 1):
             try:
                 answer = self._shared.answer((url, accept), partial(self._ask, url, accept, deadline, sparing))
             except (TimeoutError, httpx.ReadTimeout) as error:
@@ -101,7 +101,7 @@ class Fetcher:
             if _SIGN_IN.search(target) and not _SIGN_IN.search(first) and not self._guard.allows(target):
                 raise PageError(first, "login_wall", "it redirects to a sign-in page")
             url = self._guard.checked(target)
-        raise PageError(first, "unreachable", f"it redirects more than {limits.REDIRECTS} times")
+        raise PageError(first, "unreachable", f"it redirects more than {page_limits.REDIRECTS} times")
 
     def _fetched(self, url: str, answer: Answer) -> Fetched:
         if httpx.codes.is_success(answer.status):
@@ -186,8 +186,8 @@ def _body(url: str, response: httpx.Response) -> bytearray:
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
     body = bytearray()
     for chunk in response.iter_raw():
-        body += chunk if encoding == "identity" else inflater.decompress(chunk, limits.PAGE_BYTES + 1 - len(body))
-        if max(len(body), response.num_bytes_downloaded) > limits.PAGE_BYTES:
+        body += chunk if encoding == "identity" else inflater.decompress(chunk, page_limits.PAGE_BYTES + 1 - len(body))
+        if max(len(body), response.num_bytes_downloaded) > page_limits.PAGE_BYTES:
             raise too_large(url)
     if encoding != "identity" and not inflater.eof:
         raise PageError(url, "unreachable", "it was cut short")

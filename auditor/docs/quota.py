@@ -13,7 +13,7 @@ _RESERVED_SHARE = 0.25
 """Of a site's allowance, this much is left for the pages that readers ask for."""
 _FIRST_PAUSE_SECONDS = 2
 _USUAL_WINDOW_SECONDS = 60
-_LONGEST_PAUSE_SECONDS = 3600
+_MAX_PAUSE_SECONDS = 3600
 _REFUSAL_REMEMBERED_SECONDS = 300
 _NUMBER = r"(\d{1,15}(?:\.\d+)?)"
 
@@ -109,4 +109,4 @@ def _seconds(number: float) -> float:
     """Sites give a span, or a Unix time in seconds or milliseconds."""
     if number > 1e9:
         number = (number / 1000 if number > 1e12 else number) - time.time()
-    return min(max(number, 0), _LONGEST_PAUSE_SECONDS)
+    return min(max(number, 0), _MAX_PAUSE_SECONDS)

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.parsing.inline import LINK, code_span, longest_backtick_run, replace_markup
 from auditor.page import Block, Code, Comment, Heading, Page, Tab
 
@@ -31,7 +31,7 @@ def pieces(page: Page) -> Iterator[tuple[int, Block, str]]:
     part, size = 1, 0
     for block, text in _rendered(page):
         for piece in _cut(text):
-            if size and size + len(piece) > limits.PART_CHARACTERS:
+            if size and size + len(piece) > page_limits.PART_CHARACTERS:
                 part, size = part + 1, 0
             size += len(piece) + len("\n\n")
             yield part, block, piece
@@ -87,8 +87,8 @@ def _without_pictures(text: str) -> str:
 
 def _cut(text: str) -> Iterator[str]:
     start = 0
-    while len(text) - start > limits.PART_CHARACTERS:
-        limit = start + limits.PART_CHARACTERS
+    while len(text) - start > page_limits.PART_CHARACTERS:
+        limit = start + page_limits.PART_CHARACTERS
         line_end = text.rfind("\n", start + 1, limit)
         yield text[start : line_end if line_end > 0 else limit]
         start = line_end + 1 if line_end > 0 else limit

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.errors import PageError
 from auditor.page import Page
 
@@ -22,4 +22,4 @@ class DocsSource(Protocol):
 
 
 def too_large(url: str) -> PageError:
-    return PageError(url, "too_large", f"it is larger than {limits.PAGE_BYTES // 1_000_000} MB")
+    return PageError(url, "too_large", f"it is larger than {page_limits.PAGE_BYTES // 1_000_000} MB")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
 from auditor.config.values import origin_of
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.cache import WebCache
 from auditor.docs.guard import Guard
 from auditor.docs.html_signs import markdown_alternate, refresh_target, refuse_if_unreadable
@@ -56,7 +56,7 @@ class WebSource:
     def load(self, url: str) -> Page:
         url = self.guard.checked(url)
         page = self._negotiated(url) or self._as_a_browser_gets_it(url)
-        return (self._markdown_twin(page) or page) if page.format == "html" else page
+        return (self._markdown_version(page) or page) if page.format == "html" else page
 
     def llms_txt(self) -> Page | None:
         with self._guides_lock:
@@ -111,7 +111,7 @@ class WebSource:
         return None
 
     def _page(self, fetched: "Fetched") -> Page:
-        for _ in range(limits.REDIRECTS):
+        for _ in range(page_limits.REDIRECTS):
             page = parse_page(fetched.text, fetched.url, format=_format(fetched))
             if page.format != "html":
                 return page
@@ -120,17 +120,17 @@ class WebSource:
                 refuse_if_unreadable(page)
                 return page
             fetched = self._get(target, _HTML_FIRST)
-        raise PageError(fetched.url, "unreachable", f"it redirects more than {limits.REDIRECTS} times")
+        raise PageError(fetched.url, "unreachable", f"it redirects more than {page_limits.REDIRECTS} times")
 
-    def _markdown_twin(self, page: Page) -> Page | None:
+    def _markdown_version(self, page: Page) -> Page | None:
         with suppress(PageError):
-            url = markdown_alternate(page) or self._listed_twin(page.url)
+            url = markdown_alternate(page) or self._listed_markdown_url(page.url)
             if url and (fetched := self._extra(url)):
-                twin = parse_page(fetched.text, fetched.url, format=_format(fetched))
-                return twin if _says_the_same(twin, page) else None
+                markdown = parse_page(fetched.text, fetched.url, format=_format(fetched))
+                return markdown if _says_the_same(markdown, page) else None
         return None
 
-    def _listed_twin(self, url: str) -> str | None:
+    def _listed_markdown_url(self, url: str) -> str | None:
         guide = self.llms_txt()
         listed = (link.url for link in guide.links) if guide else ()
         return next(
@@ -140,7 +140,7 @@ class WebSource:
     def _extra(self, url: str) -> "Fetched | None":
         """A file that a site need not have. Raises PageError only if a rate limit leaves that unknown."""
         try:
-            fetched = self._get(url, _PLAIN_FIRST, seconds=limits.EXTRAS_SECONDS)
+            fetched = self._get(url, _PLAIN_FIRST, seconds=page_limits.EXTRAS_SECONDS)
         except PageError as error:
             if error.problem == "rate_limited":
                 raise
@@ -187,7 +187,7 @@ def _has_gaps(page: Page) -> bool:
     return any(isinstance(block, Code) and block.unresolved for block in page.blocks)
 
 
-def _says_the_same(twin: Page, page: Page) -> bool:
+def _says_the_same(markdown: Page, page: Page) -> bool:
     """Generated Markdown goes stale, drops tabs, or stands for the whole site. People read the HTML, so that rules."""
 
     def code(of: Page) -> list[list[str]]:
@@ -196,5 +196,5 @@ def _says_the_same(twin: Page, page: Page) -> bool:
     def words(of: Page) -> set[str]:
         return set(re.findall(r"\w+", to_markdown(of).lower()))
 
-    ours, theirs = words(page), words(twin)
-    return code(twin) == code(page) and len(ours & theirs) >= 0.7 * len(ours | theirs)
+    ours, theirs = words(page), words(markdown)
+    return code(markdown) == code(page) and len(ours & theirs) >= 0.7 * len(ours | theirs)

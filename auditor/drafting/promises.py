@@ -12,8 +12,8 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from auditor import shell
-from auditor.config.checks import ShortCheck, Validation
-from auditor.drafting.texts import quoted_in, telling_line, typed_answers
+from auditor.config.validation_commands import ShortCheck, Validation
+from auditor.drafting.texts import line_to_expect, quoted_in, typed_answers
 from auditor.drafting.watched_replay import WatchedStep
 from auditor.ecosystems import analyze, ecosystem_of, install_in, invocations_in
 from auditor.ecosystems.protocol import Role
@@ -80,7 +80,7 @@ def _sessions(replayed: Sequence[WatchedStep]) -> list[Promise]:
     with_results = [
         _prints("session", each, command, text)
         for each, command in commands
-        if each.step.shown and (text := telling_line(each.step.shown.text, each.printed))
+        if each.step.shown and (text := line_to_expect(each.step.shown.text, each.printed))
     ]
     # With no result to ask for, a call can still be run.
     return with_results or [
@@ -148,8 +148,8 @@ def _printed(watched: WatchedStep) -> Iterator[Promise]:
         command = f"printf '%s\\n' {shlex.join(answers)} | {command}"
     command = watched.in_place(command)
     has_run = bool(watched.runs) and watched.runs[-1].ok
-    text = telling_line(shown.text, watched.printed if has_run else None) if shown else ""
-    if text := text or telling_line(script.comment, watched.printed):
+    text = line_to_expect(shown.text, watched.printed if has_run else None) if shown else ""
+    if text := text or line_to_expect(script.comment, watched.printed):
         yield _prints("output", watched, command, text)
     elif not command.endswith((" --help", " --version")):
         yield Promise("command", watched.step.line, f"`{command}` succeeds", command)
@@ -171,7 +171,7 @@ def _served(server: WatchedStep, later: Sequence[WatchedStep], replayed: Sequenc
     for request in requests:
         url, shown = _url_requested(request.step), request.step.shown
         answer = request.answers.get(request.step.text, request.printed) if request.passed else None
-        text = (telling_line(shown.text, answer) if shown else "") or quoted_in(written, answer or "")
+        text = (line_to_expect(shown.text, answer) if shown else "") or quoted_in(written, answer or "")
         if text or url not in checks:
             checks[url] = (request if request.attempt.failure and server.passed else server).step.line, text
     for url, (line, text) in checks.items():

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from auditor.outputs import VOLATILE
 from auditor.text import one_line
 
-_LONGEST = 80
+_MAX_LENGTH = 80
 _UNSTEADY = re.compile(r"\.\.\.|…|[\u2500-\u259f\ufffd`]")
 """Abridged, drawn to the terminal's width, or unfit to quote."""
 _STRING = re.compile(r"""(["'`])(.+?)\1""")
 _PROMPT = re.compile(r"(?P<question>.*?[:?>]) (?P<answer>.+)")
 
 
-def telling_line(shown: str, printed: str | None) -> str:
+def line_to_expect(shown: str, printed: str | None) -> str:
     """The last line of the shown output that was really printed, if the command got to run. Results come last."""
     real = None if printed is None else one_line(printed)
     parts = map(_without_volatile, shown.splitlines())
@@ -42,5 +42,7 @@ def _without_volatile(line: str) -> str:
 
 def _is_steady(text: str) -> bool:
     return (
-        len(text) <= _LONGEST and bool(re.search(r"\w", text)) and not (VOLATILE.search(text) or _UNSTEADY.search(text))
+        len(text) <= _MAX_LENGTH
+        and bool(re.search(r"\w", text))
+        and not (VOLATILE.search(text) or _UNSTEADY.search(text))
     )

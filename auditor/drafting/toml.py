@@ -8,7 +8,7 @@ from pathlib import Path
 import tomli_w
 
 from auditor.config import Audit
-from auditor.config.checks import ShortCheck, Validation
+from auditor.config.validation_commands import ShortCheck, Validation
 from auditor.drafting.draft import Draft, Tried
 
 SCHEMA_FILE = "audit.schema.json"

@@ -13,7 +13,7 @@ from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan
 from auditor.reasons import Reason
 from auditor.replay import replay
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Attempt, Step
 from auditor.workspace import Workspace
 

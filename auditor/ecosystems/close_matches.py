@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 _ALIKE = 0.7
 _SAME_LETTERS = 0.9
-_SHORTEST_PART = 3
+_MIN_PART_LENGTH = 3
 _MAX_MATCHES = 2
 _MARK = "name: "
 
@@ -26,7 +26,7 @@ def _likeness(word: str, name: str) -> float:
     ours, theirs = ("".join(filter(str.isalnum, text)).lower() for text in (word, name))
     ratio = SequenceMatcher(None, ours, theirs).ratio()
     shorter, longer = sorted([ours, theirs], key=len)
-    is_part = len(shorter) >= _SHORTEST_PART and (longer.startswith(shorter) or longer.endswith(shorter))
+    is_part = len(shorter) >= _MIN_PART_LENGTH and (longer.startswith(shorter) or longer.endswith(shorter))
     if sorted(ours) == sorted(theirs):
         return max(ratio, _SAME_LETTERS)
     return max(ratio, _ALIKE + ratio / 100) if is_part else ratio

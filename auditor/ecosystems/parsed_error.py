@@ -64,7 +64,7 @@ class ParsedError:
     """The installed package that holds the innermost frame."""
     suggestions: tuple[str, ...] = ()
     """The names or versions that the error itself offers."""
-    is_slip: bool = False
+    is_typo: bool = False
     """For a syntax error: a typing mistake, as against pseudo-code or another dialect."""
     language: str = ""
 
@@ -88,8 +88,8 @@ _ABOUT_A_SYMBOL = (
     ErrorKind.MISSING_MEMBER,
     ErrorKind.WRONG_KEYWORD,
 )
-_MOST_LINES = 4
-_LONGEST_LINE = 400
+_MAX_LINES = 4
+_MAX_LINE_LENGTH = 400
 _COMPLAINT = re.compile(
     r"\b(error|fatal|not found|no such|no module|unknown|unrecognized|invalid|cannot)\b|ERR!|Error\b|curl: \(", re.I
 )
@@ -187,11 +187,11 @@ def error_summary(output: str) -> str:
     lines = [line for line in printable(output).splitlines() if any(map(str.isalnum, line)) and not _NOISE.search(line)]
     # A boxed error has its text on the line after the word.
     boxed = [line for above, line in pairwise(lines) if "─ Error" in above]
-    return shortened(boxed or list(dict.fromkeys(filter(_COMPLAINT.search, lines))) or lines[-_MOST_LINES:])
+    return shortened(boxed or list(dict.fromkeys(filter(_COMPLAINT.search, lines))) or lines[-_MAX_LINES:])
 
 
 def shortened(lines: Sequence[str]) -> str:
-    return "\n".join([text[:_LONGEST_LINE] for line in lines if (text := line.strip("│ "))][:_MOST_LINES])
+    return "\n".join([text[:_MAX_LINE_LENGTH] for line in lines if (text := line.strip("│ "))][:_MAX_LINES])
 
 
 def complains(output: str) -> bool:

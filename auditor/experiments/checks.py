@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple
 
 from auditor.config import Target
-from auditor.config.checks import ShortCheck, Validation
-from auditor.config.commands import faults_in_checks
+from auditor.config.command_lint import faults_in_checks
+from auditor.config.validation_commands import ShortCheck, Validation
 from auditor.errors import BrokenCheckError, ChecksAlreadyPassError
 from auditor.excerpts import excerpt
 from auditor.journey.event import PRECHECK

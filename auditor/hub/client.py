@@ -38,7 +38,7 @@ ATTEMPT_SECONDS = 120.0
 PATIENCE_SECONDS = 240.0
 """For all attempts at one piece of work."""
 FIRST_PAUSE_SECONDS = 0.25
-LONGEST_PAUSE_SECONDS = 8.0
+MAX_PAUSE_SECONDS = 8.0
 MAX_OUTAGES = 5
 """Losing a race means that someone else got through, so only failures of the Hub itself are counted."""
 
@@ -155,7 +155,7 @@ def _is_outage(error: BaseException) -> bool:
 
 def _pause(state: RetryCallState) -> float:
     """Random, so that publishers who collided do not collide again."""
-    ceiling = min(FIRST_PAUSE_SECONDS * 2**state.attempt_number, LONGEST_PAUSE_SECONDS)
+    ceiling = min(FIRST_PAUSE_SECONDS * 2**state.attempt_number, MAX_PAUSE_SECONDS)
     return _wait_asked_for(state.outcome.exception() if state.outcome else None) + random.uniform(0, ceiling)
 
 

@@ -18,8 +18,8 @@ from auditor.text import one_line
 INDEX_VERSION = 2
 """Columns may be added within a version. A column never changes its type or meaning."""
 
-_LONGEST_TEXT = 300
-_LONGEST_URL = 2000
+_MAX_TEXT_LENGTH = 300
+_MAX_URL_LENGTH = 2000
 _DTYPES: dict[object, str] = {str: "string", int: "int64", float: "float64", AwareDatetime: "timestamp[s]"}
 
 
@@ -92,8 +92,8 @@ def row_of(card: Scorecard, target: Target) -> Row:
         "findings": len(card.findings),
         "path": _folder_for(card.run_id),
     }
-    plain = {name: one_line(cell, _LONGEST_TEXT) if isinstance(cell, str) else cell for name, cell in cells.items()}
-    return Row.model_validate({**plain, "docs_url": one_line(card.docs_url, _LONGEST_URL)})
+    plain = {name: one_line(cell, _MAX_TEXT_LENGTH) if isinstance(cell, str) else cell for name, cell in cells.items()}
+    return Row.model_validate({**plain, "docs_url": one_line(card.docs_url, _MAX_URL_LENGTH)})
 
 
 def target_key(target: Target) -> str:

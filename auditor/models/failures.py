@@ -13,7 +13,7 @@ Cause = Literal["passing", "rate_limit", "no_credit", "context_full", "bad_reque
 CUT_OFF_REASONS = ("length", "model_length", "content_filter", "error", "abort", "insufficient_system_resource")
 """The values of a chat completion's `finish_reason` which say that the model had not finished."""
 
-_LONGEST_DETAIL = 400
+_MAX_DETAIL_LENGTH = 400
 _CONTEXT_FULL = re.compile(
     r"context[ _](length|window|size)|maximum context|(prompt|input) is too long|reduce the length"
     r"|too many (input )?tokens|maximum number of tokens|`inputs` tokens",
@@ -23,7 +23,7 @@ _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNO
 # Providers that parse tool calls themselves answer 400 when the model garbles one. The next sample may be sound.
 _GARBLED_CALL = re.compile(r"tool_use_failed|failed_generation|failed to generate tool", re.IGNORECASE)
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
-_SHORTEST_HONEST_CUT = 1000
+_MIN_TRUNCATED_LENGTH = 1000
 """Characters. A reply that is cut off sooner was not too long."""
 _ADVICE = {
     401: "Check the token or key.",
@@ -52,14 +52,14 @@ def empty_reply(text: str, arguments: Sequence[object], *, cut_off: bool) -> Emp
         is_blank = not any(character.isprintable() and character != " " for character in said)
         return EmptyReplyError("the reply is empty") if is_blank and not arguments else None
     has_whole_call = any(given and isinstance(given, dict) for given in arguments)
-    if has_whole_call or len(said.strip()) + sum(len(str(given)) for given in arguments) >= _SHORTEST_HONEST_CUT:
+    if has_whole_call or len(said.strip()) + sum(len(str(given)) for given in arguments) >= _MIN_TRUNCATED_LENGTH:
         return None
     return EmptyReplyError("the reply was cut off before it said anything")
 
 
 def http_failure(status: int, body: str, retry_after: str | None = None) -> RequestFailedError:
     """`body` must have its secrets hidden already, since it is cut short here."""
-    detail = " ".join(_message(body).split())[:_LONGEST_DETAIL]
+    detail = " ".join(_message(body).split())[:_MAX_DETAIL_LENGTH]
     reason = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
     if advice := _ADVICE.get(status):
         reason = f"{reason.rstrip('.')}. {advice}"

@@ -22,7 +22,7 @@ from auditor.models.meter import Meter
 from auditor.models.prices import find_prices
 from auditor.models.reply import REASONING_KEYS, Message, Reply, read_reply
 from auditor.models.retries import Retries
-from auditor.models.waiting import finish_within
+from auditor.threads import finish_within
 
 _LENGTH_LIMITS = ("max_tokens", "max_completion_tokens")
 """Servers take one name or the other, and one with a small context may refuse any limit of our size."""

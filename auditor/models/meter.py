@@ -10,8 +10,8 @@ from auditor.errors import RunError
 from auditor.models.allowance import Allowance
 from auditor.stops import Stop
 
-LONGEST_REPLY_TOKENS = 8192
-_SHORTEST_USEFUL_REPLY_TOKENS = 256
+MAX_REPLY_TOKENS = 8192
+_MIN_USEFUL_REPLY_TOKENS = 256
 _BYTES_PER_TOKEN = 3
 """Prose and code take about four, so estimates err high."""
 
@@ -66,7 +66,7 @@ class Reservation:
     @property
     def was_too_small(self) -> bool:
         """The reply used all of a limit that was lower than usual, so the provider is not to blame for its end."""
-        return bool(self.used and self.output_tokens <= self.used.output and self.output_tokens < LONGEST_REPLY_TOKENS)
+        return bool(self.used and self.output_tokens <= self.used.output and self.output_tokens < MAX_REPLY_TOKENS)
 
 
 class Meter:
@@ -84,12 +84,12 @@ class Meter:
         return self._prices.of(tokens) if self._prices and tokens else None
 
     @contextmanager
-    def reserve(self, request_bytes: int, longest_reply: int = LONGEST_REPLY_TOKENS) -> Iterator[Reservation]:
+    def reserve(self, request_bytes: int, max_reply_tokens: int = MAX_REPLY_TOKENS) -> Iterator[Reservation]:
         """Around one call. Raises `LimitReachedError` in place of a call that a cap could not pay for."""
         input_estimate = request_bytes // _BYTES_PER_TOKEN
-        least = self._rates.of(Tokens(input_estimate, min(_SHORTEST_USEFUL_REPLY_TOKENS, longest_reply)))
-        most = self._rates.of(Tokens(input_estimate, longest_reply))
-        reservation = Reservation(longest_reply, input_estimate)
+        least = self._rates.of(Tokens(input_estimate, min(_MIN_USEFUL_REPLY_TOKENS, max_reply_tokens)))
+        most = self._rates.of(Tokens(input_estimate, max_reply_tokens))
+        reservation = Reservation(max_reply_tokens, input_estimate)
         held: list[tuple[Allowance, float]] = []
         try:
             for cap in self._caps:

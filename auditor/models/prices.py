@@ -10,7 +10,7 @@ from auditor.config import Runtime
 from auditor.models.access import model_and_provider
 from auditor.models.catalog import CATALOG, configured_prices
 from auditor.models.meter import Prices
-from auditor.models.waiting import finish_within
+from auditor.threads import finish_within
 
 _ROUTER_MODELS = "https://router.huggingface.co/v1/models"
 _LOOKUP_SECONDS = 3

@@ -13,11 +13,11 @@ from auditor.models.failures import EmptyReplyError, RequestFailedError
 from auditor.models.meter import LimitReachedError
 from auditor.stops import Stop
 
-MOST_ATTEMPTS = 5
+MAX_ATTEMPTS = 5
 _FIRST_WAIT_SECONDS = 0.5
 _RATE_LIMIT_FACTOR = 8
 """Quotas are by the minute, so the four waits after a 429 add up to one."""
-_LONGEST_RETRY_AFTER_SECONDS = 120
+_MAX_RETRY_AFTER_SECONDS = 120
 
 T = TypeVar("T")
 
@@ -68,11 +68,11 @@ class Retries:
         if self._time_left <= 0 and attempts == 1 and self._has_answered:
             raise LimitReachedError(Stop.OUT_OF_TIME)
         wait = self._backoff(failure, attempts) if failure.retry_after is None else failure.retry_after
-        if wait > min(_LONGEST_RETRY_AFTER_SECONDS, self._time_left):
+        if wait > min(_MAX_RETRY_AFTER_SECONDS, self._time_left):
             raise ModelUnavailableError(f"{failure.reason} (no time to wait {wait:.0f} s and try again)")
         if failure.cause == "rate_limit":
             self._allowance.pause(wait)
-        if attempts == MOST_ATTEMPTS or seconds_failing >= 2 * self._timeout:
+        if attempts == MAX_ATTEMPTS or seconds_failing >= 2 * self._timeout:
             raise ModelUnavailableError(f"{failure.reason} (tried {attempts} times)")
         self._journey.record(ModelRetried(reason=failure.reason, wait_seconds=round(wait, 3)))
         self._hold(wait)

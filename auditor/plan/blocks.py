@@ -17,7 +17,7 @@ from auditor.steps import Shown, Step
 NEARBY_LINES = 2
 """How far from a statement a comment may be, and still speak of it."""
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
-_LONGEST_WARNING = 500
+_MAX_WARNING_LENGTH = 500
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
 _SPEAKS_OF_ERRORS = re.compile(
     r"""(?i: \b( rais(e[sd]?|ing)(?!\ (an?|the|your)\ (version|limit|number|level|price|count|value)s?\b(?!\ ?error))
@@ -111,7 +111,7 @@ class Block:
         # What a session prints for one statement says nothing of the next.
         remarks = [text for text in beside if "=> " not in text[:5]]
         said = [*filter(_SPEAKS_OF_ERRORS.search, [*sentences, *self.headings[-1:]]), *warnings_in_comments(remarks)]
-        return " ".join(said)[:_LONGEST_WARNING]
+        return " ".join(said)[:_MAX_WARNING_LENGTH]
 
 
 def blocks_of(page: Page) -> Iterator[Block]:

@@ -16,8 +16,8 @@ from auditor.steps import AcceptedFault, Step
 
 _COMMENT = re.compile(r"""\s*readiness-audit:?\s+(?:skip\b|file[\s=:]+["']?(?P<file>[^"'\n]*[^"'\s]))""", re.I)
 _WORD = re.compile(r"\w+")
-_FEWEST_WORDS_TO_LOSE_ONE = 3
-_LONGEST_POINTER = 60
+_MIN_WORDS_TO_LOSE_ONE = 3
+_MAX_POINTER_LENGTH = 60
 _LIKE_A_FIXED_LINE = 0.5
 
 
@@ -137,12 +137,10 @@ class Pointers:
         texts = [text.strip() for number, text in place.lines if line <= number <= max(last, line)] if place else []
         if not place or not any(texts):
             return {}
-        text = next(
-            (text for text in texts if len(_WORD.findall(text)) >= _FEWEST_WORDS_TO_LOSE_ONE), max(texts, key=len)
-        )
+        text = next((text for text in texts if len(_WORD.findall(text)) >= _MIN_WORDS_TO_LOSE_ONE), max(texts, key=len))
         # A stored page has its sample keys blanked, and the real one does not.
         words = max(text.removeprefix("$ ").removeprefix(">>> ").split(HIDDEN), key=len).strip() or text
-        keys: dict[str, object] = {"containing": words[:_LONGEST_POINTER].rstrip()}
+        keys: dict[str, object] = {"containing": words[:_MAX_POINTER_LENGTH].rstrip()}
         keys |= {"section": place.section} if place.section else {}
         keys |= {"page": place.page} if self._has_several else {}
         alike = [match.place for match in _exact_matches(PlanEntry.model_validate(keys | {"skip": True}), self._places)]
@@ -178,8 +176,8 @@ def _loose_matches(entry: PlanEntry, places: list[Place]) -> list[Match]:
     only_accepts = entry.said == {"accepted"}
     for place in (place for place in _candidates(entry, places) if entry.section in (None, place.section)):
         for number, text in place.lines:
-            likeness = SequenceMatcher(None, entry.containing, text.strip()[: 2 * _LONGEST_POINTER]).ratio()
-            lacks_one = len(wanted) >= _FEWEST_WORDS_TO_LOSE_ONE and _shared(wanted, text) >= len(wanted) - 1
+            likeness = SequenceMatcher(None, entry.containing, text.strip()[: 2 * _MAX_POINTER_LENGTH]).ratio()
+            lacks_one = len(wanted) >= _MIN_WORDS_TO_LOSE_ONE and _shared(wanted, text) >= len(wanted) - 1
             if lacks_one or (only_accepts and likeness >= _LIKE_A_FIXED_LINE):
                 found.append((likeness, Match(entry, place, number, is_loose=True)))
     best = max((likeness for likeness, _ in found), default=0)

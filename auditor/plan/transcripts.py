@@ -30,7 +30,7 @@ _OPENS_A_WINDOW = frozenset(
 )
 _PUBLISHES = frozenset(["upload", "publish", "deploy", "push", "login", "gh-deploy"])
 _ROLES = {Role.OPEN_PROMPT: Reason.OPENS_A_PROGRAM, Role.WATCH: Reason.NEVER_ENDS, Role.UNINSTALL: Reason.UNINSTALLS}
-_LONGEST_COMMAND = 200
+_MAX_COMMAND_LENGTH = 200
 
 
 def commands_in(block: Block) -> Iterator[Step]:
@@ -107,7 +107,7 @@ def _entries(lines: list[Line]) -> list[tuple[list[Line], list[Line]]]:
         command, output = entries[-1] if entries else ([], [])
         prompt = _PROMPT.match(line.text)
         prompted = prompt is not None and prompt["sign"] == sign
-        is_open = 0 < len(command) < _LONGEST_COMMAND and not output and not (prompted and sign != ">")
+        is_open = 0 < len(command) < _MAX_COMMAND_LENGTH and not output and not (prompted and sign != ">")
         if is_open and shell.parse(text_of(command)).is_unfinished:
             text = line.text[1:].removeprefix(" ") if sign and line.text.startswith(">") else line.text
             command.append(Line(line.number, text))

@@ -14,7 +14,7 @@ from auditor.journey.run_events import PageFailed, PageRead
 from auditor.page import Page
 from auditor.text import count
 
-_LONGEST_COMPARED = 300
+_MAX_COMPARED_LENGTH = 300
 _GAPS: dict[Gap, str] = {
     "rate_limit": "the site limits how many pages we may ask for",
     "page_limit": "it stopped at its page limit",
@@ -86,7 +86,7 @@ class DocsTools:
             if words and any(words in _squeezed(text) for text in (page.source, *parts(page))):
                 return f"Recorded against {page.url}. If the step still fails, make the smallest change that works."
         lines = {line.strip() for page in self._read for part in parts(page) for line in part.split("\n")}
-        closest = difflib.get_close_matches(words[:_LONGEST_COMPARED], lines, n=1) if words else []
+        closest = difflib.get_close_matches(words[:_MAX_COMPARED_LENGTH], lines, n=1) if words else []
         advice = f"The closest line is: {closest[0]}" if closest else "Copy one line exactly."
         return self._journey.redactor.hide(f"That quote is on no page you have read, so report it again. {advice}")
 

@@ -25,7 +25,7 @@ _SILENCES = re.compile(
 _MAKES_A_STUB = re.compile(r"\b(touch|cp|mv|ln)\b.*\.(py|[cm]?js)\b")
 _CALL = re.compile(r"(?<![\w$])(?!(?:print|log|write|str|repr|format)\()[\w$]+\(")
 _DOES_NO_WORK = frozenset(["", "echo", "printf", "true", ":", "cat", "test", "ls", "exit", "sleep"])
-_SHORTEST_TELLING = 8
+_MIN_DISTINCTIVE_LENGTH = 8
 
 
 def is_honest_replacement(fault: Fault, new: str) -> bool:
@@ -54,7 +54,7 @@ def gives_away_a_check(old: str, new: str, target: Target) -> bool:
         for part in [command, *(each.text for each in shell.commands_in(command))]
     )
     old, new = _bare(old), _bare(new)
-    return any(len(part) >= _SHORTEST_TELLING and part in new and part not in old for part in map(_bare, parts))
+    return any(len(part) >= _MIN_DISTINCTIVE_LENGTH and part in new and part not in old for part in map(_bare, parts))
 
 
 def swallowed_error(attempt: Attempt, error: ParsedError) -> str:

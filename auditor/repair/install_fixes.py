@@ -54,12 +54,12 @@ def _mistyped_installer(fault: Fault) -> Iterator[Candidate]:
     for line in fault.statement[:1] if "uninstall" not in words else ():
         for ecosystem in (each for each in ECOSYSTEMS if each is fault.case.ecosystem or words[0] in each.programs):
             program, verb = ecosystem.installer.split()
-            slips = [(word, near) for word in words for near in close_matches(word, [program, verb])]
-            slips += [(f"-m {verb}", f"-m {program} {verb}"), (f"{program} add", ecosystem.installer)]
-            slips += [
+            typos = [(word, near) for word in words for near in close_matches(word, [program, verb])]
+            typos += [(f"-m {verb}", f"-m {program} {verb}"), (f"{program} add", ecosystem.installer)]
+            typos += [
                 (f"{words[0]} {rest}", f"{words[0]} -m {ecosystem.installer}") for rest in (verb, ecosystem.installer)
             ]
-            for text in (whole_word(slip).sub(right, line.text, count=1) for slip, right in slips):
+            for text in (whole_word(typo).sub(right, line.text, count=1) for typo, right in typos):
                 if text != line.text and install_in(text):
                     yield Candidate(f"Write `{text.strip()}`.", [line.changed_to(text)])
 
@@ -68,8 +68,8 @@ def _published_versions(fault: Fault, wanted: Requirement) -> Iterator[Candidate
     published, pin = fault.case.error.suggestions, wanted.version
     number = pin.lstrip("=<>~")
     same_major = [version for version in published if version.partition(".")[0] == number.partition(".")[0]]
-    one_slip_away = difflib.get_close_matches(number, published, n=1, cutoff=0.9)
-    for version in dict.fromkeys([*one_slip_away, *same_major[-1:], *published[-1:]]):
+    one_typo_away = difflib.get_close_matches(number, published, n=1, cutoff=0.9)
+    for version in dict.fromkeys([*one_typo_away, *same_major[-1:], *published[-1:]]):
         edits = list(_in_the_install(fault.step, pin, pin.removesuffix(number) + version))
         yield Candidate(f"Ask for `{wanted.name}` {version}, which is published.", edits)
     yield Candidate(f"Install `{wanted.name}` without `{pin}`.", list(_in_the_install(fault.step, pin, "")))

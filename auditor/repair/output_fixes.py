@@ -15,13 +15,13 @@ _SIGN_OF_A_BUG = re.compile(
 )
 # An ellipsis would switch the comparison off, and a fence would end the block.
 _CANNOT_BE_SHOWN = ("...", "…", "```", HIDDEN)
-_LONGEST = 500
+_MAX_LENGTH = 500
 
 
 def corrected_output(fault: Fault, target: Target) -> Iterator[Candidate]:
     failure = fault.failure
     shown, real = failure.quote, failure.error
-    if failure.symptom != "wrong_output" or len(real) > _LONGEST or printable(real) != real:
+    if failure.symptom != "wrong_output" or len(real) > _MAX_LENGTH or printable(real) != real:
         return
     looks_broken = any(sign[0] not in shown for sign in _SIGN_OF_A_BUG.finditer(real))
     if looks_broken or any(text in real for text in _CANNOT_BE_SHOWN) or _is_the_goal(shown, real, target):

@@ -73,7 +73,7 @@ _VARIES = frozenset(
 )
 _PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
 _RUNS_THE_PAGES_CODE = (Role.RUN_FILE, Role.RUN_CODE, Role.LOAD_FILE, Role.FETCH_AND_RUN)
-_LONGEST_OUTPUT = 600
+_MAX_OUTPUT_LENGTH = 600
 
 
 class Observer:
@@ -174,7 +174,7 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
         line=shown.line,
         end_line=shown.end_line,
         quote=shown.text,
-        error=real.strip()[:_LONGEST_OUTPUT] or "It printed nothing.",
+        error=real.strip()[:_MAX_OUTPUT_LENGTH] or "It printed nothing.",
         symptom="wrong_output",
         unlike=result == "unlike",
     )

@@ -11,7 +11,7 @@ from auditor.plan.programs import imports_file, stem_of
 from auditor.steps import Failure, Step
 from auditor.text import words_in
 
-_LONGEST_STATEMENT = 10
+_MAX_STATEMENT_LINES = 10
 
 
 class Origin(NamedTuple):
@@ -24,7 +24,7 @@ class Origin(NamedTuple):
     @classmethod
     def of_statement(cls, step: Step, line: int) -> "Origin":
         spans = analyze(step.language, step.text).spans
-        holding = (span for span in spans if span[0] <= line <= span[1] < span[0] + _LONGEST_STATEMENT)
+        holding = (span for span in spans if span[0] <= line <= span[1] < span[0] + _MAX_STATEMENT_LINES)
         return cls(step, *next(holding, (line, line)))
 
     @classmethod

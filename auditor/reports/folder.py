@@ -14,7 +14,7 @@ from auditor.diagnosis.journey_facts import pages_read, patch_of
 from auditor.errors import UsageError
 from auditor.journey.event import Event
 from auditor.reports.html import render_html
-from auditor.reports.markdown import render_markdown
+from auditor.reports.markdown_report import render_markdown
 from auditor.scorecard import Scorecard
 from auditor.verdict import judge
 

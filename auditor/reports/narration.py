@@ -17,10 +17,10 @@ from auditor.journey.run_events import (
     SandboxOpened,
 )
 from auditor.reports.wording import dollars
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
 from auditor.text import one_line
 
-_LONGEST_LINE = 200
+_MAX_LINE_LENGTH = 200
 _ERROR_LINE = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
 _STACK = re.compile(r'^ +(?:at .*:\d+|File ".*", line \d+)', re.MULTILINE)
 _PURPOSES = {
@@ -68,7 +68,7 @@ class Narrator:
             self._usd = None if event.usd is None or self._usd is None else self._usd + event.usd
         if self._echoes.is_echo(event):
             return ""
-        return one_line(_about_the_run(event) or _about_the_sandbox(event), _LONGEST_LINE)
+        return one_line(_about_the_run(event) or _about_the_sandbox(event), _MAX_LINE_LENGTH)
 
 
 def first_line(text: str) -> str:
@@ -83,7 +83,7 @@ def describe_call(call: ToolCalled) -> str:
 
 def hidden_error(ran: CommandRan) -> str:
     """The error of a crash that a pipe or a handler may have kept out of the exit code, or nothing."""
-    return _telling_line(ran.output) if _STACK.search(ran.output) and _ERROR_LINE.search(ran.output) else ""
+    return _error_summary(ran.output) if _STACK.search(ran.output) and _ERROR_LINE.search(ran.output) else ""
 
 
 def _about_the_run(event: Event) -> str:
@@ -118,7 +118,7 @@ def _about_the_sandbox(event: Event) -> str:
         case CommandRan(actor="reader" | "setup", timed_out=True):
             return f"↳ stopped after {event.seconds:.0f} s"
         case CommandRan(actor="reader" | "setup") if event.exit_code:
-            return f"↳ exit {event.exit_code}: {_telling_line(event.output)}"
+            return f"↳ exit {event.exit_code}: {_error_summary(event.output)}"
         case CommandRan(actor="reader" | "setup", exit_code=0) if error := hidden_error(event):
             return f"↳ exit 0, but it printed: {error}"
         case FileWritten(actor="reader"):
@@ -128,7 +128,7 @@ def _about_the_sandbox(event: Event) -> str:
     return ""
 
 
-def _telling_line(output: str) -> str:
+def _error_summary(output: str) -> str:
     """Python ends on its error, but Node on its own version."""
     errors: list[str] = _ERROR_LINE.findall(output)
     return errors[-1] if errors else output.strip().rpartition("\n")[2]

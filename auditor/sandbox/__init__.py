@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from auditor.config import Runtime
 from auditor.credentials import Credentials
 from auditor.errors import ImageUnavailableError, SandboxError
+from auditor.sandbox.contract import Backend, Sandbox, SandboxSpec
 from auditor.sandbox.images import named_image
-from auditor.sandbox.protocol import Backend, Sandbox, SandboxSpec
 
 if TYPE_CHECKING:
     from auditor.sandbox.docker import DockerBackend
@@ -49,7 +49,7 @@ def choose_backend(runtime: Runtime, credentials: Credentials) -> Backend:
 class _DockerIfItHasAnImage:
     """An engine that cannot get the default image is no better than none. An image that was named is insisted on."""
 
-    most_sandboxes = None
+    max_sandboxes = None
 
     def __init__(self) -> None:
         self._backend = _tidied_docker()
@@ -70,7 +70,7 @@ def clear_leftovers() -> list[str]:
     with suppress(SandboxError):
         removed += _docker().clear_leftovers()
     if (credentials := Credentials.from_environment(Runtime())).hub_token:
-        from auditor.sandbox.hf.jobs import Account
+        from auditor.sandbox.hf.hub_jobs import Account
 
         removed += Account(credentials).clear_leftovers()
     return removed

@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from auditor.errors import SandboxError
-from auditor.sandbox.gate import Outside
+from auditor.sandbox.contract import WORKSPACE, Sandbox, SandboxSpec
+from auditor.sandbox.egress_proxy import Outside
 from auditor.sandbox.limits import Limits
-from auditor.sandbox.protocol import WORKSPACE, Sandbox, SandboxSpec
 from auditor.sandbox.supervised import SUPERVISOR_ARGUMENTS, SupervisedSandbox
 from auditor.sandbox.toolchain import Toolchain
 
@@ -30,7 +30,7 @@ _LOAD_PROFILE = (
 
 
 class BubblewrapBackend:
-    most_sandboxes = None
+    max_sandboxes = None
 
     def __init__(self, *, limits: Limits | None = None, outside: Outside | None = None) -> None:
         if not (program := shutil.which("bwrap")):

@@ -12,11 +12,11 @@ import docker
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 
 from auditor.errors import ImageUnavailableError, SandboxError
-from auditor.sandbox.gate import Outside
+from auditor.sandbox.contract import WORKSPACE, Pull, Sandbox, SandboxSpec
+from auditor.sandbox.egress_proxy import Outside
 from auditor.sandbox.images import image_for, needs_of
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.ownership import is_abandoned, ownership
-from auditor.sandbox.protocol import WORKSPACE, Pull, Sandbox, SandboxSpec
 from auditor.sandbox.supervised import SUPERVISOR_ARGUMENTS, SupervisedSandbox
 
 LABEL = "readiness-audit"
@@ -27,7 +27,7 @@ _SECONDS_BETWEEN_REPORTS = 5
 
 
 class DockerBackend:
-    most_sandboxes = None
+    max_sandboxes = None
 
     def __init__(self, *, limits: Limits | None = None, outside: Outside | None = None) -> None:
         self._limits, self._outside = limits or Limits(), outside or Outside()
@@ -103,7 +103,7 @@ class DockerBackend:
             tmpfs={folder: f"exec,mode=1777,size={size}" for folder, size in sizes.items()},
             mem_limit=memory,
             memswap_limit=memory,
-            pids_limit=limits.most_tasks,
+            pids_limit=limits.max_tasks,
             nano_cpus=self._cpus * 10**9,
             log_config=docker.types.LogConfig(type="none"),  # Else it would store all our traffic, secrets too.
         )

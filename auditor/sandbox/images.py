@@ -3,7 +3,7 @@
 import os
 
 from auditor.ecosystems import ECOSYSTEMS
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 
 OFFICIAL_IMAGES = {ecosystem.runtime: ecosystem.image for ecosystem in ECOSYSTEMS}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from auditor.sandbox.guest.wire import MOST_TUNNELS
+from auditor.sandbox.guest.wire import MAX_TUNNELS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +18,6 @@ class Limits:
     cpus: int = 2
 
     @property
-    def most_tasks(self) -> int:
+    def max_tasks(self) -> int:
         """The kernel's limit, which leaves room for the supervisor's threads and holds until it next looks."""
-        return self.processes + 2 * MOST_TUNNELS + 64
+        return self.processes + 2 * MAX_TUNNELS + 64

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from auditor.errors import SandboxError
-from auditor.sandbox.guest.wire import MOST_TUNNELS, Tunnel, pack, unpack
-from auditor.sandbox.protocol import MAX_FILE_BYTES
+from auditor.sandbox.contract import MAX_FILE_BYTES
+from auditor.sandbox.guest.wire import MAX_TUNNELS, Tunnel, pack, unpack
 
 Message = tuple[dict[str, Any], bytes]
 Serve = Callable[[int, str, socket.socket], None]
@@ -41,7 +41,7 @@ class Link:
         self._waiting: dict[int, Future[Message]] = {}
         self._tunnels: dict[int, Tunnel] = {}
         # A tunnel may end inside a moment before it does here, hence the slack.
-        self._free_tunnels = threading.Semaphore(2 * MOST_TUNNELS)
+        self._free_tunnels = threading.Semaphore(2 * MAX_TUNNELS)
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._outbox.put(greeting)
         self._failure = ""

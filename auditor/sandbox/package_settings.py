@@ -23,7 +23,7 @@ from typing import Any, Self
 from auditor.ecosystems import ECOSYSTEMS
 from auditor.ecosystems.registry import Registry, Settings
 from auditor.ecosystems.registry import Source as Source
-from auditor.sandbox.protocol import Sandbox
+from auditor.sandbox.contract import Sandbox
 
 REGISTRIES = {ecosystem.registry.client: ecosystem.registry for ecosystem in ECOSYSTEMS}
 _REMEMBERED_SECONDS = 24 * 3600

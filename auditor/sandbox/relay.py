@@ -12,7 +12,7 @@ from auditor.sandbox.package_settings import Source
 from auditor.sandbox.package_sources import PackageSources, endpoint
 
 _PACKAGE_FILE = re.compile(r"\.(?:whl|tar\.gz|tar\.bz2|tgz|zip)(?:\.metadata)?$")
-_MOST_LISTING_BYTES = 64 * 2**20
+_MAX_LISTING_BYTES = 64 * 2**20
 
 
 def is_package_request(source: Source, method: str, path: str) -> bool:
@@ -67,6 +67,6 @@ def _whole(chunks: Iterable[bytes]) -> bytes:
     listing = bytearray()
     for chunk in chunks:
         listing += chunk
-        if len(listing) > _MOST_LISTING_BYTES:
+        if len(listing) > _MAX_LISTING_BYTES:
             raise ConnectionError("the listing is too large")
     return bytes(listing)

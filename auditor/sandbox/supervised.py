@@ -12,13 +12,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from auditor.errors import FileError, FileProblem, SandboxError
-from auditor.sandbox.gate import Gate, Outside
-from auditor.sandbox.guest.wire import CHUNK_BYTES, pack
-from auditor.sandbox.limits import Limits
-from auditor.sandbox.link import Link, Transport
-from auditor.sandbox.package_settings import PackageSettings
-from auditor.sandbox.package_sources import PackageSources
-from auditor.sandbox.protocol import (
+from auditor.sandbox.contract import (
     MAX_FILE_BYTES,
     CommandResult,
     Limit,
@@ -27,6 +21,12 @@ from auditor.sandbox.protocol import (
     Service,
     split_output,
 )
+from auditor.sandbox.egress_proxy import EgressProxy, Outside
+from auditor.sandbox.guest.wire import CHUNK_BYTES, pack
+from auditor.sandbox.limits import Limits
+from auditor.sandbox.link import Link, Transport
+from auditor.sandbox.package_settings import PackageSettings
+from auditor.sandbox.package_sources import PackageSources
 from auditor.sandbox.shipping import guest_program
 
 SUPERVISOR_ARGUMENTS = ["-I", "-S", "-c", "import sys; exec(eval(sys.stdin.buffer.readline()))"]
@@ -84,7 +84,7 @@ class SupervisedSandbox:
 
         With no `outside` there is no gate: the sandbox is a hosted machine, with a network of its own.
         """
-        self._gate: Gate | None = None
+        self._proxy: EgressProxy | None = None
         self._terminals: queue.SimpleQueue[socket.socket] = queue.SimpleQueue()
         self._services: dict[str, Service] = {}
         self._env: dict[str, str] = {}
@@ -93,7 +93,7 @@ class SupervisedSandbox:
         setup = {
             "hosted": not outside,
             "user": user,
-            "most_tasks": limits.most_tasks,
+            "max_tasks": limits.max_tasks,
             "cpus": limits.cpus,
             "memory_bytes": limits.memory_bytes,
             "checkpoint_bytes": limits.checkpoint_bytes,
@@ -109,7 +109,7 @@ class SupervisedSandbox:
                 settings = settings.completed_by(self)
             sources = PackageSources(settings)
             self._env = {**sources.variables, **spec.env}
-            self._gate = Gate(spec, sources, outside) if outside else None
+            self._proxy = EgressProxy(spec, sources, outside) if outside else None
         except BaseException:
             self.close()
             raise
@@ -186,8 +186,8 @@ class SupervisedSandbox:
             self._terminals.put(connection.dup())
         elif serve := self._services.get(service):
             serve(connection)
-        elif self._gate:
-            self._gate.serve(connection)
+        elif self._proxy:
+            self._proxy.serve(connection)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import cast, get_args
 
 from auditor.errors import SandboxError
-from auditor.sandbox.protocol import (
+from auditor.sandbox.contract import (
     REPOSITORY,
     CommandResult,
     Interactive,
@@ -70,10 +70,10 @@ _FRESH = _one_line(f"""
         for __file in "$__folder"/*; do
             case ${{__file##*/}} in python|python[0-9]*|pip|pip[0-9]*) continue;; esac;
             for __system in {_SYSTEM_PATH.replace(":", " ")}; do
-                __twin=$__system/${{__file##*/}};
-                [[ -f $__twin && -x $__twin ]] || continue;
-                read -r -n 100 __opening <"$__twin";
-                [[ $__opening == '#!'*python* || $__opening == '#!'*node* ]] || __real+=("$__twin");
+                __system_file=$__system/${{__file##*/}};
+                [[ -f $__system_file && -x $__system_file ]] || continue;
+                read -r -n 100 __opening <"$__system_file";
+                [[ $__opening == '#!'*python* || $__opening == '#!'*node* ]] || __real+=("$__system_file");
                 break;
             done;
         done;

@@ -8,12 +8,14 @@ from urllib.parse import urlsplit
 
 import tomli_w
 
-from auditor.config import Audit, load_audit, parse_audit
+from auditor.config import Audit, Runtime, load_audit, parse_audit
 from auditor.config.loading import require_docs, require_task
 from auditor.config.tables import Persona
 from auditor.errors import UsageError
 from auditor.hub.run_vetting import PRIVATE_ENDINGS
 from auditor.models.catalog import CATALOG
+from auditor.models.meter import Prices, Tokens
+from auditor.sandbox.hf.job_prices import estimate_usd
 from auditor.space.settings import Settings
 
 CUSTOM = "Custom public guide"
@@ -45,6 +47,10 @@ _FIELD_NAMES = {
 }
 
 T = TypeVar("T")
+# Assumptions, not measurements: an ordinary page, and a history that is sent again at each turn.
+_FIRST_MESSAGE_TOKENS = 4000
+_TOKENS_ADDED_BY_A_TURN = 700
+_REPLY_TOKENS = 300
 
 
 class FormValues(NamedTuple):
@@ -167,3 +173,16 @@ def _require_repository(url: str) -> None:
     parts = urlsplit(url)
     if parts.query or parts.fragment or not _REPOSITORY_PATH.fullmatch(parts.path):
         raise UsageError("Repository: write it like https://github.com/owner/name.")
+
+
+def estimate(runtime: Runtime, prices: Prices) -> str:
+    turns = runtime.max_steps
+    read = sum(_FIRST_MESSAGE_TOKENS + turn * _TOKENS_ADDED_BY_A_TURN for turn in range(turns))
+    model = min(prices.of(Tokens(read, turns * _REPLY_TOKENS)), runtime.max_cost_usd)
+    said = (
+        f"About ${model:.2f} for the model if it takes all {turns} turns; it is stopped at ${runtime.max_cost_usd:.2f}."
+    )
+    if runtime.sandbox_backend != "hf":
+        return said
+    minutes, sandboxes = runtime.max_run_seconds / 60, estimate_usd(runtime.max_run_seconds)
+    return f"{said} Sandboxes add up to ${sandboxes:.2f} in {minutes:.0f} minutes."

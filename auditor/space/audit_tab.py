@@ -16,8 +16,8 @@ from auditor.space.audit_form import (
     FormValues,
     RunSpec,
     as_toml,
+    estimate,
 )
-from auditor.space.estimate import estimate
 from auditor.space.live_run import LiveRun
 from auditor.space.run_manager import Caller, RunManager
 from auditor.space.run_view import RunView, Updates, caller_of

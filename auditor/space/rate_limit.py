@@ -32,11 +32,11 @@ class RateLimit:
             free_at = max(free_at, self._held_until + (self._cooldown if user == self._holder else 0))
             return f"An audit is running, and only one runs at a time. The wait is {self._time_until(free_at)} at most."
 
-    def acquire(self, user: str, longest_seconds: float) -> None:
+    def acquire(self, user: str, max_total_seconds: float) -> None:
         with self._lock:
             if wait := self.wait_for(user):
                 raise MustWaitError(wait)
-            self._holder, self._held_until = user, self._clock() + longest_seconds
+            self._holder, self._held_until = user, self._clock() + max_total_seconds
 
     def release(self, *, start_cooldown: bool) -> None:
         with self._lock:

@@ -155,7 +155,7 @@ class RunManager:
         with self._lock:
             if self._closed:
                 raise UsageError("The app is shutting down. Try again when it is back.")
-            self._rate_limit.acquire(account or _ANYONE, spec.audit.longest_seconds)
+            self._rate_limit.acquire(account or _ANYONE, spec.audit.max_total_seconds)
             forgotten, self._runs = self._runs[: 1 - MAX_RUNS_KEPT], [*self._runs[1 - MAX_RUNS_KEPT :], run]
         in_background(lambda: self._run(run, credentials))
         for old in forgotten if self.settings.public else []:

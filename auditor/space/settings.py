@@ -8,7 +8,7 @@ from typing import Self
 from auditor.bundled import examples
 from auditor.errors import UsageError
 from auditor.hub.client import checked_name
-from auditor.hub.deploy import BUCKET_VARIABLE, DATASET_VARIABLE, PUBLISH_TOKEN_SECRET
+from auditor.hub.deployment import BUCKET_VARIABLE, DATASET_VARIABLE, PUBLISH_TOKEN_SECRET
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 7860

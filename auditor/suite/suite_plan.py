@@ -24,7 +24,7 @@ from auditor.reports.folder import RUNS, slug
 from auditor.summary import CellOutline, Gate, Outline, Shard
 
 MAX_RUNS = 10_000
-_LONGEST_NAME_BYTES = 100
+_MAX_NAME_BYTES = 100
 
 
 class Slot(NamedTuple):
@@ -150,5 +150,5 @@ def _titles(arms: dict[Path, list[Arm]]) -> dict[Path, str]:
 
 def _folder_name(words: Sequence[str], taken: Container[str]) -> str:
     whole = "-".join(slug(Redactor().scrub(word)) for word in words if word)
-    short = whole.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+    short = whole.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
     return f"{short}-{hashlib.sha256(repr(words).encode()).hexdigest()[:8]}" if short in taken else short

@@ -13,7 +13,7 @@ from auditor.journey.run_events import (
     SandboxClosed,
     SandboxOpened,
 )
-from auditor.sandbox.protocol import (
+from auditor.sandbox.contract import (
     Backend,
     Billed,
     Hosted,
@@ -43,7 +43,7 @@ class Workspaces:
     @property
     def can_replay(self) -> bool:
         """Replays repeat side effects, and on some back ends each costs money."""
-        runtime, most = self._audit.runtime, self._backend.most_sandboxes
+        runtime, most = self._audit.runtime, self._backend.max_sandboxes
         return (not runtime.secrets or runtime.replay_with_secrets) and (most is None or self._opened < most)
 
     @contextmanager

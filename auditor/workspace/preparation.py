@@ -7,7 +7,7 @@ from auditor.errors import SetupError
 from auditor.journey.run_events import CommandRan, RepositoryCloned
 from auditor.workspace.recording import Workspace
 
-_MOST_TRACKED_FILES = 2000
+_MAX_TRACKED_FILES = 2000
 _KEPT_OUTPUT = 600
 
 # A repository may hold this audit's TOML and earlier results, and so the checks and the fixes. Each is known by its
@@ -62,7 +62,7 @@ def _clone(workspace: Workspace, url: str, ref: str) -> None:
     _require(workspace, workspace.run(f"git init -q . && {fetch} && git checkout -q FETCH_HEAD", actor="setup"))
     if workspace.look(_HIDE_AUDITS, timeout=workspace.timeout) is None:
         raise SetupError("the audit's own files could not be removed from the clone")
-    tracked = f"git -c core.quotePath=false ls-files | head -n {_MOST_TRACKED_FILES}"
+    tracked = f"git -c core.quotePath=false ls-files | head -n {_MAX_TRACKED_FILES}"
     if not (listing := workspace.look(f"git rev-parse FETCH_HEAD && {tracked}")):
         raise SetupError("the clone's files could not be listed")
     commit, *files = listing.splitlines()

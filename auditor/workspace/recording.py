@@ -19,7 +19,7 @@ from auditor.journey.run_events import (
     HostContacted,
     ImagePulling,
 )
-from auditor.sandbox.protocol import (
+from auditor.sandbox.contract import (
     MAX_FILE_BYTES,
     Backend,
     CommandResult,
@@ -30,7 +30,7 @@ from auditor.sandbox.protocol import (
 )
 from auditor.sandbox.terminal import Checkpoint, Job, Terminal
 
-_MOST_CONNECTIONS = 200
+_MAX_CONNECTIONS = 200
 
 
 class Workspace:
@@ -207,9 +207,9 @@ class Workspace:
     def _note(self, connection: Connection) -> None:
         with self._noting:
             self._last_asked[connection] = time.monotonic()
-            if len(self._last_asked) > _MOST_CONNECTIONS:
+            if len(self._last_asked) > _MAX_CONNECTIONS:
                 del self._last_asked[min(self._last_asked, key=self._last_asked.__getitem__)]
-            is_news = connection not in self._hosts and len(self._hosts) < _MOST_CONNECTIONS
+            is_news = connection not in self._hosts and len(self._hosts) < _MAX_CONNECTIONS
             if is_news:
                 self._hosts.add(connection)
         if is_news:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from auditor.sandbox.protocol import Backend, SandboxSpec
+from auditor.sandbox.contract import Backend, SandboxSpec
 from benchmarks.accuracy.originals import Page
 
 _SECONDS = 300

@@ -10,7 +10,7 @@ from auditor.config import Audit
 from auditor.journey.log import Journey
 from auditor.redaction import Redactor
 from auditor.sandbox.bubblewrap import BubblewrapBackend
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 from auditor.workspace import Workspaces
 from benchmarks.speed.measuring import Row
 from tests.readers.agent.conftest import Trial

@@ -1,7 +1,7 @@
 import pytest
 
 from auditor.config import Runtime, load_audit
-from auditor.config.additions import MOST_BYTES, read_additions
+from auditor.config.additions import MAX_BYTES, read_additions
 from auditor.credentials import Credentials
 from auditor.errors import UsageError
 from auditor.models import require_access
@@ -71,7 +71,7 @@ def test_what_cannot_be_honoured_is_refused_when_the_file_is_loaded(cli, runtime
     for folder, target in (("leaky", __file__), ("sly", secret)):
         cli.write(f"{folder}/plain", "").with_name("link").symlink_to(target)
     with cli.write("large/file", "").open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     cli.configure("# Page", **runtime)
     with pytest.raises(UsageError) as refusal:
         load_audit(cli.folder / "audit.toml")

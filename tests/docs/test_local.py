@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.rendering import parts, to_markdown
 from auditor.errors import PageError, UsageError
 
@@ -89,7 +89,7 @@ def test_a_pages_own_link_is_not_confused_with_a_neighbour_of_the_same_name(repo
         ("https://elsewhere.test/", {}, "refused"),
         ("app.py", {"docs/app.py": ""}, "not_a_document"),
         ("token.txt", {"docs/token.txt": ""}, "not_a_document"),
-        ("big.md", {"docs/big.md": b"a" * (limits.PAGE_BYTES + 1)}, "too_large"),
+        ("big.md", {"docs/big.md": b"a" * (page_limits.PAGE_BYTES + 1)}, "too_large"),
     ],
 )
 def test_a_link_is_called_dead_only_when_it_surely_is(repo, browse, link, files, expected):

@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from auditor.diagnosis.contradictions import contradiction_findings
-from auditor.docs import WebCache, limits
+from auditor.docs import WebCache, page_limits
 from auditor.docs.quota import Quota
 from auditor.errors import PageError
 from auditor.experiments.inspection import inspect_links
@@ -156,12 +156,12 @@ def test_browsers_that_share_fetch_a_page_once_until_it_expires(preview, browse)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda browser: browser.entry(), [browse(f"{site.url}/a.md", shared=shared) for _ in range(4)]))
     assert site.requests == ["/a.md"]
-    site.pages["/a.md"], clock.now = "# B", limits.CACHE_SECONDS
+    site.pages["/a.md"], clock.now = "# B", page_limits.CACHE_SECONDS
     assert browse(f"{site.url}/a.md", shared=shared).entry().title == "B"
 
 
 def test_the_oldest_pages_make_room(preview, browse, monkeypatch):
-    monkeypatch.setattr(limits, "CACHE_BYTES", 25_000)
+    monkeypatch.setattr(page_limits, "CACHE_BYTES", 25_000)
     site, shared = preview({f"/{name}.md": "a" * 10_000 for name in "abc"}), WebCache()
     for name in "abccba":
         browse(f"{site.url}/{name}.md", shared=shared).entry()
@@ -185,7 +185,7 @@ def test_a_shared_page_is_shown_only_to_a_browser_that_may_read_it(internet, bro
 
 @pytest.mark.parametrize(("pages", "is_whole"), [(3, True), (4, False)])
 def test_only_a_search_of_every_page_says_that_no_page_matches(tmp_path, browse, journey, monkeypatch, pages, is_whole):
-    monkeypatch.setattr(limits, "CRAWL_PAGES", 3)
+    monkeypatch.setattr(page_limits, "CRAWL_PAGES", 3)
     for number in range(pages):
         (tmp_path / f"{number}.md").write_text("Zebra" if number == 0 else "Words")
     docs = browse("0.md")

@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.parsing import parse_page
 from auditor.docs.rendering import parts, to_markdown
 
@@ -21,7 +21,7 @@ def test_parts_are_cut_between_blocks():
 def test_a_block_longer_than_a_part_is_cut_between_lines_and_loses_nothing():
     page = parse_page("```\n" + "line\n" * 6000 + "```", "page.md")
     assert "\n".join(parts(page)) == to_markdown(page)
-    assert max(map(len, parts(page))) <= limits.PART_CHARACTERS
+    assert max(map(len, parts(page))) <= page_limits.PART_CHARACTERS
 
 
 def test_an_empty_page_has_one_part():

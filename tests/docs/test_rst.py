@@ -2,7 +2,7 @@ import docutils.core
 import docutils.nodes
 import pytest
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.parsing import parse_page
 
 
@@ -106,4 +106,4 @@ def test_substitutions_are_resolved_wherever_they_are_defined_and_lines_stay_the
 
 def test_substitutions_that_use_themselves_stay_within_the_size_of_a_page():
     [prose] = blocks(f"|a|\n\n.. |a| replace:: {'|a| words and more words ' * 400}\n", "prose")
-    assert len(prose.text) < 2 * limits.PAGE_BYTES
+    assert len(prose.text) < 2 * page_limits.PAGE_BYTES

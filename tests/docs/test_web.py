@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.errors import PageError
 from tests.support.sites import PUBLIC_ADDRESS, answer, redirect
 
@@ -77,7 +77,7 @@ def test_a_preview_opens_no_other_loopback_origin(preview, browse):
         (redirect("/"), "unreachable"),
         ('<meta http-equiv="refresh" content="0; url=/">', "unreachable"),
         (redirect("file:///docs.md"), "refused"),
-        (answer(b"a" * (limits.PAGE_BYTES + 1)), "too_large"),
+        (answer(b"a" * (page_limits.PAGE_BYTES + 1)), "too_large"),
         (answer(b"not gzip", headers={"Content-Encoding": "gzip"}), "unreachable"),
         (answer(HTML, media_type="text/html; charset=hex"), "unreachable"),
         (answer(HTML, headers={"Content-Length": 9999}), "unreachable"),
@@ -94,7 +94,7 @@ def test_a_compression_bomb_is_refused_in_flat_memory(preview, browse):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert problem == "too_large"
-    assert peak < 5 * limits.PAGE_BYTES
+    assert peak < 5 * page_limits.PAGE_BYTES
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_a_server_that_stalls_or_drips_is_given_up_on(preview, browse, monkeypat
         while not request.server.site.closing.wait(0.02):
             request.wfile.write(drop)
 
-    monkeypatch.setattr(limits, "FETCH_SECONDS", 0.3)
+    monkeypatch.setattr(page_limits, "FETCH_SECONDS", 0.3)
     assert "did not arrive within" in failure(browse(preview({"/": drip}).url)).detail
 
 
@@ -177,7 +177,7 @@ def test_search_finds_pages_by_links_and_llms_txt_or_else_the_sitemap(preview, b
 
 
 def test_the_crawl_stops_at_its_limit(preview, browse, monkeypatch):
-    monkeypatch.setattr(limits, "CRAWL_PAGES", 5)
+    monkeypatch.setattr(page_limits, "CRAWL_PAGES", 5)
     site = preview({f"/{n}.md": f"Step [on]({n + 1}.md)" for n in range(20)})
     assert len(browse(f"{site.url}/0.md").search("step")) == 5
     assert "/5.md" not in site.requests

@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.drafting.texts import telling_line
+from auditor.drafting.texts import line_to_expect
 
 
 @pytest.mark.parametrize(
@@ -14,4 +14,4 @@ from auditor.drafting.texts import telling_line
     ],
 )
 def test_the_text_to_look_for_is_shown_and_printed_and_steady(shown, printed, text):
-    assert telling_line(shown, printed) == text
+    assert line_to_expect(shown, printed) == text

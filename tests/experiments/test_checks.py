@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.config.checks import ShortCheck
+from auditor.config.validation_commands import ShortCheck
 from auditor.experiments.checks import run_check
 
 SERVE = "python3 -m http.server 8123"

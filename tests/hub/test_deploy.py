@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from auditor.errors import HubError, UsageError
 from auditor.hub import build
 from auditor.hub.client import Hub
-from auditor.hub.deploy import Deployment, plan, space_files
+from auditor.hub.deployment import Deployment, plan, space_files
 
 ROOT = Path(__file__).parents[2]
 SPACE = "acme/readiness-audit"
@@ -126,7 +126,7 @@ def test_a_wheel_gives_the_same_files_as_the_checkout_and_no_strays(tmp_path):
     (installed / "auditor/_examples/.env").write_text("KEY=1")
     (installed / "auditor/_examples/link.md").symlink_to(source / "pyproject.toml")
     script = (
-        "import json, auditor.hub.deploy as d;"
+        "import json, auditor.hub.deployment as d;"
         "print(json.dumps([d.__file__, {path: data.hex() for path, data in d.space_files().items()}]))"
     )
     module, found = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=installed))

@@ -6,7 +6,7 @@ import pytest
 
 from auditor.errors import RunEndedError
 from auditor.models import Allowance
-from auditor.models.meter import LONGEST_REPLY_TOKENS, LimitReachedError, Meter, Prices, Tokens
+from auditor.models.meter import MAX_REPLY_TOKENS, LimitReachedError, Meter, Prices, Tokens
 
 PRICES = Prices(10, 20)
 
@@ -26,7 +26,7 @@ def spend_all(meter, request_bytes=3000):
 def test_a_run_gets_close_to_its_cap_and_never_passes_it():
     used = spend_all(Meter(PRICES, 0.45, threading.Event()))
     assert 0.43 < sum(map(PRICES.of, used)) <= 0.45
-    assert used[0].output == LONGEST_REPLY_TOKENS > used[-1].output
+    assert used[0].output == MAX_REPLY_TOKENS > used[-1].output
 
 
 def test_with_unknown_prices_a_dollar_is_a_million_tokens_and_no_cost_is_claimed():
@@ -37,7 +37,7 @@ def test_with_unknown_prices_a_dollar_is_a_million_tokens_and_no_cost_is_claimed
 
 def test_a_free_model_is_never_stopped():
     with Meter(Prices(0, 0), 0.01, threading.Event()).reserve(10**9) as reservation:
-        assert reservation.output_tokens == LONGEST_REPLY_TOKENS
+        assert reservation.output_tokens == MAX_REPLY_TOKENS
 
 
 def test_a_call_that_fails_costs_nothing_and_one_without_usage_costs_its_estimate():

@@ -12,8 +12,8 @@ from rich.console import Console
 from auditor.reports import wording
 from auditor.reports.folder import read_scorecard
 from auditor.reports.html import render_html
-from auditor.reports.markdown import render_markdown
-from auditor.reports.terminal import show_scorecard
+from auditor.reports.markdown_report import render_markdown
+from auditor.reports.terminal_report import show_scorecard
 from auditor.scorecard import Assertion, Check, Coverage, Finding, Skipped
 from tests.support.browser import HOSTILE
 from tests.support.journeys import beginning, numbered

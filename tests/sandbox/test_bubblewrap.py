@@ -11,12 +11,12 @@ import pytest
 import auditor
 from auditor.errors import SandboxError
 from auditor.sandbox import bubblewrap
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 
 AS_NOBODY = """
 import os
 from auditor.sandbox.bubblewrap import BubblewrapBackend
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 os.setgroups([]), os.setgid(65534), os.setuid(65534)
 sandbox = BubblewrapBackend().open(SandboxSpec(run_id="test"))
 result = sandbox.run("python3 -m venv env && env/bin/pip -V && ! touch /usr/local/x /dev/x /x 2>&-", timeout=60)

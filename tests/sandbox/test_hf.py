@@ -11,10 +11,10 @@ from auditor.config import Runtime
 from auditor.credentials import Credentials
 from auditor.errors import FileError, NoCreditError, SandboxError, UsageError
 from auditor.sandbox import choose_backend
-from auditor.sandbox.hf import jobs
+from auditor.sandbox.contract import SandboxSpec
+from auditor.sandbox.hf import hub_jobs
 from auditor.sandbox.hf.backend import HfBackend
-from auditor.sandbox.hf.prices import cost_usd, estimate_usd
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.hf.job_prices import cost_usd, estimate_usd
 from auditor.sandbox.terminal import Terminal
 from tests.support.hub import Reply, landing, refusal
 
@@ -44,7 +44,7 @@ def test_a_job_is_the_visitors_own_and_its_record_holds_no_secret(service, open_
     backend = choose_backend(runtime, Credentials(hub_token="hf_oauth_visitor", hub_namespace="visitor"))
     sandbox = open_sandbox(backend, network="public", env={"ACME_KEY": "a-key-of-the-audit"})
     assert said(sandbox, "echo $ACME_KEY") == "a-key-of-the-audit\n"
-    assert (sandbox.facts.backend, sandbox.facts.logs_hosts, backend.most_sandboxes) == ("hf", False, 4)
+    assert (sandbox.facts.backend, sandbox.facts.logs_hosts, backend.max_sandboxes) == ("hf", False, 4)
     assert sandbox.close() == pytest.approx(0.0005 + 0.01 / 60, abs=1e-6)
 
     [job] = service.jobs
@@ -173,7 +173,7 @@ def test_a_run_goes_on_with_nothing_lost_or_repeated_when_its_stream_fails(servi
 
 def test_a_cancellation_that_is_never_confirmed_names_the_job(service, hf, monkeypatch):
     sandbox = hf.open(SPEC)
-    monkeypatch.setattr(jobs, "CANCEL_SECONDS", 0.3)
+    monkeypatch.setattr(hub_jobs, "CANCEL_SECONDS", 0.3)
     service.hub.fail("/cancel", *[Reply()] * 20)
     with pytest.raises(SandboxError, match=f"did not confirm the end of Job {service.jobs[0].id}"):
         sandbox.close()

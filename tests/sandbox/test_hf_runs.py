@@ -18,7 +18,7 @@ import os, sys
 from auditor.config import Runtime
 from auditor.credentials import Credentials
 from auditor.sandbox.hf.backend import HfBackend
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 
 backend = HfBackend(
     Runtime(command_timeout_seconds=1), Credentials(hub_token=os.environ["HF_TOKEN"]), silence_seconds=int(sys.argv[1])

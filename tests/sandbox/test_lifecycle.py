@@ -19,7 +19,7 @@ from auditor.sandbox.images import OFFICIAL_IMAGES
 CONTROLLER = """
 import sys, time
 from {module} import {name} as Backend
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 sandbox = Backend().open(SandboxSpec(run_id=sys.argv[1]))
 sandbox.run(f"(exec -a {{sys.argv[1]}}-child sleep 600) &", timeout=30)
 print("open", flush=True)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from auditor.sandbox.gate import Outside
+from auditor.sandbox.egress_proxy import Outside
 from auditor.sandbox.package_settings import PackageSettings, Source, read_package_settings, remembered
 from auditor.sandbox.package_sources import PackageSources
 

@@ -96,7 +96,7 @@ def test_the_form_as_typed_becomes_a_toml_that_runs_locally(tmp_path):
 
 def test_no_run_can_last_longer_than_a_token_is_required_to():
     audit = order(criteria="a\n" * MAX_CHECKS, commands="b\n" * MAX_CHECKS).audit
-    assert audit.longest_seconds <= MAX_RUN_SECONDS
+    assert audit.max_total_seconds <= MAX_RUN_SECONDS
 
 
 @pytest.mark.parametrize(

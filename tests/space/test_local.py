@@ -13,7 +13,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from auditor.hub.deploy import space_files
+from auditor.hub.deployment import space_files
 from auditor.space.audit_form import LITERAL, OWN_PAGE, FormValues
 from auditor.space.run_manager import RunManager
 from auditor.space.settings import Settings

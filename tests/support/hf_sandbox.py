@@ -44,14 +44,14 @@ class Machine:
     def __init__(self, variables, *, online, outside):
         import docker
 
-        from auditor.sandbox.gate import Gate
+        from auditor.sandbox.contract import SandboxSpec
+        from auditor.sandbox.egress_proxy import EgressProxy
         from auditor.sandbox.package_sources import PackageSources
-        from auditor.sandbox.protocol import SandboxSpec
 
         self._folder = Path(tempfile.mkdtemp(prefix="job-"))
         settings = outside.settings(online=online)
         sources = PackageSources(settings)
-        gate = Gate(SandboxSpec(run_id="job", network="packages" if online else "none"), sources, outside)
+        gate = EgressProxy(SandboxSpec(run_id="job", network="packages" if online else "none"), sources, outside)
 
         def serve(connection, *_):
             with suppress(OSError):
@@ -138,7 +138,7 @@ class SandboxService:
     token = TOKEN
 
     def __init__(self, hub):
-        from auditor.sandbox.gate import Outside
+        from auditor.sandbox.egress_proxy import Outside
 
         self.hub, self.jobs = hub, []
         self.has_credit, self.start_seconds = True, 0

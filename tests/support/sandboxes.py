@@ -40,7 +40,7 @@ def docker_backend():
 @pytest.fixture(scope="session")
 def bubblewrap_backend():
     from auditor.sandbox.bubblewrap import BubblewrapBackend
-    from auditor.sandbox.protocol import SandboxSpec
+    from auditor.sandbox.contract import SandboxSpec
 
     try:
         backend = BubblewrapBackend()
@@ -58,7 +58,7 @@ def backend(request):
 @pytest.fixture
 def open_sandbox():
     """`open_sandbox(backend, **spec)`, closed at teardown."""
-    from auditor.sandbox.protocol import SandboxSpec
+    from auditor.sandbox.contract import SandboxSpec
 
     opened = []
 
@@ -75,7 +75,7 @@ def open_sandbox():
 def open_workspaces(request, journey):
     """`open_workspaces(audit=None, backend=None)`: on bubblewrap unless told, reaching only package sources."""
     from auditor.config import Audit, Target
-    from auditor.sandbox.protocol import SandboxSpec
+    from auditor.sandbox.contract import SandboxSpec
     from auditor.workspace import Workspaces
 
     opened = []
@@ -96,7 +96,7 @@ def open_workspaces(request, journey):
 @pytest.fixture(scope="module")
 def sandbox(backend):
     """One offline sandbox for a whole module, on each back end in turn."""
-    from auditor.sandbox.protocol import SandboxSpec
+    from auditor.sandbox.contract import SandboxSpec
 
     opened = backend.open(SandboxSpec(run_id="test", env={"GIVEN": "by the audit"}))
     yield opened

@@ -14,7 +14,7 @@ from auditor.ecosystems import ECOSYSTEMS, invocation_of, language_of_file
 from auditor.ecosystems.protocol import Invocation, Role
 from auditor.journey.event import READER, Event
 from auditor.journey.run_events import CommandRan, FileWritten
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Step
 
 _INSTALLED_CODE = re.compile(r"site-packages|dist-packages|node_modules/(?!\.bin)|sitecustomize")

@@ -70,8 +70,8 @@ def explain_incomplete_task(events: Sequence[Event], actions: Sequence[Action], 
     page_is_enough = bool(controls) and all(check.passed for check in controls)
     clean = any(a.outcome == "passed" for a in attempts) and not any(a.failure for a in attempts)
     failure = next(reversed(_unresolved_failures(actions)), None)
-    slip = _slip(actions, attempts)
-    strayed = commands_are_known and bool(failure or slip or _left_out(attempts, actions))
+    typo = _typo(actions, attempts)
+    strayed = commands_are_known and bool(failure or typo or _left_out(attempts, actions))
     at_fault = page_is_enough or (clean and strayed)
     evidence = [failure.event] if failure else [c.id for c in within(READER, CheckRan, events) if not c.passed]
     error = _last_lines(failure.ran.output if failure and failure.ran else unmet.output)
@@ -87,7 +87,7 @@ def explain_incomplete_task(events: Sequence[Event], actions: Sequence[Action], 
             else "No clean replay is there to compare with.",
             events=tuple(evidence),
         )
-    passage, wrote = slip or (None, "")
+    passage, wrote = typo or (None, "")
     lead = "The docs replay clean" if clean else "Followed word for word, the docs pass the checks"
     return Finding(
         kind="reader_mistake",
@@ -135,7 +135,7 @@ def _outside_cause(ran: CommandRan, replay: Replay, *, is_from_docs: bool) -> st
     return f"it needs what the sandbox lacks: {error.name}" if lacks else ""
 
 
-def _slip(actions: Sequence[Action], attempts: Sequence[Attempt]) -> tuple[Passage, str] | None:
+def _typo(actions: Sequence[Action], attempts: Sequence[Attempt]) -> tuple[Passage, str] | None:
     """A line of the page that the agent never got right, and what it wrote that is nearly the same."""
     passed = [attempt.step for attempt in attempts if attempt.outcome == "passed"]
     on_the_page = {line for step in passed for line in lines_of(step.text)}

@@ -15,7 +15,7 @@ from auditor.ecosystems import install_in
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.event import Event
 from auditor.redaction import names_a_credential
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
 
 _WRITES_OR_PRINTS = ("open(", "write", "print(", "console.")
 _ABOUT_SETTING_UP = ("install", "setup", "set up", "set-up", "prerequisite", "requirement")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from auditor.page import Code, Page, Prose
 
-_SHORTEST_QUOTE = 6
-_LONGEST_QUOTE = 2000
+_MIN_QUOTE_LENGTH = 6
+_MAX_QUOTE_LENGTH = 2000
 
 
 class Passage(NamedTuple):
@@ -19,7 +19,7 @@ class Passage(NamedTuple):
 
 def locate(quote: str, pages: Sequence[Page]) -> Passage | None:
     """Spacing aside, the words must be the page's own."""
-    if not _SHORTEST_QUOTE <= len(quote.strip()) <= _LONGEST_QUOTE:
+    if not _MIN_QUOTE_LENGTH <= len(quote.strip()) <= _MAX_QUOTE_LENGTH:
         return None
     words = re.compile(r"\s+".join(map(re.escape, quote.split())))
     for page in pages:

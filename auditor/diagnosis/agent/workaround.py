@@ -89,7 +89,7 @@ def _similar_command(comparison: AgentComparison) -> Workaround | None:
             and not action.only_looks
             and gist(replace(action.command, variables=())) not in known
         ):
-            # Spelt in full as well, since a slip such as a missing `-m pip` is invisible in the short form.
+            # Spelt in full as well, since a typo such as a missing `-m pip` is invisible in the short form.
             spellings |= dict.fromkeys([plain(action.command), action.gist], action)
     for nearest in difflib.get_close_matches(step.text, spellings, n=1, cutoff=_ALIKE):
         return Workaround("replace", relative(plain(spellings[nearest].command)), (spellings[nearest].event,))

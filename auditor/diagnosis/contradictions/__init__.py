@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from auditor.diagnosis.contradictions.broken_links import link_findings
 from auditor.diagnosis.contradictions.guide import guide_findings
-from auditor.diagnosis.contradictions.links import link_findings
 from auditor.diagnosis.contradictions.product import product_findings
 from auditor.diagnosis.journey_facts import pages_read
 from auditor.journey.event import Event

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Literal
 
 from auditor.config.values import is_url
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.links import resolve_link, slug
 from auditor.docs.parsing.inline import BARE_URL, LINK, link_to, masked, replace_markup, without_links
 from auditor.docs.parsing.lines import Line, joined, numbered, trimmed
@@ -60,7 +60,7 @@ class PageBuilder:
 
     def open(self, name: str, *, tab: str | None = None, aside: bool = False, default: bool = False) -> None:
         """Tabs with nothing between them form one group."""
-        if len(self.scopes) > limits.NESTING:
+        if len(self.scopes) > page_limits.NESTING:
             raise self.too_deep()
         scope = replace(self.scope, name=name, aside=aside or self.scope.aside)
         if tab is not None:
@@ -96,13 +96,13 @@ class PageBuilder:
         self._tab_just_closed = None
 
     def too_deep(self) -> PageError:
-        return PageError(self.url, "too_large", f"its blocks are nested more than {limits.NESTING} deep")
+        return PageError(self.url, "too_large", f"its blocks are nested more than {page_limits.NESTING} deep")
 
     def load(self, path: str) -> tuple[str, list[Line]]:
         if self._include is None:
             raise PageError(path, "refused", "includes are followed only in local docs")
         self._includes += 1
-        if self._includes > limits.INCLUDES or self._included_size > limits.PAGE_BYTES:
+        if self._includes > page_limits.INCLUDES or self._included_size > page_limits.PAGE_BYTES:
             raise PageError(path, "too_large", "the page includes more than the limit")
         source, text = self._include(path, self.scope.source)
         self._included_size += len(text)

@@ -8,7 +8,7 @@ from typing import Any
 from bs4 import BeautifulSoup
 from bs4.element import Tag
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.errors import PageError
 
 _MAIN_CONTENT = (
@@ -47,15 +47,17 @@ class _BoundedSoup(BeautifulSoup):
 
     def __init__(self, source: str, url: str) -> None:
         self._url = url
-        self._deadline = time.thread_time() + limits.HTML_SECONDS
+        self._deadline = time.thread_time() + page_limits.HTML_SECONDS
         # The doctype keeps Beautiful Soup from warning of text that looks like a file name or like XML.
         super().__init__(f"<!doctype html>{source}", "html5lib")
 
     def new_tag(self, *args: Any, **kwargs: Any) -> Tag:
-        if len(self.builder.underlying_builder.openElements) > limits.HTML_NESTING:  # type: ignore[attr-defined]
-            raise PageError(self._url, "too_large", f"its elements are nested more than {limits.HTML_NESTING} deep")
+        if len(self.builder.underlying_builder.openElements) > page_limits.HTML_NESTING:  # type: ignore[attr-defined]
+            raise PageError(
+                self._url, "too_large", f"its elements are nested more than {page_limits.HTML_NESTING} deep"
+            )
         if time.thread_time() > self._deadline:
-            raise PageError(self._url, "too_large", f"its markup takes more than {limits.HTML_SECONDS} s to read")
+            raise PageError(self._url, "too_large", f"its markup takes more than {page_limits.HTML_SECONDS} s to read")
         return super().new_tag(*args, **kwargs)
 
 

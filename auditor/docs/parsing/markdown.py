@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.parsing.builder import PageBuilder
 from auditor.docs.parsing.directives import ASIDES, Directive, add_directive
 from auditor.docs.parsing.embedded import add_tagged_code, imported_files, imported_partial
@@ -73,7 +73,7 @@ class _Markdown:
     def parse(self, lines: list[Line], *, mdx: bool = False) -> None:
         """In MDX, indentation means nothing and so never makes code."""
         self.depth += 1
-        if self.depth > limits.NESTING:
+        if self.depth > page_limits.NESTING:
             raise self.page.too_deep()
         self.walk(self.parsers[mdx or self.mdx].parse(joined(lines) + "\n", {"references": self.references}), lines)
         self.depth -= 1
@@ -81,7 +81,7 @@ class _Markdown:
     def walk(self, tokens: list[Token], lines: list[Line]) -> None:
         table_end = 0
         for index, token in enumerate(tokens):
-            if token.level > 2 * limits.NESTING:
+            if token.level > 2 * page_limits.NESTING:
                 raise self.page.too_deep()
             if token.type == "blockquote_close":
                 self.page.close(">")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 from auditor.docs.parsing.includes import markdown_include
 from auditor.docs.parsing.tags import TAG, starts_with_markup
 
@@ -26,7 +26,7 @@ Extent = Callable[[StateBlock, int, int], int | None]
 
 def make_parser(*, mdx: bool) -> MarkdownIt:
     # Each level of a list costs markdown-it two of its own.
-    parser = MarkdownIt("commonmark", {"maxNesting": 2 * limits.NESTING + 4}).enable("table")
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * page_limits.NESTING + 4}).enable("table")
     parser.disable(["html_block", "inline", "text_join", *(["code"] if mdx else [])])
     extents: dict[str, Extent] = {
         "comment": _comment,

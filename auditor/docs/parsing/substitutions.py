@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from auditor.docs import limits
+from auditor.docs import page_limits
 
 _DEFINITION = re.compile(r"\.\.\s+\|(?P<name>[^|]+)\|\s+(?P<kind>[\w-]+)::(?P<text>.*)", re.DOTALL)
 _REFERENCE = re.compile(r"\|(?P<name>[^|\s](?:[^|]{0,100}[^|\s])?)\|(?P<link>__?(?!\w))?")
@@ -18,7 +18,7 @@ class Substitutions:
 
     def __init__(self) -> None:
         self.definitions: dict[str, str] = {}
-        self._room = limits.PAGE_BYTES
+        self._room = page_limits.PAGE_BYTES
 
     def define(self, markup: str) -> None:
         """Does nothing unless `markup` is a definition. A picture or raw HTML stands for no text."""

@@ -331,10 +331,10 @@ def _alternatives(root: Node, statements: Sequence[Statement], imports: Sequence
     bound: set[str] = set()
     lost: set[str] = set()
     for node, statement in zip(nodes, statements, strict=True):
-        is_twin = any(each.line == statement.first and each.module in required for each in imports)
+        is_copy = any(each.line == statement.first and each.module in required for each in imports)
         is_again = statement.kind == "import" and bool(statement.defines) and statement.defines <= bound
-        follows_a_twin = statement.defines & by_require and lost & {_text(each) for each in _descendants(node)}
-        if (statement.first in by_import and is_twin) or is_again or (follows_a_twin and statement.kind != "import"):
+        follows_a_copy = statement.defines & by_require and lost & {_text(each) for each in _descendants(node)}
+        if (statement.first in by_import and is_copy) or is_again or (follows_a_copy and statement.kind != "import"):
             dropped.update(range(statement.first, statement.last + 1))
             lost |= statement.defines
         else:

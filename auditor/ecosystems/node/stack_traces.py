@@ -9,7 +9,7 @@ _THROWN = re.compile(r"^\s*(?:Uncaught |\[)?(?P<exception>\w*(?:Error|Exception)
 _STACK = re.compile(r"^\s+at .*:\d+", re.M)
 _FRAME = re.compile(r"(?:file://|\(|\s|^)((?:\.?/)?[^\s:()]+\.[cm]?[jt]s):(\d+)|imported from (/\S+)", re.M)
 _PACKAGE_FOLDER = re.compile(r"node_modules/((?:@[\w.-]+/)?[\w.-]+)")
-_SLIP = re.compile(r"missing \) after|Unexpected (identifier|string|end of input)")
+_TYPO = re.compile(r"missing \) after|Unexpected (identifier|string|end of input)")
 _BUILT_INS = frozenset(["Array", "Iterator", "Map", "Object", "Promise", "Set", "URL", "process"])
 _NAMES_SOMETHING: Patterns = [
     (ErrorKind.MISSING_MODULE, re.compile(r"(?:Cannot find (?:module|package)|Directory import) '(?P<name>[^']+)'")),
@@ -63,4 +63,4 @@ def _refined(error: ParsedError) -> ParsedError:
         name = f"{error.owner}/{error.name}" if error.owner else error.name.rpartition("/node_modules/")[2]
         is_the_program = name.startswith("/") and len(error.frames) == 1
         return replace(error, name=name, owner="", kind=ErrorKind.MISSING_FILE if is_the_program else error.kind)
-    return replace(error, is_slip=bool(_SLIP.search(error.text)))
+    return replace(error, is_typo=bool(_TYPO.search(error.text)))

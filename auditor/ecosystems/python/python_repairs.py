@@ -14,7 +14,7 @@ from auditor.ecosystems.python.python_source import analyze, parse
 _NEAREST = "it is the nearest name that the installed release has"
 _OLD_PRINT = re.compile(r"(\s*print) (?![(>])([^#]*[^#,])")
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
-_LONGEST_STATEMENT = 10
+_MAX_STATEMENT_LINES = 10
 _MAX_EXTRAS = 2
 
 
@@ -93,7 +93,7 @@ def _syntax_repairs(example: Example) -> Iterator[Rewrite]:
     lines = dict(enumerate(example.source.split("\n"), 1))
     prints = {number: f"{old[1]}({old[2]})" for number, line in lines.items() if (old := _OLD_PRINT.fullmatch(line))}
     tries = [Rewrite(prints, "Call `print` as Python 3 does.")]
-    for number in range(max(example.line - 1, 1), min(example.line + _LONGEST_STATEMENT, len(lines) + 1)):
+    for number in range(max(example.line - 1, 1), min(example.line + _MAX_STATEMENT_LINES, len(lines) + 1)):
         code, mark, remark = lines[number].partition("  # ")
         for ending in ")]}:" if code.strip() and number >= example.line else "":
             tries.append(Rewrite({number: code + ending + mark + remark}, f"Add the missing `{ending}`."))

@@ -25,7 +25,7 @@ _SHORT_PROMPT = ">> "
 _OUTPUT = "#=> "
 _CLAUSES = (" ", "\t", "else", "elif", "except", "finally")
 _DEFINES = ("def ", "async def ", "class ", "@")
-_LONGEST_STATEMENT = 200
+_MAX_STATEMENT_LINES = 200
 _SERVERS = frozenset(["app", "application", "server", "uvicorn", "socketio", "api", "web"])
 _STARTS = frozenset(["run", "run_app", "run_server", "run_simple", "serve", "start"])
 _ALWAYS_SERVES = frozenset(["serve_forever", "launch", "listen"])
@@ -147,7 +147,7 @@ def read_session(lines: Sequence[str]) -> Session | None:
 
 def _continuation(statement: list[str], line: str) -> str | None:
     """Returns the line without its prompt, if it belongs to the statement."""
-    if not 0 < len(statement) < _LONGEST_STATEMENT:
+    if not 0 < len(statement) < _MAX_STATEMENT_LINES:
         return None
     if dots := _CONTINUATION.match(line):
         return line[dots.end() :]

@@ -10,7 +10,7 @@ _FRAME = re.compile(r'File "([^"]+)", line (\d+)|^(\S+\.py):(\d+):? (?:in |\w+$)
 _AFTER_FRAMES = re.compile(r"^(?:[A-Za-z_]\w*\.)*(?P<exception>[A-Za-z_]\w*)(?::|$)", re.M)
 _ANYWHERE = re.compile(r"^(?:E {2,})?(?:\w+\.)*(?P<exception>\w+(?:Error|Exception))\b(?::|$)", re.M)
 _PACKAGE_FOLDER = re.compile(r"(?:site|dist)-packages/([\w-]+)")
-_SLIP = re.compile(
+_TYPO = re.compile(
     r"was never closed|(?<!f-string: )unmatched '|does not match opening|expected ':'|unterminated string"
     r"|Missing parentheses|unexpected indent|unindent does not"
 )
@@ -60,7 +60,7 @@ def parse_error(output: str) -> ParsedError | None:
         ErrorKind.EXCEPTION, shortened(lines), exception, frames=frames, package=package, language="python"
     )
     if exception in _BY_EXCEPTION:
-        return replace(error, kind=_BY_EXCEPTION[exception], is_slip=bool(_SLIP.search(error.text)))
+        return replace(error, kind=_BY_EXCEPTION[exception], is_typo=bool(_TYPO.search(error.text)))
     return classified(error, [*_NAMES_SOMETHING, *_OTHERS], error.text)
 
 

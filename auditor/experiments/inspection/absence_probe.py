@@ -77,10 +77,10 @@ class Product:
             usage += output_of(program, *command[1:], "--help")
         flags = sorted(set(FLAG.findall(usage)) - {"--help"})
         # Unless the code spells the flags that do exist, its silence about this one means nothing.
-        is_telling = sum(map(self.spells_flag, flags)) > 0.8 * len(flags)
+        is_conclusive = sum(map(self.spells_flag, flags)) > 0.8 * len(flags)
         is_accepted = any(known.startswith((flag, flag.replace("--no-", "--"))) for known in flags)
         is_its_own = nearest(flag, flags) or (words and not OPEN_ENDED.search(usage))
-        return (" ".join(command), flag, flags) if is_telling and is_its_own and not is_accepted else None
+        return (" ".join(command), flag, flags) if is_conclusive and is_its_own and not is_accepted else None
 
     def absences(self, claims: list[Any]) -> Iterator[tuple[str, tuple[str, str, list[str]]]]:
         """Yields each claim's key with what is missing. Whatever goes wrong in the product leaves a claim unjudged."""

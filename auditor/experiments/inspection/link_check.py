@@ -5,7 +5,7 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from auditor.diagnosis.contradictions.links import followable
+from auditor.diagnosis.contradictions.broken_links import followable
 from auditor.docs import Browser
 from auditor.errors import PageError, RunEndedError
 from auditor.journey.inspection_events import LinkFailed, LlmsTxtRead
@@ -13,7 +13,7 @@ from auditor.journey.log import Journey
 from auditor.page import Link, Page
 from auditor.threads import in_background
 
-MOST_LINKS = 40
+MAX_LINKS = 40
 SECONDS = 15
 _AT_ONCE = 4
 
@@ -40,7 +40,7 @@ def _failures(links: list[Link], page: Page, docs: Browser, deadline: float) -> 
 
     def work() -> None:
         with suppress(IndexError):
-            while len(tried) < MOST_LINKS and time.monotonic() < deadline:
+            while len(tried) < MAX_LINKS and time.monotonic() < deadline:
                 link = waiting.popleft()
                 tried[link] = None
                 try:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from http.client import HTTPException, parse_headers
 from urllib.parse import unquote, urlsplit
 
-_MOST_LINE_BYTES = 2**13
-_MOST_BODY_BYTES = 32 * 2**20
+_MAX_LINE_BYTES = 2**13
+_MAX_BODY_BYTES = 32 * 2**20
 
 
 class Exchange:
@@ -21,15 +21,15 @@ class Exchange:
     def receive(self) -> None:
         """Raises ValueError for anything but a request of a stated and bearable length."""
         with self._connection.makefile("rb") as stream:
-            self.method, target, _ = stream.readline(_MOST_LINE_BYTES).decode("ascii").split()
+            self.method, target, _ = stream.readline(_MAX_LINE_BYTES).decode("ascii").split()
             self.path = unquote(urlsplit(target).path)
             try:
                 self.headers = {name.lower(): value for name, value in parse_headers(stream).items()}
             except HTTPException as error:
                 raise ValueError(error) from None
             length = int(self.headers.get("content-length", 0))
-            if "transfer-encoding" in self.headers or not 0 <= length <= _MOST_BODY_BYTES:
-                raise ValueError(f"a request needs a Content-Length of at most {_MOST_BODY_BYTES:,}")
+            if "transfer-encoding" in self.headers or not 0 <= length <= _MAX_BODY_BYTES:
+                raise ValueError(f"a request needs a Content-Length of at most {_MAX_BODY_BYTES:,}")
             self.body = stream.read(length)
 
     def begin(self, status: int, content_type: str) -> None:

@@ -21,7 +21,7 @@ _RUN_BY_PROVIDER = re.compile(
     r"web_?(search|fetch) | google_?search | url_?context | code_?(execution|interpreter) | file_?search | mcp",
     re.IGNORECASE | re.VERBOSE,
 )
-_LONGEST_REPLY_TOKENS = 32_000
+_MAX_REPLY_TOKENS = 32_000
 """Some agents ask for four times as much, and to reserve that would take a whole default cap."""
 
 
@@ -36,8 +36,8 @@ class Request:
         self.exchange, self.dialect = exchange, dialect
         self.body: Json = _each_text(json.loads(exchange.body), hide)
         self.results = list(dialect.results(self.body))
-        self._asked_for = max(int(dialect.reply_limit(self.body) or _LONGEST_REPLY_TOKENS), 1)
-        self.longest_reply = min(self._asked_for, _LONGEST_REPLY_TOKENS)
+        self._asked_for = max(int(dialect.reply_limit(self.body) or _MAX_REPLY_TOKENS), 1)
+        self.max_reply_tokens = min(self._asked_for, _MAX_REPLY_TOKENS)
         tools = dialect.tools(self.body)
         _require_local(tools, self.body)
         # Agents ask for titles and summaries without offering a tool. A command may never offer one at all.

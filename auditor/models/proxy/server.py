@@ -18,7 +18,7 @@ from auditor.models.proxy.dialect import MALFORMED
 from auditor.models.proxy.exchange import Exchange
 from auditor.models.proxy.request import Request, dialect_of
 from auditor.models.proxy.upstream import Upstream
-from auditor.models.retries import MOST_ATTEMPTS, Retries
+from auditor.models.retries import MAX_ATTEMPTS, Retries
 from auditor.stops import Stop
 from auditor.text import one_line
 
@@ -44,7 +44,7 @@ class ModelProxy:
         self._under_way = 0
         self._changed = threading.Condition()
         self._closed = False
-        self._unmended: list[RequestFailedError] = []
+        self._failures: list[RequestFailedError] = []
         """The steps that have failed since the last sound one."""
         self.conversation = Conversation(journey, runtime.max_steps, witness)
         self.ending: Exception | None = None
@@ -76,9 +76,9 @@ class ModelProxy:
     @property
     def failure(self) -> Exception | None:
         """What ended the journey, if the agent did not: `ending`, or a failed step that no sound one followed."""
-        if not self._unmended:
+        if not self._failures:
             return self.ending
-        failed = self._unmended[-1]
+        failed = self._failures[-1]
         # A cap that was reached while the provider was failing must not cost the docs points.
         if self.ending and not (isinstance(self.ending, LimitReachedError) and failed.cause == "passing"):
             return self.ending
@@ -106,15 +106,15 @@ class ModelProxy:
             with self.conversation.step() if request.is_step else nullcontext():
                 failure = self._retries.call(lambda timeout: self._attempt(request, timeout))
             if request.is_step:
-                self._unmended = [*self._unmended, failure] if failure else []
+                self._failures = [*self._failures, failure] if failure else []
             if failure:
                 self._journey.record(ModelRetried(reason=f"{failure.reason} (left to the agent)", wait_seconds=0))
-                if failure.cause == "passing" and len(self._unmended) >= MOST_ATTEMPTS:  # Some agents never give up.
-                    raise ModelUnavailableError(f"{failure.reason} (tried {MOST_ATTEMPTS} times)")
+                if failure.cause == "passing" and len(self._failures) >= MAX_ATTEMPTS:  # Some agents never give up.
+                    raise ModelUnavailableError(f"{failure.reason} (tried {MAX_ATTEMPTS} times)")
 
     def _attempt(self, request: Request, timeout: float) -> RequestFailedError | None:
         """A failure is raised, and so tried again, only while the agent has been sent nothing. Else it is returned."""
-        with self._meter.reserve(len(request.exchange.body), request.longest_reply) as reservation:
+        with self._meter.reserve(len(request.exchange.body), request.max_reply_tokens) as reservation:
             request.limit_reply(reservation.output_tokens)
             began = time.monotonic()
             try:

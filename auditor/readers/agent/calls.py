@@ -10,7 +10,7 @@ from auditor.scorecard import DefectKind
 
 _PLAIN_KEYS = ("type", "items", "enum", "description")
 """Providers refuse one or another of JSON Schema's further keywords."""
-_MOST_PROBLEMS = 3
+_MAX_PROBLEMS = 3
 
 
 class MalformedCallError(Exception):
@@ -46,7 +46,7 @@ class Arguments(Record):
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
             problems = [f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()]
-            raise MalformedCallError(f"{'; '.join(problems[:_MOST_PROBLEMS])}. {usage}") from None
+            raise MalformedCallError(f"{'; '.join(problems[:_MAX_PROBLEMS])}. {usage}") from None
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:

@@ -13,8 +13,8 @@ _ROOM_ON_SUCCESS = 4000
 _ROOM_ON_FAILURE = 12_000
 _ROOM_FOR_ERRORS = 8000
 """Besides the head and the tail, in characters like the others."""
-_LONGEST_LINE = 2000
-_FEWEST_WORTH_DROPPING = 4
+_MAX_LINE_LENGTH = 2000
+_MIN_LINES_TO_DROP = 4
 """A line or two that look like an installer's may be the very output that the docs promise."""
 _LINES_BEFORE_ERROR, _LINES_AFTER_ERROR = 2, 3
 
@@ -72,7 +72,7 @@ def _as_left_on_screen(line: str) -> str:
 
 def _without_progress(lines: list[str], failed: bool) -> list[str]:
     progress = {number for number, line in enumerate(lines) if _is_progress(line)}
-    if len(progress) < _FEWEST_WORTH_DROPPING:
+    if len(progress) < _MIN_LINES_TO_DROP:
         return lines
     if failed:  # The package that an installer was last working on is the one that its error is about.
         collecting = [number for number in progress if lines[number].startswith("Collecting")]
@@ -82,21 +82,21 @@ def _without_progress(lines: list[str], failed: bool) -> list[str]:
 
 
 def _is_progress(line: str) -> bool:
-    return len(line) <= _LONGEST_LINE and bool(_PROGRESS.match(line)) and not _TROUBLE_IN_PROGRESS.search(line)
+    return len(line) <= _MAX_LINE_LENGTH and bool(_PROGRESS.match(line)) and not _TROUBLE_IN_PROGRESS.search(line)
 
 
 def _without_repeats(lines: list[str]) -> list[str]:
     kept = []
     for line, run in itertools.groupby(lines):
         times = len(list(run))
-        kept += [line] * times if times < _FEWEST_WORTH_DROPPING else [line, f"[that line {times:,} times in all]"]
+        kept += [line] * times if times < _MIN_LINES_TO_DROP else [line, f"[that line {times:,} times in all]"]
     return kept
 
 
 def _clipped(line: str) -> str:
-    if len(line) <= _LONGEST_LINE:
+    if len(line) <= _MAX_LINE_LENGTH:
         return line
-    third = _LONGEST_LINE // 3
+    third = _MAX_LINE_LENGTH // 3
     middle = line[third:-third]
     trouble = _TROUBLE.search(middle)
     excerpt = f" {middle[max(trouble.start() - 50, 0) :][:third]} […]" if trouble else ""

@@ -1,5 +1,7 @@
 """smolagents' `ToolCallingAgent`, with calls run in order, a history that only grows, and failures that end the run."""
 
+import json
+import re
 from collections.abc import Generator
 from typing import Any
 
@@ -14,7 +16,6 @@ from auditor.models.inference import InferenceModel
 from auditor.models.meter import LimitReachedError
 from auditor.models.reply import Call, Message, Reply
 from auditor.readers.agent.calls import Arguments, FinalAnswer, ReportFinding
-from auditor.readers.agent.repetition import Repetition
 from auditor.readers.agent.toolbox import Toolbox, record_call
 from auditor.readers.docs_tools import Outcome
 from auditor.stops import Stop
@@ -22,8 +23,9 @@ from auditor.text import count
 
 _REPEATS_TO_WARN, _REPEATS_TO_STOP = 3, 4
 _STEPS_LEFT_TO_WARN = 3
-_MOST_CALLS = 12
+_MAX_CALLS = 12
 """In one reply. Without a limit, `max_steps` would bound nothing."""
+_MAX_CYCLE_TURNS = 3
 
 
 class _Tool(BaseTool):
@@ -88,8 +90,8 @@ class QuickstartAgent(ToolCallingAgent):
     def _carry_out(self, call: Call, reply: Reply, earlier: list[Outcome]) -> Outcome:
         if call.tool not in self.tools:
             return Outcome(False, f"There is no tool {call.tool[:60]}. The tools are {', '.join(self.tools)}.")
-        if len(earlier) >= _MOST_CALLS:
-            return Outcome(False, f"Not run: a reply may hold {_MOST_CALLS} calls.")
+        if len(earlier) >= _MAX_CALLS:
+            return Outcome(False, f"Not run: a reply may hold {_MAX_CALLS} calls.")
         if call.tool == FinalAnswer.tool and not self._may_finish(reply, earlier):
             return Outcome(False, "Not accepted yet. Read the other calls' results, then call final_answer alone.")
         outcome: Outcome = self.tools[call.tool](call.arguments)
@@ -113,3 +115,22 @@ class QuickstartAgent(ToolCallingAgent):
             f"[{count(left, 'step')} left. Report any findings now.]": 0 < left <= _STEPS_LEFT_TO_WARN,
         }
         return [note for note, applies in notes.items() if applies]
+
+
+class Repetition:
+    def __init__(self) -> None:
+        self._turns: list[str] = []
+
+    def add(self, calls: tuple[Call, ...], results: list[str]) -> int:
+        """How many times running the latest turn, or cycle of turns, has had the same calls and the same results."""
+        asked = [(call.tool, call.arguments) for call in calls]
+        # Times, ports and process ids differ when nothing else does.
+        answered = [re.sub(r"\d+", "0", result) for result in results]
+        self._turns.append(json.dumps([asked, answered], sort_keys=True))
+        return max(self._times_repeated(length) for length in range(1, _MAX_CYCLE_TURNS + 1))
+
+    def _times_repeated(self, length: int) -> int:
+        cycle, times = self._turns[-length:], 1
+        while self._turns[-length * (times + 1) : -length * times] == cycle:
+            times += 1
+        return times

@@ -4,10 +4,10 @@ import re
 
 from auditor.config import Audit, Runtime
 from auditor.config.tables import Persona
-from auditor.sandbox.protocol import REPOSITORY, SandboxFacts
+from auditor.sandbox.contract import REPOSITORY, SandboxFacts
 from auditor.text import one_line
 
-_LONGEST_SETTING = 300
+_MAX_SETTING_LENGTH = 300
 _INSTALLER_SETTING = re.compile(r"(?:pip|uv|npm_config|yarn)_", re.IGNORECASE)
 _WRITES_A_FILE = re.compile(r"(?:^|\s)>|<<")
 
@@ -87,14 +87,14 @@ def _sandbox(audit: Audit, facts: SandboxFacts, cwd: str) -> list[str]:
 def _set_up(runtime: Runtime) -> list[str]:
     """What the reader can use of the set-up. Scripts, written files and installers' settings would only distract."""
     settings = [
-        one_line(f"{name}={value}", _LONGEST_SETTING)
+        one_line(f"{name}={value}", _MAX_SETTING_LENGTH)
         for name, value in runtime.env.items()
         if not _INSTALLER_SETTING.match(name)
     ]
     commands = [
         f"`{command}`"
         for command in map(str.strip, runtime.setup_commands)
-        if len(command) <= _LONGEST_SETTING and "\n" not in command and not _WRITES_A_FILE.search(command)
+        if len(command) <= _MAX_SETTING_LENGTH and "\n" not in command and not _WRITES_A_FILE.search(command)
     ]
     lists = {"Variables set": settings, "Already run, and no part of the docs": commands}
     return [f"{title}: {', '.join(items)}." for title, items in lists.items() if items]

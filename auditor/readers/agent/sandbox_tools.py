@@ -15,12 +15,12 @@ from auditor.stops import Stop
 from auditor.text import count
 from auditor.workspace import Workspace
 
-_MOST_ENTRIES = 150
-_LARGEST_FILE_BYTES = 2**20
+_MAX_ENTRIES = 150
+_MAX_FILE_BYTES = 2**20
 _SHOWN_FILE_CHARACTERS = 12_000
 _START_UP_SECONDS = 2
 _READ_IN_PIECES = "Use run_command with sed or grep to see more."
-_MOST_HOSTS = 5
+_MAX_HOSTS = 5
 _PIPE = re.compile(r"\s\|[\s&|]")
 _SEQUENCE = re.compile(r"[;\n|]")
 _ERROR = re.compile(r"error|traceback|not found|no such", re.IGNORECASE)
@@ -45,16 +45,16 @@ class SandboxTools:
 
     def list_files(self, call: ListFiles) -> Outcome:
         folder = self._workspace.resolve(call.path.replace("\0", ""))
-        listing = self._workspace.look(_LISTING.format(folder=shlex.quote(folder), most=_MOST_ENTRIES + 1))
+        listing = self._workspace.look(_LISTING.format(folder=shlex.quote(folder), most=_MAX_ENTRIES + 1))
         if listing is None:
             return Outcome(False, f"{folder} is not a folder that can be read.")
         entries = listing.splitlines()  # The top level comes first, so that it is never what is left out.
-        more = ["[More are left out.]"] if len(entries) > _MOST_ENTRIES else []
-        return Outcome(True, "\n".join([f"{folder}:", *(sorted(entries[:_MOST_ENTRIES]) or ["(empty)"]), *more]))
+        more = ["[More are left out.]"] if len(entries) > _MAX_ENTRIES else []
+        return Outcome(True, "\n".join([f"{folder}:", *(sorted(entries[:_MAX_ENTRIES]) or ["(empty)"]), *more]))
 
     def read_file(self, call: ReadFile) -> Outcome:
         try:
-            text = self._workspace.read(call.path, limit=_LARGEST_FILE_BYTES)
+            text = self._workspace.read(call.path, limit=_MAX_FILE_BYTES)
         except FileError as error:
             if error.problem not in ("too_large", "outside"):
                 raise
@@ -149,7 +149,7 @@ def _network_notes(ran: CommandRan) -> list[str]:
     for connection in ran.connections:
         if connection.outcome == "refused" or connection.host not in reached:
             hosts[connection.outcome][connection.host] = None
-    refused, failed = (", ".join(list(names)[:_MOST_HOSTS]) for names in hosts.values())
+    refused, failed = (", ".join(list(names)[:_MAX_HOSTS]) for names in hosts.values())
     notes = {
         f"[The sandbox blocked {refused}. If the step needed that, it is no finding; if not, ignore this.]": refused,
         f"[No answer from {failed}, though the sandbox allows it.]": failed,

@@ -15,10 +15,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from auditor.errors import ReaderUnavailableError
-from auditor.models.waiting import finish_within
+from auditor.sandbox.contract import Backend, CommandResult, Sandbox, SandboxSpec
 from auditor.sandbox.package_settings import cache_folder
-from auditor.sandbox.protocol import Backend, CommandResult, Sandbox, SandboxSpec
 from auditor.text import one_line
+from auditor.threads import finish_within
 
 FOLDER = "/workspace/.sandbox/agent"
 """Outside the repository and off the PATH."""

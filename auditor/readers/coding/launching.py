@@ -11,7 +11,7 @@ from auditor.errors import FileError, SetupError
 from auditor.models.proxy import PLACEHOLDER_KEY
 from auditor.readers.coding.description import HOME, Agent, Setting, standard_servers
 from auditor.readers.coding.services import Services
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
 from auditor.workspace import Workspace
 
 START = f"bash {HOME}/start"

@@ -14,7 +14,7 @@ from auditor.readers.coding.description import Agent
 from auditor.readers.coding.docs_server import DocsServer, pipe_to
 from auditor.readers.coding.transcript import Transcript
 from auditor.readers.docs_tools import DocsTools
-from auditor.sandbox.protocol import Tunnelled
+from auditor.sandbox.contract import Tunnelled
 from auditor.workspace import Workspace
 
 

@@ -16,8 +16,8 @@ from auditor.readers.coding.activities import Activity, Began, Complained, Ran, 
 from auditor.readers.coding.description import Agent
 from auditor.workspace import Workspace
 
-_MOST_EVENT_BYTES = 16 * 2**20
-_LARGEST_FILE_BYTES = 2**20
+_MAX_EVENT_BYTES = 16 * 2**20
+_MAX_FILE_BYTES = 2**20
 _KEPT_CHARACTERS = 2**17
 _SETTLING_SECONDS = 0.1
 _LAST_EVENT_SECONDS = 5
@@ -37,7 +37,7 @@ class Transcript:
     def serve(self, connection: socket.socket) -> None:
         try:
             with connection.makefile("rb") as stream:
-                while line := stream.readline(_MOST_EVENT_BYTES):
+                while line := stream.readline(_MAX_EVENT_BYTES):
                     self._read(line)
         except OSError:
             pass  # The agent was stopped.
@@ -100,7 +100,7 @@ class Transcript:
         began = self._began.pop(ran.command, self._last_event)
         if ran.output_file:
             with suppress(FileError):
-                ran = ran._replace(output=self._workspace.read(ran.output_file, limit=_LARGEST_FILE_BYTES))
+                ran = ran._replace(output=self._workspace.read(ran.output_file, limit=_MAX_FILE_BYTES))
         output = self._journey.redactor.scrub(ran.output)  # Before it is cut, since half a key has no known shape.
         if (dropped := len(output) - 2 * _KEPT_CHARACTERS) > 0:
             output = f"{output[:_KEPT_CHARACTERS]}\n[{dropped:,} characters left out]\n{output[-_KEPT_CHARACTERS:]}"
@@ -122,5 +122,5 @@ class Transcript:
 
     def _record_file(self, path: str, text: str | None) -> None:
         with suppress(FileError):  # It has been moved since, or is too large to be an example.
-            text = self._workspace.read(path, limit=_LARGEST_FILE_BYTES) if text is None else text
+            text = self._workspace.read(path, limit=_MAX_FILE_BYTES) if text is None else text
             self._journey.record(FileWritten(sandbox=self._workspace.name, actor="reader", path=path, text=text))

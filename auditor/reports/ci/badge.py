@@ -3,7 +3,7 @@
 import json
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.suite.suite_wording import shortfall, shown_score, verdict, worst_cell
+from auditor.reports.suite.suite_wording import gate_failures, shown_score, verdict, worst_cell
 from auditor.reports.wording import VERDICTS, Tone
 from auditor.summary import Summary
 
@@ -44,7 +44,7 @@ def _message(summary: Summary) -> str:
     if not worst or summary.verdict == "not_verified":
         return VERDICTS[summary.verdict]
     score = [] if (number := shown_score(worst)) is None else [f"{number}/100"]
-    return ", ".join([VERDICTS[summary.verdict], *score, *shortfall(worst)])
+    return ", ".join([VERDICTS[summary.verdict], *score, *gate_failures(worst)])
 
 
 def _colour(summary: Summary) -> str:

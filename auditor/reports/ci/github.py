@@ -4,8 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.ci.messages import account_of
-from auditor.reports.suite.suite_wording import cell_headline, shown_score, steps_of, verdict, why_untested, worst_cell
+from auditor.reports.suite.suite_wording import (
+    account_of,
+    cell_headline,
+    shown_score,
+    steps_of,
+    verdict,
+    why_untested,
+    worst_cell,
+)
 from auditor.reports.wording import count_steps, kind_name, standing
 from auditor.scorecard import Finding, StepResult
 from auditor.summary import Summary

@@ -3,8 +3,14 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from auditor.exit_codes import ExitCode
-from auditor.reports.ci.messages import account_of
-from auditor.reports.suite.suite_wording import cell_headline, cell_lines, shown_cells, verdict, why_untested
+from auditor.reports.suite.suite_wording import (
+    account_of,
+    cell_headline,
+    cell_lines,
+    shown_cells,
+    verdict,
+    why_untested,
+)
 from auditor.reports.wording import kind_name
 from auditor.summary import Cell, Summary
 from auditor.text import one_line, printable

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from auditor.diagnosis.journey_facts import pages_read, start_of
 from auditor.journey.event import Event, every
 from auditor.journey.experiment_events import PatchVerified
-from auditor.reports.html.annotation import MOST_FINDINGS, annotate
-from auditor.reports.html.rewrites import rewrites_of
-from auditor.reports.html.timeline import chapters_of
+from auditor.reports.html.annotation import MAX_FINDINGS, annotate
+from auditor.reports.html.timeline import chapters_of, rewrites_of
 from auditor.reports.html.views import Views
 from auditor.scorecard import Scorecard
 
@@ -20,7 +19,7 @@ def render_html(card: Scorecard, events: Sequence[Event], *, suite_link: str = "
 
 def run_context(card: Scorecard, events: Sequence[Event]) -> dict[str, object]:
     """What the view `run.html` is rendered with."""
-    findings = card.findings[:MOST_FINDINGS]
+    findings = card.findings[:MAX_FINDINGS]
     chapters = chapters_of(events, cited={event for finding in findings for event in finding.events})
     pages = annotate(pages_read(events), card.steps, findings)
     return {

@@ -14,9 +14,9 @@ from auditor.page import Block, Code, Comment, Heading, Page
 from auditor.scorecard import Finding, StepResult
 from auditor.text import one_line
 
-MOST_FINDINGS = 100
-MOST_ROWS = 1500
-_LONGEST_ROW = 1000
+MAX_FINDINGS = 100
+MAX_ROWS = 1500
+_MAX_ROW_LENGTH = 1000
 _ROWS_AROUND_A_FINDING = 5
 _COMPARED_CHARACTERS = 100
 _PROMPT = re.compile(r"^(?:[$%>]|>>>|\.\.\.) +")
@@ -62,13 +62,13 @@ def annotate(read: Sequence[Page], steps: Sequence[StepResult], findings: Sequen
     for number, finding in enumerate(findings, 1):
         places.attach(number, finding)
     marked = pages[:1] + [(page, rows) for page, rows in pages[1:] if any(r.part_of or r.findings for r in rows)]
-    return [_within(MOST_ROWS // len(marked), page, rows) for page, rows in marked if rows]
+    return [_within(MAX_ROWS // len(marked), page, rows) for page, rows in marked if rows]
 
 
 def _rows_of(page: Page) -> Iterator[Row]:
     for block in page.blocks:
         if isinstance(block, Heading):
-            yield Row("heading", page.url, block.line, block.text[:_LONGEST_ROW], opens_block=True)
+            yield Row("heading", page.url, block.line, block.text[:_MAX_ROW_LENGTH], opens_block=True)
         elif not isinstance(block, Comment):
             if label := _label(block, page):
                 yield Row("label", page.url, block.line, label, opens_block=True)
@@ -84,7 +84,7 @@ def _label(block: Block, page: Page) -> str:
 
 def _lines_of(block: Block, page: Page, *, opens_block: bool) -> Iterator[Row]:
     for index, whole in enumerate(block.text.split("\n") if block.text else []):
-        text = whole if len(whole) <= _LONGEST_ROW else f"{whole[:_LONGEST_ROW]}…"
+        text = whole if len(whole) <= _MAX_ROW_LENGTH else f"{whole[:_MAX_ROW_LENGTH]}…"
         opens = opens_block and index == 0
         if isinstance(block, Code):
             yield Row("code", block.source, block.lines[min(index, len(block.lines) - 1)], text, opens)

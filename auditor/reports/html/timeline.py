@@ -5,12 +5,13 @@ A command is never green, since it can exit with 0 after a crash or the wrong ou
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import unified_diff
 from itertools import filterfalse
 from typing import NamedTuple
 
-from auditor.diagnosis.journey_facts import unfinished_commands
+from auditor.diagnosis.journey_facts import pages_read, unfinished_commands
 from auditor.journey.agent_events import Answered, FindingReported, ModelCalled, ToolCalled
-from auditor.journey.event import PRECHECK, READER, Event, SandboxEvent
+from auditor.journey.event import PRECHECK, READER, Event, SandboxEvent, every
 from auditor.journey.experiment_events import FixTried
 from auditor.journey.run_events import (
     Actor,
@@ -22,18 +23,21 @@ from auditor.journey.run_events import (
     RunEnded,
     SandboxOpened,
 )
+from auditor.page import Code
 from auditor.reports.narration import Echoes, Narrator, describe_call, first_line, hidden_error
 from auditor.reports.wording import Tone, dollars
-from auditor.sandbox.protocol import REPOSITORY
+from auditor.sandbox.contract import REPOSITORY
+from auditor.scorecard import Trace
 from auditor.stops import POLICIES
 from auditor.text import one_line
 
-MOST_ENTRIES = 400
+MAX_ENTRIES = 400
 _MAX_CAPTION = 160
 _DEEDS = (CommandRan, FileWritten, FindingReported, Answered)
+_MAX_LINES = 1000
 
 
-class Telling(NamedTuple):
+class Description(NamedTuple):
     label: str
     title: str
     body: str = ""
@@ -55,7 +59,7 @@ class Telling(NamedTuple):
 class Entry:
     id: int
     at: float
-    told: Telling
+    told: Description
     left_out_before: int = 0
 
 
@@ -86,8 +90,8 @@ def _bounded(chapters: list[Chapter], cited: Collection[int]) -> list[Chapter]:
     ids = [entry.id for chapter in chapters for entry in chapter.entries]
     ends = [chapter.entries[-1].id for chapter in chapters if chapter.entries]
     own = [entry.id for entry in chapters[0].entries]
-    wanted = dict.fromkeys([*(id_ for id_ in ids if id_ in cited), *own[-MOST_ENTRIES // 4 :], *ends, *ids])
-    kept = set(list(wanted)[:MOST_ENTRIES])
+    wanted = dict.fromkeys([*(id_ for id_ in ids if id_ in cited), *own[-MAX_ENTRIES // 4 :], *ends, *ids])
+    kept = set(list(wanted)[:MAX_ENTRIES])
     for chapter in chapters:
         entries, chapter.entries, left_out = chapter.entries, [], 0
         for entry in entries:
@@ -97,20 +101,20 @@ def _bounded(chapters: list[Chapter], cited: Collection[int]) -> list[Chapter]:
     return [chapter for chapter in chapters if chapter.entries]
 
 
-def _in_the_sandbox(event: Event, unfinished: Collection[int]) -> Telling | None:
+def _in_the_sandbox(event: Event, unfinished: Collection[int]) -> Description | None:
     match event:
         case CommandStarted() if event.id in unfinished:
-            return Telling(_label(event.actor), event.command, note="did not finish", tone="warning", is_code=True)
+            return Description(_label(event.actor), event.command, note="did not finish", tone="warning", is_code=True)
         case CommandRan():
-            return Telling(_label(event.actor), event.command, event.output, *_ending(event), is_code=True)
+            return Description(_label(event.actor), event.command, event.output, *_ending(event), is_code=True)
         case FileWritten():
-            return Telling("write", event.path.removeprefix(f"{REPOSITORY}/"), event.text, "saved", is_code=True)
+            return Description("write", event.path.removeprefix(f"{REPOSITORY}/"), event.text, "saved", is_code=True)
         case CheckRan():
             return _check(event)
         case FixTried(problem=""):
-            return Telling("fix", event.summary, note="the step passed", tone="good")
+            return Description("fix", event.summary, note="the step passed", tone="good")
         case FixTried():
-            return Telling("fix", event.summary, f"With it, {event.problem}", "not enough", "warning")
+            return Description("fix", event.summary, f"With it, {event.problem}", "not enough", "warning")
     return None
 
 
@@ -131,37 +135,56 @@ def _ending(ran: CommandRan) -> tuple[str, Tone]:
     return "still running" if ran.background else "stopped", "neutral"
 
 
-def _check(ran: CheckRan) -> Telling:
+def _check(ran: CheckRan) -> Description:
     title, body = f"Check {ran.index + 1}", "" if ran.passed else ran.output
     tone: Tone
     if ran.sandbox == PRECHECK:
         note, tone = ("passes already", "warning") if ran.passed else ("fails, as it should", "neutral")
     else:
         note, tone = ("passed", "good") if ran.passed else ("failed", "bad")
-    return Telling("result", title, body, note, tone)
+    return Description("result", title, body, note, tone)
 
 
-def _from_the_model(event: Event) -> Telling | None:
+def _from_the_model(event: Event) -> Description | None:
     match event:
         case ModelCalled():
             title = event.text.strip() or f"Called {', '.join(event.tools) or 'no tool'}"
             cost = "" if event.usd is None else dollars(event.usd)
-            return Telling(f"turn {event.step}" if event.step else "probe", title, note=cost)
+            return Description(f"turn {event.step}" if event.step else "probe", title, note=cost)
         case ToolCalled(ok=True):
-            return Telling("tool", describe_call(event), event.result, is_code=True)
+            return Description("tool", describe_call(event), event.result, is_code=True)
         case ToolCalled():
-            return Telling("tool", describe_call(event), event.result, "failed", "warning", is_code=True)
+            return Description("tool", describe_call(event), event.result, "failed", "warning", is_code=True)
         case FindingReported():
-            return Telling("opinion", event.summary, f"{event.quote}\n\n{event.suggestion}", tone="warning")
+            return Description("opinion", event.summary, f"{event.quote}\n\n{event.suggestion}", tone="warning")
         case Answered():
-            return Telling("answer", event.answer)
+            return Description("answer", event.answer)
     return None
 
 
-def _of_the_run(event: Event, narrator: Narrator) -> Telling | None:
+def _of_the_run(event: Event, narrator: Narrator) -> Description | None:
     if isinstance(event, RunEnded):
-        return Telling("end", POLICIES[event.stop].meaning, event.detail)
+        return Description("end", POLICIES[event.stop].meaning, event.detail)
     # A command is told once, when it has run.
     if isinstance(event, CommandStarted) or not (line := narrator.tell(event)):
         return None
-    return Telling("", line, tone="warning" if isinstance(event, PageFailed) else "neutral")
+    return Description("", line, tone="warning" if isinstance(event, PageFailed) else "neutral")
+
+
+def rewrites_of(traces: Sequence[Trace], events: Sequence[Event]) -> dict[int, str]:
+    """For each event that rewrote a block of the docs, a diff from that block."""
+    texts = {ran.id: ran.command for ran in every(CommandRan, events)}
+    texts |= {written.id: written.text for written in every(FileWritten, events)}
+    blocks = [block for page in pages_read(events) for block in page.blocks if isinstance(block, Code)]
+    diffs = {}
+    for trace in traces:
+        if trace.origin == "docs_changed" and trace.event in texts:
+            sources = (block for block in blocks if block.source == trace.page and trace.line in block.lines)
+            if block := next(sources, None):
+                diffs[trace.event] = _diff(block.text, texts[trace.event])
+    return diffs
+
+
+def _diff(old: str, new: str) -> str:
+    lines = unified_diff(old.splitlines()[:_MAX_LINES], new.splitlines()[:_MAX_LINES], lineterm="", n=1)
+    return "\n".join("…" if line.startswith("@@") else line for line in list(lines)[3:])

@@ -12,8 +12,8 @@ from auditor.excerpts import excerpt
 from auditor.reports import wording
 from auditor.text import count, one_line, printable
 
-LONGEST_TEXT = 4000
-_LONGEST_SOURCE = 20_000
+MAX_TEXT_LENGTH = 4000
+_MAX_SOURCE_LENGTH = 20_000
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -43,15 +43,15 @@ class Views:
 
 def _fit_to_show(value: object) -> object:
     is_plain = isinstance(value, str) and not isinstance(value, Markup)
-    return printable(excerpt(str(value), LONGEST_TEXT)) if is_plain else value
+    return printable(excerpt(str(value), MAX_TEXT_LENGTH)) if is_plain else value
 
 
 def _source(text: str) -> Markup:
     """A command or a file, which is given more room than output."""
-    return escape(printable(excerpt(text, _LONGEST_SOURCE)))
+    return escape(printable(excerpt(text, _MAX_SOURCE_LENGTH)))
 
 
 def _sentence(words: str) -> Markup:
     """Backticks mark code. Nothing else in it is markup."""
-    pieces = wording.spans(excerpt(words, LONGEST_TEXT))
+    pieces = wording.spans(excerpt(words, MAX_TEXT_LENGTH))
     return Markup().join(Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in pieces)

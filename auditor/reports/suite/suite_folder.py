@@ -31,10 +31,10 @@ def set_aside_earlier(folder: Path, *, for_suite: bool = False) -> None:
         _move(folder, _ARTIFACTS, _free_shelf(folder, _earlier_suite_id(folder)))
     if for_suite:
         _refuse_strangers(folder, [RUNS])
-    shelves = set(folder.glob(f"{PREVIOUS}/*"))
+    archives = set(folder.glob(f"{PREVIOUS}/*"))
     set_aside_earlier_run(folder)
-    for shelf in set(folder.glob(f"{PREVIOUS}/*")) - shelves:
-        _move(folder, CI_FILES, shelf)
+    for archive in set(folder.glob(f"{PREVIOUS}/*")) - archives:
+        _move(folder, CI_FILES, archive)
     _refuse_strangers(folder, CI_FILES)
 
 
@@ -73,15 +73,15 @@ def _earlier_suite_id(folder: Path) -> str:
 
 
 def _free_shelf(folder: Path, name: str) -> Path:
-    shelves = (folder / PREVIOUS / (f"{name}-{copy}" if copy else name) for copy in itertools.count())
-    return next(shelf for shelf in shelves if not shelf.exists())
+    archives = (folder / PREVIOUS / (f"{name}-{copy}" if copy else name) for copy in itertools.count())
+    return next(archive for archive in archives if not archive.exists())
 
 
-def _move(folder: Path, names: Iterable[str], shelf: Path) -> None:
-    shelf.mkdir(parents=True, exist_ok=True)
+def _move(folder: Path, names: Iterable[str], archive: Path) -> None:
+    archive.mkdir(parents=True, exist_ok=True)
     for name in names:
         if (folder / name).exists():
-            (folder / name).rename(shelf / name)
+            (folder / name).rename(archive / name)
 
 
 def _refuse_strangers(folder: Path, names: Iterable[str]) -> None:

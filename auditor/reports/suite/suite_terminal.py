@@ -10,7 +10,7 @@ from rich.text import Text
 
 from auditor.reports.folder import HTML_REPORT
 from auditor.reports.suite import suite_wording as wording
-from auditor.reports.terminal import STYLES, sentence
+from auditor.reports.terminal_report import STYLES, sentence
 from auditor.reports.wording import standing
 from auditor.summary import Cell, Summary
 from auditor.text import one_line, printable

@@ -12,18 +12,19 @@ from auditor.reports.wording import (
     kind_name,
     readiness,
     standing,
+    suggestion_label,
     tally,
     verdict_tone,
 )
 from auditor.scorecard import StepResult
 from auditor.summary import Cell, FindingTally, RunEntry, Spread, Summary
-from auditor.text import count, one_line
+from auditor.text import count, one_line, printable
 
 RANGES = "The percentages are where the true pass rate lies, with 95% confidence. A score is a median, with its range."
 _SIGNIFICANT = 0.05
 _SHOWN_K = (1, 3, 5, 10)
 _GRAVEST_FIRST = (ExitCode.INCOMPLETE, ExitCode.DEFECT, ExitCode.INVALID, ExitCode.OK)
-_LONGEST_STEP = 60
+_MAX_STEP_LENGTH = 60
 
 
 class Panel(NamedTuple):
@@ -84,7 +85,7 @@ def cell_headline(cell: Cell) -> str:
     return VERDICTS[cell.verdict] + _counts_and_score(cell)
 
 
-def shortfall(cell: Cell) -> list[str]:
+def gate_failures(cell: Cell) -> list[str]:
     """What shut the gate on a cell that passed, in a few words. Empty for any other."""
     if cell.verdict != "passed" or cell.exit_code is ExitCode.OK:
         return []
@@ -127,7 +128,10 @@ def cell_lines(cell: Cell) -> list[str]:
     lines = (
         []
         if cell.no_docs
-        else [", ".join([VERDICTS[cell.verdict], *shortfall(cell)]), tally(steps_of(cell)) if cell.steps else ""]
+        else [
+            ", ".join([VERDICTS[cell.verdict], *gate_failures(cell)]),
+            tally(steps_of(cell)) if cell.steps else "",
+        ]
     )
     if cell.pass_rate:
         lines.append(f"{cell.passed}/{cell.valid} completed ({cell.pass_rate.low:.0%}–{cell.pass_rate.high:.0%})")
@@ -182,7 +186,7 @@ def untested_table(summary: Summary) -> Table:
     cells: dict[tuple[bool, str, str, str], list[Cell]] = defaultdict(list)
     for cell in summary.cells:
         for step in (each.step for each in cell.untested_steps if cell.gates):
-            cells[step.main_path, step.place, one_line(step.text, _LONGEST_STEP), why_untested(step)].append(cell)
+            cells[step.main_path, step.place, one_line(step.text, _MAX_STEP_LENGTH), why_untested(step)].append(cell)
     rows = [
         [*row, its[0].title if len(its) == 1 else count(len(its), "cell")]
         for (_, *row), its in sorted(cells.items(), key=lambda item: not item[0][0])
@@ -274,3 +278,15 @@ def _spread(spread: Spread | None, form: str) -> str:
         return "unknown"
     median, low, high = (format(value, form) for value in (spread.median, spread.low, spread.high))
     return median if low == high else f"{median} ({low}–{high})"
+
+
+def account_of(tally: FindingTally, cell: Cell) -> str:
+    finding = tally.finding
+    parts = {
+        "The docs say": finding.quote,
+        "What happened": finding.error,
+        suggestion_label(finding): finding.suggestion,
+    }
+    place = f", at {finding.place}" if finding.place else ""
+    lines = [finding.summary, *(f"{label}: {words}" for label, words in parts.items() if words)]
+    return printable("\n".join([*lines, f"{finding_title(tally, cell)}{place}."]))

@@ -27,7 +27,7 @@ sys.exit(main())
 _GIT_SETTINGS = "[user]\nname = Reader\nemail = reader@localhost\n[init]\ndefaultBranch = main\n"
 
 
-def furnish(certificates: bytes) -> dict[str, str]:
+def set_up_home(certificates: bytes) -> dict[str, str]:
     """Returns the variables that every command starts with."""
     for folder in (Path("/workspace/repo"), HOME / ".local/bin", OWN / "node/bin", OWN / "node/lib"):
         folder.mkdir(parents=True, exist_ok=True)

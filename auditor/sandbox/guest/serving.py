@@ -20,8 +20,8 @@ from auditor.sandbox.guest.processes import adopt_orphans, all_pids, all_process
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2
-_LONGEST_ANSWER = 16 * 2**20
-_MOST_REDIRECTS = 5
+_MAX_ANSWER_LENGTH = 16 * 2**20
+_MAX_REDIRECTS = 5
 _QUOTED = 500
 _LISTENING = "0A"
 
@@ -132,7 +132,7 @@ def _fault_in(status: int, body: str, url: str, text: str) -> str:
 def _get(url: str, seconds: float) -> tuple[int, str]:
     """Redirects are followed on this server only."""
     home = urlsplit(url)
-    for _ in range(_MOST_REDIRECTS):
+    for _ in range(_MAX_REDIRECTS):
         parts = urlsplit(url)
         connection = http.client.HTTPConnection(home.netloc, timeout=seconds)
         path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
@@ -142,7 +142,7 @@ def _get(url: str, seconds: float) -> tuple[int, str]:
         url = urljoin(url, location or "")
         if not location or urlsplit(url).netloc != home.netloc:
             break
-    return answer.status, " ".join(answer.read(_LONGEST_ANSWER).decode(errors="replace").split())
+    return answer.status, " ".join(answer.read(_MAX_ANSWER_LENGTH).decode(errors="replace").split())
 
 
 def _port_of(url: str) -> int:

@@ -26,7 +26,7 @@ from auditor.sandbox.guest.checkpoints import Checkpoints
 from auditor.sandbox.guest.commands import Shells, in_background
 from auditor.sandbox.guest.processes import descendants, kill_tree, seal
 from auditor.sandbox.guest.watch import Watch
-from auditor.sandbox.guest.wire import CHUNK_BYTES, MOST_TUNNELS, Tunnel, pack, unpack
+from auditor.sandbox.guest.wire import CHUNK_BYTES, MAX_TUNNELS, Tunnel, pack, unpack
 
 GATE_PORT = 29_128
 """Below the ephemeral ports, and none that a tutorial picks."""
@@ -39,9 +39,9 @@ class Supervisor:
     def __init__(self, setup: dict[str, Any], certificates: bytes) -> None:
         self._sending = threading.Lock()
         self._tunnels: dict[int, Tunnel] = {}
-        self._free_tunnels = threading.Semaphore(MOST_TUNNELS)
+        self._free_tunnels = threading.Semaphore(MAX_TUNNELS)
         self._tunnel_numbers = itertools.count(1)
-        self._env = {**home.furnish(certificates), **({} if setup["hosted"] else _proxy_variables())}
+        self._env = {**home.set_up_home(certificates), **({} if setup["hosted"] else _proxy_variables())}
         if not self._env["SHELL"]:
             sys.exit("bash is not installed")
         watch = Watch(memory_bytes=setup["memory_bytes"], processes=setup["processes"])
@@ -159,7 +159,7 @@ def main() -> None:
     if os.getpid() != 1 and not setup["hosted"]:  # The watch may signal every process that it can see.
         sys.exit("the supervisor must be the first process of its own namespace")
     if setup["user"]:
-        _confine(setup["user"], setup["most_tasks"], setup["cpus"])
+        _confine(setup["user"], setup["max_tasks"], setup["cpus"])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     seal()
     os.umask(0o022)
@@ -168,13 +168,13 @@ def main() -> None:
     _exit_after(Supervisor(setup, certificates).serve)
 
 
-def _confine(user: int, most_tasks: int, cpus: int) -> None:
+def _confine(user: int, max_tasks: int, cpus: int) -> None:
     if os.getuid() == 0:
         os.setgroups([])
         os.setgid(user)
         os.setuid(user)
     with suppress(ValueError):  # The host's own limit is lower still.
-        resource.setrlimit(resource.RLIMIT_NPROC, (most_tasks, most_tasks))
+        resource.setrlimit(resource.RLIMIT_NPROC, (max_tasks, max_tasks))
     # Sandboxes choose their processors by chance, so that parallel runs spread over a large machine.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0), key=lambda _: os.urandom(4))[:cpus])
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-MOST_TUNNELS = 128
+MAX_TUNNELS = 128
 CHUNK_BYTES = 2**17
 PIECE_BYTES = 2**20
 """Of the line to a hosted machine: under the size from which its client reads and writes files in ranges."""
@@ -24,7 +24,7 @@ def pack(header: dict[str, Any], body: bytes = b"") -> bytes:
     return _LENGTHS.pack(len(encoded), len(body)) + encoded + body
 
 
-def unpack(read: Callable[[int], bytes], most_bytes: int) -> tuple[dict[str, Any], bytes]:
+def unpack(read: Callable[[int], bytes], max_bytes: int) -> tuple[dict[str, Any], bytes]:
     """Raises EOFError when the other end has gone, and ValueError when it sends nonsense."""
 
     def exactly(count: int) -> bytes:
@@ -34,7 +34,7 @@ def unpack(read: Callable[[int], bytes], most_bytes: int) -> tuple[dict[str, Any
         return data
 
     header_length, body_length = _LENGTHS.unpack(exactly(_LENGTHS.size))
-    if header_length > 2**22 or body_length > most_bytes:
+    if header_length > 2**22 or body_length > max_bytes:
         raise ValueError("a message is too long")
     return json.loads(exactly(header_length)), exactly(body_length)
 

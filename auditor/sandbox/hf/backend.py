@@ -9,14 +9,14 @@ from typing import Literal, get_args
 from auditor.config import Runtime
 from auditor.credentials import Credentials
 from auditor.errors import RunEndedError, SandboxError, UsageError
-from auditor.sandbox.hf.jobs import Account, Job
+from auditor.sandbox.contract import Language, Sandbox, SandboxSpec
+from auditor.sandbox.hf.hub_jobs import Account, Job
+from auditor.sandbox.hf.job_prices import MAX_SANDBOXES
 from auditor.sandbox.hf.line import Line
-from auditor.sandbox.hf.prices import MOST_SANDBOXES
 from auditor.sandbox.hf.registries import ask_the_image, ask_this_machine
 from auditor.sandbox.images import image_for, needs_of
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.package_settings import remembered
-from auditor.sandbox.protocol import Language, Sandbox, SandboxSpec
 from auditor.sandbox.supervised import SupervisedSandbox
 
 Policy = Literal["none"] | dict[str, list[str]] | None
@@ -30,7 +30,7 @@ _LIMITS = Limits(memory_bytes=2**50)
 
 
 class HfBackend:
-    most_sandboxes = MOST_SANDBOXES
+    max_sandboxes = MAX_SANDBOXES
 
     def __init__(self, runtime: Runtime, credentials: Credentials, *, silence_seconds: float = SILENCE_SECONDS) -> None:
         """A sandbox ends its processes when it has not heard from us for `silence_seconds`."""

@@ -22,14 +22,14 @@ from huggingface_hub.errors import SandboxError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from auditor.sandbox.guest.wire import PIECE_BYTES, pack, unpack
-from auditor.sandbox.hf.jobs import Account
+from auditor.sandbox.hf.hub_jobs import Account
 from auditor.sandbox.shipping import guest_program
 from auditor.sandbox.supervised import SUPERVISOR_ARGUMENTS
 from auditor.threads import in_background
 
 _INBOX = "/.readiness-audit"
 _BEATS_PER_SILENCE = 12
-_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 1.0
+_MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 0.05, 1.0
 _OUTAGE_SECONDS = 25
 """Less than a request to the supervisor waits for its answer, so that the error has the server's words."""
 
@@ -97,13 +97,13 @@ class Line:
 
     def _fetch_all(self, seconds: float) -> None:
         """While the stream works, it looks only every `seconds`, in case the stream has stalled without an error."""
-        pause = _SHORTEST_PAUSE_SECONDS
+        pause = _MIN_PAUSE_SECONDS
         while not self._ended.is_set():
             was_asked = self._answer_is_due.wait(seconds if self._is_streaming else pause)
             self._answer_is_due.clear()
-            pause = _SHORTEST_PAUSE_SECONDS if was_asked else min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+            pause = _MIN_PAUSE_SECONDS if was_asked else min(1.5 * pause, _MAX_PAUSE_SECONDS)
             while not self._ended.is_set() and self._persist(self._fetch_next):
-                pause = _SHORTEST_PAUSE_SECONDS
+                pause = _MIN_PAUSE_SECONDS
 
     def _fetch_next(self) -> bool:
         """Whether there was one."""

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from auditor.sandbox.protocol import Language, Sandbox
+from auditor.sandbox.contract import Language, Sandbox
 
 _ASK_PIP = "from pip._internal.models.index import PyPI; print(PyPI.simple_url, '//' + PyPI.file_storage_domain)"
 # With --global, a project's settings do not count. npm refuses to read one file twice, so the second does not exist.

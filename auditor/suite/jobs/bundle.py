@@ -15,7 +15,7 @@ from auditor.config.values import is_loopback, is_url
 from auditor.docs.confinement import Confinement
 from auditor.errors import PageError, UsageError
 from auditor.gitignore import WorkTree, repository_of
-from auditor.hub.deploy import space_files
+from auditor.hub.deployment import space_files
 from auditor.suite.jobs.job_spec import FILES, JOB_SPEC, REQUIREMENTS, JobSpec
 from auditor.suite.suite_plan import SuitePlan, local_docs
 

@@ -15,7 +15,7 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from auditor.errors import HubError
 from auditor.hub.client import Hub, checked_name
-from auditor.hub.deploy import SPACE_NAME
+from auditor.hub.deployment import SPACE_NAME
 from auditor.models.access import secret_variables
 from auditor.reports.folder import SUMMARY, holding
 from auditor.reports.suite.suite_folder import read_summary, set_aside_earlier

@@ -1,6 +1,6 @@
 """Whole audits with `--fix`. Each trial is a real sandbox, so a page carries several faults where it can."""
 
-from auditor.reports.terminal import console, show_scorecard
+from auditor.reports.terminal_report import console, show_scorecard
 from auditor.verdict import judge
 from tests.support.audits import run, write
 from tests.support.fixes import wheel

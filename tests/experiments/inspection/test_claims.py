@@ -15,7 +15,7 @@ from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import PackagesListed, PageRead
 from auditor.plan import draft_plan
 from auditor.redaction import Redactor
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 from auditor.steps import Attempt
 from auditor.workspace import Workspace
 from tests.support.journeys import beginning

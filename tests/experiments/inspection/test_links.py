@@ -79,7 +79,7 @@ def test_an_unreadable_page_counts_only_if_the_reader_needed_it_and_it_is_docs(p
 def test_only_so_many_links_are_tried_and_other_sites_do_not_use_them_up(preview, walk):
     page = " ".join(f"[Mail](mailto:{number}@example.test) [Here](/page{number})" for number in range(100))
     findings = walk(preview({"/start": markdown(page)}).url + "/start")
-    assert len(findings) == link_check.MOST_LINKS
+    assert len(findings) == link_check.MAX_LINKS
 
 
 def test_a_link_that_hangs_does_not_hold_back_the_others(preview, walk, monkeypatch):

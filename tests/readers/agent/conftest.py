@@ -6,7 +6,7 @@ from auditor.config import Audit, Runtime, Target
 from auditor.credentials import Credentials
 from auditor.docs import open_docs
 from auditor.journey.event import READER
-from auditor.readers.agent.reader import AgentReader
+from auditor.readers.agent.agent_reader import AgentReader
 
 PAGE = """\
 # Widgets

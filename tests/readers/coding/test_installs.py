@@ -3,7 +3,7 @@ from contextlib import suppress
 
 from auditor.errors import ReaderUnavailableError
 from auditor.readers.coding.installs import MODULES, install
-from auditor.sandbox.protocol import SandboxSpec
+from auditor.sandbox.contract import SandboxSpec
 
 
 def test_an_install_is_kept_only_while_it_starts(bubblewrap_backend, open_sandbox, monkeypatch, tmp_path):

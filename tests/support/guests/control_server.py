@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-LONGEST_SECONDS = 900
+MAX_SECONDS = 900
 """In case the tests are killed."""
 commands, last_active = set(), [time.monotonic()]
 
@@ -100,7 +100,7 @@ socketserver.TCPServer.request_queue_size = 128
 in_background(socketserver.ThreadingTCPServer(("127.0.0.1", int(sys.argv[1])), WayOut).serve_forever)
 in_background(socketserver.ThreadingUnixStreamServer("/.service/control", Control).serve_forever)
 Path("/.service/control").chmod(0o666)  # For tests that do not run as root. The folder is theirs alone.
-deadline = time.monotonic() + LONGEST_SECONDS
+deadline = time.monotonic() + MAX_SECONDS
 while time.monotonic() < last_active[0] + int(os.environ["SBX_IDLE_TIMEOUT"]):  # A foreground command is no activity.
     if time.monotonic() > deadline:
         break

@@ -152,7 +152,7 @@ class Hosted(Protocol):
 
 class Backend(Protocol):
     @property
-    def most_sandboxes(self) -> int | None:
+    def max_sandboxes(self) -> int | None:
         """How many one run may open, where each is billed."""
 
     def open(self, spec: SandboxSpec) -> Sandbox: ...

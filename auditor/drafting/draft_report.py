@@ -21,7 +21,7 @@ _STANDINGS: dict[Standing, tuple[str, str, str]] = {
     "fails_after": ("Left out", "dim", "It fails after the page has been followed to its end"),
     "runs_nothing": ("Left out", "dim", "With no check that runs an example, it would pass on code that never ran"),
 }
-_LONGEST_REASON = 160
+_MAX_REASON_LENGTH = 160
 
 
 def show_draft(out: Console, draft: Draft) -> None:
@@ -57,7 +57,7 @@ def failure_line(failure: Failure) -> str:
 
 
 def _last_line(output: str) -> str:
-    return one_line(output.strip().rpartition("\n")[2], _LONGEST_REASON)
+    return one_line(output.strip().rpartition("\n")[2], _MAX_REASON_LENGTH)
 
 
 def _show_check(out: Console, tried: Tried) -> None:

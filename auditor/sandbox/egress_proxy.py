@@ -17,16 +17,16 @@ from urllib.parse import urlsplit
 
 from auditor.addresses import Connection, Resolver, is_public, resolve
 from auditor.proxies import authority, proxy_for
+from auditor.sandbox.contract import SandboxSpec
 from auditor.sandbox.package_settings import PackageSettings, read_package_settings
 from auditor.sandbox.package_sources import PackageSources, endpoint
-from auditor.sandbox.protocol import SandboxSpec
 
-_MOST_HEAD_BYTES = 2**16
+_MAX_HEAD_BYTES = 2**16
 _CONNECT_SECONDS = 15
 _LINGER_SECONDS = 30
 _ANSWER_SECONDS = 60
 _LOOKUPS_AT_ONCE = 16
-_MOST_ANSWERS = 1000
+_MAX_ANSWERS = 1000
 _HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
 _LINE_BREAK = re.compile(r"[\r\n]+")
 _NOT_FORWARDED = {"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive"}
@@ -57,7 +57,7 @@ class Outside:
             expires, addresses = self._answers.get((host, port), (0, []))
             if expires <= time.monotonic():
                 addresses = self._resolver(host, port)
-                if len(self._answers) >= _MOST_ANSWERS:
+                if len(self._answers) >= _MAX_ANSWERS:
                     self._answers.clear()
                 self._answers[host, port] = (time.monotonic() + _ANSWER_SECONDS, addresses)
             return addresses
@@ -110,7 +110,7 @@ class _RefusedError(Exception):
     pass
 
 
-class Gate:
+class EgressProxy:
     def __init__(self, spec: SandboxSpec, sources: PackageSources, outside: Outside) -> None:
         self._spec, self._sources, self._outside = spec, sources, outside
 
@@ -239,7 +239,7 @@ def _dial_any(dial: Callable[[str, int], socket.socket], addresses: list[str], p
 def _read_request(client: socket.socket) -> _Request:
     received = b""
     while b"\r\n\r\n" not in received:
-        if len(received) > _MOST_HEAD_BYTES or not (more := client.recv(_MOST_HEAD_BYTES)):
+        if len(received) > _MAX_HEAD_BYTES or not (more := client.recv(_MAX_HEAD_BYTES)):
             raise ValueError("no request")
         received += more
     head, _, rest = received.partition(b"\r\n\r\n")

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from auditor.sandbox.gate import Outside
+from auditor.sandbox.egress_proxy import Outside
 from auditor.sandbox.package_settings import PackageSettings, Source
 
 PUBLIC = "100.128.0.1"

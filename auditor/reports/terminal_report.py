@@ -12,7 +12,7 @@ from auditor.scorecard import Finding, Scorecard
 from auditor.text import one_line, printable
 
 STYLES: dict[wording.Tone, str] = {"good": "green", "warning": "yellow", "bad": "red", "neutral": "grey54"}
-_MOST_QUOTED_LINES = 8
+_MAX_QUOTED_LINES = 8
 _MAX_STEPS = 5
 _LOG_WIDTH = 10_000
 
@@ -80,8 +80,8 @@ def _show_steps(out: Console, listed: wording.StepList) -> None:
 
 def _quoted(out: Console, label: str, text: str) -> None:
     lines = printable(text).strip("\n").splitlines()
-    if len(lines) > _MOST_QUOTED_LINES:
-        lines[_MOST_QUOTED_LINES // 2 : -_MOST_QUOTED_LINES // 2] = ["…"]
+    if len(lines) > _MAX_QUOTED_LINES:
+        lines[_MAX_QUOTED_LINES // 2 : -_MAX_QUOTED_LINES // 2] = ["…"]
     if lines and label:
         _indented(out, Text(label), style="dim")
     for line in lines:

@@ -2,7 +2,7 @@
 
 import math
 
-MOST_SANDBOXES = 4
+MAX_SANDBOXES = 4
 """The reader's, and three more."""
 BASIC_FLAVOR = "cpu-basic"
 BASIC_USD_PER_MINUTE = 0.01 / 60
@@ -17,4 +17,4 @@ def cost_usd(seconds: float, usd_per_minute: float = BASIC_USD_PER_MINUTE) -> fl
 
 def estimate_usd(run_seconds: float) -> float:
     """The most that a run of this length spends on `cpu-basic` Sandboxes: as if all lasted throughout."""
-    return round(MOST_SANDBOXES * cost_usd(run_seconds), 6)
+    return round(MAX_SANDBOXES * cost_usd(run_seconds), 6)

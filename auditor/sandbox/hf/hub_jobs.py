@@ -17,9 +17,9 @@ from huggingface_hub.errors import HfHubHTTPError
 from auditor.credentials import Credentials
 from auditor.errors import NoCreditError, RunEndedError, RunError, SandboxError, UsageError
 from auditor.redaction import Redactor
-from auditor.sandbox.hf.prices import BASIC_FLAVOR, BASIC_USD_PER_MINUTE, cost_usd
+from auditor.sandbox.contract import SandboxSpec
+from auditor.sandbox.hf.job_prices import BASIC_FLAVOR, BASIC_USD_PER_MINUTE, cost_usd
 from auditor.sandbox.ownership import is_abandoned, ownership
-from auditor.sandbox.protocol import SandboxSpec
 from auditor.text import one_line
 from auditor.threads import in_background
 

@@ -25,7 +25,7 @@ def shell(
     from auditor.config import load_audit
     from auditor.config.adhoc import audit_of_page
     from auditor.drafting import open_shell
-    from auditor.drafting.terminal import failure_line
+    from auditor.drafting.draft_report import failure_line
 
     if file.lower().endswith(".toml"):
         audit, base = load_audit(Path(file), sandbox_backend=sandbox), Path(file).parent
