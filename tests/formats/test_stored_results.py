@@ -86,7 +86,9 @@ def test_shards_are_merged_into_todays_format(stored, cli):
 def test_a_run_is_resumed_without_being_made_again(stored, cli):
     run = shutil.copytree(stored / "suite/runs/notes-literal-1", cli.folder / "audit-results")
     start, read, *_ = read_journey(run / "journey.jsonl")
-    cli.write("audit.toml", tomli_w.dumps(start.audit.model_dump(mode="json", exclude_defaults=True)))
+    tables = start.audit.model_dump(mode="json", exclude_defaults=True)
+    del tables["runtime"]["max_steps"]  # The audit left it to the default of its day.
+    cli.write("audit.toml", tomli_w.dumps(tables))
     cli.write("quickstart.md", read.page.source)
     card = cli("run", "audit.toml", "--resume", "--fail-under", 50).card
     assert (card["run_id"], card["verdict"], card["fail_under"]) == (start.run_id, "fails", 50)

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from auditor.docs.parsing import parse_page
-from auditor.readers.literal import read_instructions
+from auditor.plan import draft_plan
 
 MKDOCS = {
     "mkdocs.yml": """
@@ -69,6 +69,6 @@ def test_a_built_site_is_read_like_its_source(tmp_path, files, build):
     subprocess.run([sys.executable, "-m", *build.split()], cwd=tmp_path, check=True)
 
     page = parse_page((tmp_path / "site/index.html").read_text(), "index.html")
-    steps = [step for step in read_instructions(page) if not step.skip]
+    steps = [step for step in draft_plan([page]).steps if not step.skip]
     assert [step.text for step in steps] == ["pip install acme", "import acme", "python app.py", "1 + 1"]
     assert steps[-1].shown.text == "2"

@@ -2,21 +2,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auditor.config.tables import BlockRule
+from auditor.config.plan_entry import PlanEntry
 from auditor.docs.parsing import parse_page
 from auditor.docs.sections import narrowed
-from auditor.readers.literal import language_of, read_instructions
-from tests.support.replays import page_of
+from auditor.plan import draft_plan, ecosystem_for
+from auditor.reasons import Guess
+from tests.support.replays import fence, plan_of
 
 PROGRAM = "import sys\nprint(sys.argv)"
 
 
-def fence(text, label=""):
-    return f"```{label}\n{text}\n```\n\n"
-
-
 def read(*parts, url="README.md", rules=()):
-    return read_instructions(parse_page("".join(parts), url), rules)
+    return draft_plan([parse_page("".join(parts), url)], rules).steps
 
 
 def to_run(*parts, **keys):
@@ -43,8 +40,8 @@ def test_a_heredoc_or_a_loop_is_one_command():
 
 def test_a_wrong_label_is_overruled():
     steps = read(fence("pip install acme", "python"), fence(PROGRAM, "sh"), "It prints:\n\n", fence("all good", "bash"))
-    assert [(step.kind, step.language) for step in steps] == [("command", "shell"), ("code", "python")]
-    assert steps[1].shown.text == "all good"
+    assert [(step.kind, step.language) for step in steps] == [("command", "shell"), *[("code", "python")] * 2]
+    assert steps[-1].shown.text == "all good"
 
 
 def test_one_of_several_ways_to_install_is_taken():
@@ -55,8 +52,8 @@ def test_one_of_several_ways_to_install_is_taken():
 
 def test_an_install_for_another_manager_is_made_with_ours_and_marked_as_a_guess():
     [install] = read(fence("yarn add acme@2", "sh"))
-    assert (install.text, install.packages) == ("npm install 'acme@2'", ("acme",))
-    assert "yarn" in install.guess
+    assert (install.text, install.packages) == ("npm install acme@2", ("acme",))
+    assert install.guess is Guess.OTHER_INSTALLER
 
 
 def test_an_install_after_the_example_comes_first():
@@ -77,7 +74,7 @@ def test_upgrading_the_installer_is_not_taken_for_the_install():
 
 def test_a_section_borrows_the_install_from_the_rest_of_its_page():
     page = parse_page(f"# Install\n\n{fence('pip install acme')}# Use\n\n{fence('import acme', 'py')}", "README.md")
-    assert [step.text for step in read_instructions(narrowed(page, "use"))] == ["pip install acme", "import acme"]
+    assert [step.text for step in draft_plan([narrowed(page, "use")]).steps] == ["pip install acme", "import acme"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +93,9 @@ def test_a_files_name_is_found_wherever_the_page_gives_it(page):
 
 
 def test_a_file_that_is_only_mentioned_names_no_block():
-    assert to_run("This checks its work against `other.py`, quickly.\n\n", fence(PROGRAM, "python")) == [PROGRAM]
+    assert to_run("This checks its work against `other.py`, quickly.\n\n", fence(PROGRAM, "python")) == PROGRAM.split(
+        "\n"
+    )
 
 
 def test_later_blocks_replace_extend_or_merge():
@@ -106,7 +105,7 @@ def test_later_blocks_replace_extend_or_merge():
         "Update `app.py`:\n\n" + fence("import os", "python"),
         "Add a script to `package.json`:\n\n" + fence('{"scripts": {}}', "json"),
     )
-    assert [step.edit for step in steps if step.kind == "file"] == ["replace", "append", "replace", "merge"]
+    assert [step.edit for step in steps if step.kind == "file"] == ["replace", "update", "replace", "merge"]
 
 
 def test_a_module_shown_after_its_importer_is_written_before_it():
@@ -154,11 +153,11 @@ def test_what_cannot_be_run_is_listed_with_its_reason(block, reason):
 
 def test_an_ellipsis_that_is_real_code_is_run():
     source = "def f(): ...\nx = grid[..., 0]\ny = Field(..., gt=0)"
-    assert to_run(fence(source, "python")) == [source]
+    assert to_run(fence(source, "python")) == source.split("\n")
 
 
 def test_config_skips_a_block_or_names_its_file():
-    rules = [BlockRule(containing="rm -r", skip=True), BlockRule(containing="level:", file="acme.yml")]
+    rules = [PlanEntry(containing="rm -r", skip=True), PlanEntry(containing="level:", file="acme.yml")]
     assert to_run(fence("rm -r out", "sh"), fence("level: 1", "yaml"), rules=rules) == ["write acme.yml"]
 
 
@@ -190,7 +189,7 @@ def test_definitions_that_a_command_tries_are_added_to_the_last_program():
     steps = read(program, fence("@job\ndef tidy(): pass", "python"), fence("$ acme tidy"))
     assert [(step.path, step.edit) for step in steps if step.kind == "file"] == [
         ("jobs.py", "replace"),
-        ("jobs.py", "append"),
+        ("jobs.py", "update"),
     ]
 
 
@@ -218,7 +217,7 @@ def test_pythons_own_venv_stands_in_for_virtualenv():
 
 
 def test_of_two_imports_of_one_name_the_first_is_kept():
-    program, _ = read(fence("import acme from 'acme'\nimport acme from './dist/acme.mjs'", "js"))
+    [program] = read(fence("import acme from 'acme'\nimport acme from './dist/acme.mjs'", "js"))
     assert program.text == "import acme from 'acme'"
 
 
@@ -228,27 +227,22 @@ def test_other_runtimes_and_watchers_are_passed_over():
 
 
 def test_markup_in_a_comment_is_not_taken_for_jsx():
-    assert to_run(fence("require('acme').bold('a')\n// => <b>a</b>", "js"))[-1].startswith("node ")
+    assert to_run(fence("require('acme').bold('a')\n// => <b>a</b>", "js")) == ["require('acme').bold('a')"]
 
 
 def test_of_both_module_systems_in_one_block_one_is_kept():
-    file, run = read(fence("// ESM\nimport a from 'a'\n// CommonJS\nconst a = require('a')\n\na()", "js"))
-    assert (file.lines, run.text, run.implied) == ((4, 5, 6, 7), "node example_1.cjs", True)
+    steps = read(fence("// ESM\nimport a from 'a'\n// CommonJS\nconst a = require('a')\n\na()", "js"))
+    assert [(step.line, step.text) for step in steps] == [(5, "const a = require('a')"), (7, "a()")]
 
 
-def test_a_later_javascript_example_borrows_the_imports_of_the_first():
-    later = read(fence("import a from 'a'", "js"), fence("a.go()", "js"))[2]
-    assert (later.path, later.text, later.lines, later.line) == (
-        "example_5.mjs",
-        "import a from 'a'\na.go()",
-        (2, 6),
-        6,
-    )
+def test_a_later_javascript_example_goes_on_in_the_interpreter_of_the_first():
+    _, later = read(fence("import a from 'a'", "js"), fence("a.go()", "js"))
+    assert (later.kind, later.text, later.line, later.fresh, later.skip) == ("code", "a.go()", 6, False, None)
 
 
 def test_the_language_follows_the_install():
-    assert language_of(page_of(fence("npm i acme", "sh") + fence(PROGRAM, "python"))) == "node"
-    assert language_of(page_of("Nothing here.")) == "python"
+    assert ecosystem_for(plan_of(fence("npm i acme", "sh") + fence(PROGRAM, "python"))).runtime == "node"
+    assert ecosystem_for(plan_of("Nothing here.")).runtime == "python"
 
 
 PIECES = [
@@ -265,7 +259,7 @@ LINES = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=3).map(
 def test_any_page_is_read_and_every_line_points_at_its_text(blocks):
     page = parse_page("".join("\n".join([opening, *lines, "```\n"]) for opening, lines in blocks), "README.md")
     source = page.source.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd").split("\n")
-    for step in read_instructions(page):
+    for step in draft_plan([page]).steps:
         assert 1 <= step.line <= step.end_line <= len(source)
         if not step.implied and not (step.packages and step.guess):
             for number, text in zip(step.lines, step.text.split("\n"), strict=True):
