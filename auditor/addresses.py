@@ -1,4 +1,4 @@
-"""Which network addresses strangers' text may send us to. Shared by the docs browser and the gate."""
+"""Decides which network addresses untrusted text may send us to. Used by the docs browser and the egress proxy."""
 
 import ipaddress
 import socket
@@ -8,19 +8,19 @@ from typing import Literal
 from auditor.record import Record
 
 Resolver = Callable[[str, int], list[str]]
-"""Host and port to IP addresses. Raises OSError when the name is unknown."""
+"""Resolves a host and port to IP addresses. Raises OSError when the name is unknown."""
 
 # IPv6 ranges whose last 32 bits are an IPv4 address: mapped, compatible, translated and NAT64.
 _CARRIERS_OF_IPV4 = [ipaddress.ip_network(n) for n in ("::ffff:0:0/96", "::/96", "::ffff:0:0:0/96", "64:ff9b::/96")]
 
 
 class Connection(Record):
-    """One request from a sandbox to the gate."""
+    """One request from a sandbox to the egress proxy."""
 
     host: str
     port: int
     outcome: Literal["connected", "refused", "failed"]
-    """`refused` is the gate's decision; `failed` is an allowed host that could not be reached."""
+    """`refused` means that the proxy blocked it; `failed` means that an allowed host could not be reached."""
     package_source: bool = False
     reason: str = ""
 

@@ -29,7 +29,7 @@ def check_page(
     sandbox: BackendName | None = None,
     fix: bool = False,
 ) -> Scorecard:
-    """As `readiness-audit check`: follows a file or URL word for word, with no model and no score."""
+    """Follows a file or URL word for word, with no model and no score, as `readiness-audit check` does."""
     pairs = [f"{name}={value}" for name, value in (env or {}).items()]
     audit = audit_of_page(os.fspath(page), setup=setup, env=pairs, network=network, sandbox=sandbox)
     return _run(audit, Path(), output, fix=fix)
@@ -43,7 +43,7 @@ def run_audit(
     sandbox: BackendName | None = None,
     fix: bool = False,
 ) -> Scorecard:
-    """As `readiness-audit run`, for one run of one TOML file. Keys and secrets come from the environment."""
+    """Runs one audit's TOML file once, as `readiness-audit run` does. Keys and secrets come from the environment."""
     arms = load_arms(Path(file), reader=reader, sandbox_backend=sandbox)
     if len(arms) > 1:
         raise UsageError(f"{file}: it has {len(arms)} arms; a suite is run with `readiness-audit run`")
@@ -51,7 +51,7 @@ def run_audit(
 
 
 def read_scorecard(output: Location) -> Scorecard:
-    """From a run's folder."""
+    """Reads the scorecard from a run's output folder."""
     return folder.read_scorecard(Path(output))
 
 

@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).parent
 
 
 def examples() -> Path:
-    """A wheel holds them inside the package; a checkout, beside it."""
+    """Returns the examples folder, which is inside the package in a wheel and beside it in a checkout."""
     inside = _PACKAGE / "_examples"
     return inside if inside.is_dir() else _PACKAGE.parent / "examples"

@@ -1,4 +1,4 @@
-"""The secrets that a run is given. They are handed in, so that no run picks up someone else's from the process."""
+"""The secrets that a run is given. They are passed in explicitly, so that runs in one process never share them."""
 
 import os
 from collections.abc import Mapping
@@ -35,7 +35,10 @@ class Credentials:
 
 
 def model_key_variable(runtime: Runtime) -> str | None:
-    """A provider's usual variable is for that provider alone, never for a server that the TOML names."""
+    """Returns the name of the variable that holds the model's key, if one is needed.
+
+    A provider's usual variable is used only for that provider, never for a server that the TOML names.
+    """
     if runtime.has_agent and runtime.model_api_key_env:
         return runtime.model_api_key_env
     if runtime.has_proxy and not runtime.model_base_url:

@@ -19,7 +19,7 @@ FileProblem = Literal["missing", "directory", "unreadable", "read_only", "too_la
 
 
 class AuditError(Exception):
-    """Its message is written for the user."""
+    """The base of all our errors. Its message is written for the user."""
 
 
 class UsageError(AuditError):
@@ -27,14 +27,14 @@ class UsageError(AuditError):
 
 
 class GitError(UsageError):
-    """Git cannot say which files are private, so all of them are taken to be."""
+    """Git failed to list the ignored files, so every file is treated as private."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(f"files that Git ignores are private, and it is not known which those are: {reason}")
 
 
 class PageError(AuditError):
-    """A page cannot be shown. `refused` and `rate_limited` are our own doing; the others are the site's."""
+    """A page cannot be read. `refused` and `rate_limited` are caused by us; the other problems are the site's."""
 
     def __init__(self, url: str, problem: PageProblem, detail: str) -> None:
         super().__init__(f"{url}: {detail}")
@@ -54,7 +54,7 @@ class HubError(AuditError):
 
 
 class RunError(AuditError):
-    """Ends the run; `stop` says how."""
+    """An error that ends the run. `stop` is the reason that is recorded."""
 
     stop = Stop.CRASHED
 
@@ -76,7 +76,7 @@ class SandboxError(RunError):
 
 
 class ImageUnavailableError(SandboxError):
-    """It is not on the engine, and cannot be pulled."""
+    """The Docker engine does not have the image, and cannot pull it."""
 
 
 class SetupError(RunError):

@@ -10,7 +10,7 @@ _MAX_ODD_LINES = 8
 
 
 def excerpt(text: str, limit: int) -> str:
-    """Keeps the start, the end, and what stands out between them, in about `limit` characters. Each gap is marked."""
+    """Shortens text to about `limit` characters, keeping its start, end and notable lines. Each gap is marked."""
     if len(text) <= limit:
         return text
     part = limit // 3
@@ -27,7 +27,7 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def _notable_spans(text: str, start: int, end: int, limit: int) -> list[tuple[int, int]]:
-    """Lines that speak of an error, and the few that differ from the rest by more than their numbers."""
+    """Returns the spans of lines that mention an error, or that stand out from otherwise repetitive output."""
     by_shape: dict[str, re.Match[str]] = {}
     for line in re.compile(".+").finditer(text, start, end):
         by_shape.setdefault(re.sub(r"\d+", "0", line[0]), line)

@@ -1,4 +1,4 @@
-"""How the command ends."""
+"""The command's exit codes."""
 
 from enum import IntEnum
 

@@ -1,4 +1,4 @@
-"""Which local files Git ignores. They are private: none is shown to a reader, stored or uploaded."""
+"""Finds the local files that Git ignores. They are private: none is shown to a reader, stored or uploaded."""
 
 import os
 import subprocess
@@ -20,10 +20,12 @@ def repository_of(folder: Path) -> Path | None:
 
 
 class IgnoredFiles:
-    """`path in ignored` takes a path with no symlink before its last part. It raises GitError where Git cannot say.
+    """The files that Git ignores, tested with `path in ignored`.
 
-    `chosen` is the folder that the user named. If it lies in an ignored folder, as a built site does, then only the
-    rules written inside that folder apply there.
+    The path must have no symlink before its last part. The test raises GitError if Git fails.
+
+    `chosen` is the folder that the user named. If it lies in an ignored folder, as a built site does, only the rules
+    written inside that folder apply there.
     """
 
     def __init__(self, chosen: Path) -> None:
@@ -38,7 +40,7 @@ class IgnoredFiles:
         return any(tree.ignores(path) for tree in trees) and not trees[-1].tracks(path)
 
     def _trees_over(self, folder: Path) -> list["WorkTree"]:
-        """Outermost first, since a repository may hold others."""
+        """Returns the work trees that contain the folder, outermost first, since repositories can be nested."""
         trees: list[WorkTree] = []
         for step in _down(self._top if folder.is_relative_to(self._top) else _top_of(folder), folder):
             if not trees or _holds(step, ".git"):
@@ -50,7 +52,7 @@ class IgnoredFiles:
 
 
 class WorkTree:
-    """A folder as Git sees it. One that is no repository tracks nothing, but its .gitignore files still count."""
+    """A folder as Git sees it. If it is not a repository it tracks nothing, but its .gitignore files still count."""
 
     def __init__(self, top: Path) -> None:
         self.top = top
@@ -59,11 +61,11 @@ class WorkTree:
 
     @cached_property
     def tracked(self) -> list[str]:
-        """Paths from the top, with slashes."""
+        """The tracked files, as POSIX paths relative to the top folder."""
         return self._git(["ls-files", "-z"]) if self._is_repository else []
 
     def tracks(self, path: Path) -> bool:
-        """True of a folder that holds a tracked file, too."""
+        """True for a tracked file, and for a folder that contains one."""
         return path.relative_to(self.top).as_posix() in self._tracked_with_folders
 
     def ignores(self, path: Path) -> bool:
@@ -88,13 +90,13 @@ class WorkTree:
 
     @cached_property
     def _is_repository(self) -> bool:
-        """One that is damaged or closed to us counts, so that Git's failure is not taken for an absence of rules."""
+        """True even for a damaged or unreadable repository, so that Git's failure never reads as no rules."""
         marker = self.top / ".git"
         is_bare_marker = os.access(marker, os.R_OK | os.X_OK) and marker.is_dir() and not _holds(marker, "objects")
         return _holds(self.top, ".git") and not is_bare_marker
 
     def _matches_a_rule(self, path: Path) -> bool:
-        """Asks about the path's neighbours too, so that a folder costs one process."""
+        """True if an ignore rule matches the path. Its siblings are checked too, so a folder costs one Git process."""
         if path not in self._matches:
             paths = {path, *(path.parent / name for name in _names_in(path.parent))}
             names = {f"./{each.relative_to(self.top).as_posix()}": each for each in paths}
@@ -121,7 +123,10 @@ class WorkTree:
 
 
 def _run_git(git_dir: Path, top: Path, arguments: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Works in another user's checkout, as in a container, and lets no repository's config start a program."""
+    """Runs Git and returns the names that it prints.
+
+    It works in another user's checkout, as in a container, and never lets a repository's config start a program.
+    """
     command = ["git", f"--git-dir={git_dir}", f"--work-tree={top}", "-c", "core.fsmonitor=", *arguments]
     # In a Git hook, variables name the hook's repository and index.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "_CONFIG_" in name}
@@ -140,14 +145,14 @@ def _run_git(git_dir: Path, top: Path, arguments: Sequence[str], names: Sequence
     except (OSError, subprocess.TimeoutExpired):
         raise GitError("Git could not be run, or did not answer") from None
     complaint = done.stderr.decode(errors="replace").strip()
-    # 1 means that nothing matched. Of rules that it cannot read, Git only warns.
+    # Exit code 1 means that nothing matched. An unreadable rules file only produces a warning.
     if done.returncode not in (0, 1) or ".gitignore" in complaint or "exclude" in complaint:
         raise GitError(complaint.replace(f"{top}{os.sep}", "").partition("\n")[0] or "Git failed")
     return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
 
 
 def _top_of(folder: Path) -> Path:
-    """Where rules start: at the repository or, in a copy without one, at the outermost .gitignore."""
+    """Returns the folder where ignore rules start: the repository's root, or else that of the outermost .gitignore."""
     with_rules = (each for each in reversed(folder.parents) if _holds(each, ".gitignore"))
     return repository_of(folder) or next(with_rules, folder)
 

@@ -18,7 +18,7 @@ _REWORDED = {
 
 
 def upgrade_scorecard(card: Json) -> Json:
-    """Format 1 kept no outcome for each step, so it can show that docs fail, but never that they passed."""
+    """Upgrades a format 1 scorecard. It has no step outcomes, so its verdict can be `fails` but never `passed`."""
     if card.get("schema_version") != 1:
         return card
     findings = [upgrade_finding(finding) for finding in card["findings"]]
@@ -32,13 +32,13 @@ def upgrade_scorecard(card: Json) -> Json:
 
 
 def upgrade_finding(finding: Json) -> Json:
-    """Takes a finding of format 1."""
+    """Upgrades a format 1 finding."""
     fails = bool(finding.get("proven")) and finding["blame"] == "docs"
     return finding | {"fails": fails, "fix_sought": finding.get("fix_verified") or "No fix was" in finding["basis"]}
 
 
 def upgrade_summary(summary: Json) -> Json:
-    """As with a scorecard, a run fails if it has a proven defect, and is otherwise not verified."""
+    """Upgrades a format 1 summary. A run fails if it has a proven defect, and is otherwise not verified."""
     if summary.get("schema_version") != 1:
         return summary
     tallies = [tally for cell in summary["cells"] for tally in cell["findings"]]
@@ -63,7 +63,7 @@ def _upgrade_cell(cell: Json, runs: list[Json]) -> Json:
 
 
 def upgrade_row(row: Json) -> Json:
-    """Gives a row of the dataset's index the verdict that its scorecard gets."""
+    """Upgrades a format 1 row of the dataset's index, giving it the same verdict as its scorecard."""
     if row.get("index_version") != 1:
         return row
     fails = row.get("status") != "invalid" and row.get("proven_defects")
@@ -75,7 +75,7 @@ def upgrade_row(row: Json) -> Json:
 
 
 def upgrade_event(event: Json) -> Json:
-    """Takes an event from a journey of format 1, which held sentences and conclusions where there are now facts."""
+    """Upgrades a format 1 journey event, turning its sentences and conclusions into today's facts."""
     match event["type"]:
         case "run_started":
             return event | {"schema_version": 2}

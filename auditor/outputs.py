@@ -25,9 +25,9 @@ VOLATILE = re.compile(
 )
 _WORD = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|[^\W\d_]+")
 _BARE_KEY = re.compile(r"(?<=[{,])\s*([A-Za-z_$]\w*):")
-"""As JavaScript writes an object."""
+"""Matches an unquoted object key, as JavaScript prints them."""
 _LITERAL_MARK = re.compile(r"\b[ub](?=['\"])|(?<=\d)L\b")
-"""As in `u'a'` and `1L`, which Python 2 printed."""
+"""Matches the marks that Python 2 printed on literals, as in `u'a'` and `1L`."""
 _SHOWS_FAILURE = re.compile(
     r"Traceback|(Error|Exception)\b|\b(error|failed|failures?|invalid|aborted|usage)\b|[✖✕✗]", re.I
 )
@@ -39,7 +39,7 @@ _MIN_SHARE_IN_COMMON = 1 / 3
 _MAX_NUMBERS_MATCHED = 200
 
 Comparison = Literal["same", "differs", "unlike", "abridged", "other_layout"]
-"""`differs` has the page's shape and other values; `unlike` has next to nothing in common. The last two do not say."""
+"""`differs`: same shape, other values. `unlike`: almost nothing in common. The last two are inconclusive."""
 
 
 def is_value(text: str) -> bool:
@@ -58,7 +58,7 @@ def compare(shown: str, real: str) -> Comparison:
     if found == 1 and (wanted or not printed):
         return "same"
     if shown.lstrip().startswith("<") and "</" not in shown and real.strip():
-        return "other_layout"  # An object's repr, which is no promise.
+        return "other_layout"  # An object's repr may change between releases, so it is not compared.
     if not is_abridged and _has_other_values(wanted, printed):
         return "differs"
     if found < _MIN_SHARE_IN_COMMON and (printed or not real.strip()):
@@ -79,7 +79,7 @@ def shows_failure(error: ParsedError, output: str, *, shown: str, warning: str) 
 
 
 def _value_of(text: str) -> Any:
-    """Reads JSON, and the two ways of writing values that most languages' prompts resemble."""
+    """Parses text as JSON, a JavaScript literal or a Python literal. Returns `_NOT_A_VALUE` if it is none of them."""
     with suppress(ValueError, RecursionError):
         return json.loads(text)
     with suppress(ValueError, RecursionError):
@@ -94,7 +94,7 @@ def _value_of(text: str) -> Any:
 def _same(shown: Any, real: Any) -> bool:
     match shown, real:
         case dict(), dict():
-            # Later releases add keys, and the page is no less true for it.
+            # Later releases add keys, which does not make the page wrong.
             real = {str(key): value for key, value in real.items()}
             return all(str(key) in real and _same(value, real[str(key)]) for key, value in shown.items())
         case list() | tuple() | set(), list() | tuple() | set():
@@ -117,7 +117,7 @@ def _same_string(shown: str, real: str) -> bool:
 
 
 def _has_other_values(wanted: list[str], printed: list[str]) -> bool:
-    """True for the same shape with other values in it. Another shape may be only another layout."""
+    """True if both have the same number of parts, and some but at most half of them differ."""
     if len(wanted) != len(printed):
         return False
     return 0 < sum(not _close(ours, theirs) for ours, theirs in zip(wanted, printed, strict=True)) <= len(wanted) / 2
@@ -135,7 +135,7 @@ def _words(text: str) -> list[str]:
 
 
 def _close(shown: str, real: str) -> bool:
-    """Equal to as many places as the page shows, whether it rounded or cut."""
+    """True if they are equal. Numbers are compared to as many decimal places as the page shows."""
     try:
         ours, theirs = float(shown), float(real)
     except ValueError:

@@ -1,4 +1,4 @@
-"""A document in one form, whatever it was written in: a flat list of blocks that remember their source lines."""
+"""A parsed page, whatever its source format: a flat list of blocks that know their source lines."""
 
 from typing import Annotated, Literal
 
@@ -28,7 +28,7 @@ class Prose(Record):
 
 
 class Comment(Record):
-    """What the author wrote for tools and not for readers: an HTML, MDX or reST comment."""
+    """An HTML, MDX or reST comment, which the author wrote for tools and not for readers."""
 
     type: Literal["comment"] = "comment"
     line: int
@@ -40,7 +40,7 @@ class Tab(Record):
     """Tabs that share this number are alternatives to each other."""
     label: str
     default: bool = False
-    """The page marks it as the one that is open at first."""
+    """The page marks this tab as selected by default."""
     parent: "Tab | None" = None
     """The tab that this one's group sits in."""
 
@@ -48,7 +48,7 @@ class Tab(Record):
 class Code(Record):
     type: Literal["code"] = "code"
     text: str
-    """Intact to the byte, less the markup's own indentation. Lines are joined by LF, with none at the end."""
+    """The exact code, without the markup's indentation. Lines are joined by LF, with none at the end."""
     source: str
     """The page, or the included file that the text came from."""
     lines: tuple[int, ...]
@@ -56,7 +56,7 @@ class Code(Record):
     line: int
     """Where the block, or the include that stands for it, starts in the page."""
     language: str = ""
-    """As the author labelled it, in lower case. Authors get it wrong."""
+    """The author's label, in lower case. It may be wrong."""
     title: str = ""
     tab: Tab | None = None
     aside: bool = False
@@ -69,7 +69,7 @@ Block = Annotated[Heading | Prose | Comment | Code, Field(discriminator="type")]
 
 class Link(Record):
     url: str
-    """Resolved against the page, ready for the browser."""
+    """Already resolved against the page's address."""
     text: str
     line: int
 
@@ -85,4 +85,4 @@ class Page(Record):
     blocks: tuple[Block, ...]
     links: tuple[Link, ...] = ()
     is_narrowed: bool = False
-    """`blocks` are those of one section."""
+    """True if `blocks` holds only one section of the page."""

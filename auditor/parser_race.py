@@ -26,11 +26,11 @@ def prevent_parser_race() -> None:
 def _compile_uninterrupted(
     source: Any, filename: Any, mode: str, flags: int = 0, dont_inherit: bool = False, *args: Any, **kwargs: Any
 ) -> Any:
-    if not dont_inherit:  # It would inherit from this function, not from our caller.
+    if not dont_inherit:  # Otherwise `compile` would inherit this function's future flags instead of our caller's.
         flags |= sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag
     if not flags & ast.PyCF_ONLY_AST:
         return _compile(source, filename, mode, flags, True, *args, **kwargs)
-    with _building:  # So that no thread turns collection back on under another.
+    with _building:  # The lock stops one thread from turning garbage collection back on while another is parsing.
         was_collecting = gc.isenabled()
         gc.disable()
         try:

@@ -1,4 +1,4 @@
-"""The proxy that this machine's environment names, for the docs browser and the gate."""
+"""Finds the HTTP proxy that this machine's environment names. Used by the docs browser and the egress proxy."""
 
 import base64
 import http.client
@@ -16,7 +16,7 @@ class Proxy:
     host: str
     port: int
     login: str | None = field(repr=False)
-    """`user:password`. It goes to the proxy and into no message."""
+    """`user:password`. It is sent only to the proxy, and never appears in a message."""
 
     @property
     def url(self) -> str:
@@ -33,14 +33,14 @@ class Proxy:
             raise OSError(f"the proxy cannot be reached: {error}") from error
 
     def tunnel(self, host: str, port: int, seconds: float) -> socket.socket:
-        """Raises OSError."""
+        """Opens a CONNECT tunnel to the host through this proxy. Raises OSError on failure."""
         target = authority(host, port)
         lines = [f"CONNECT {target} HTTP/1.1", f"Host: {target}", *map(": ".join, self.headers.items())]
         with ExitStack() as on_failure:
             server = on_failure.enter_context(self.connect(seconds))
             server.sendall("\r\n".join([*lines, "", ""]).encode())
             head = b""
-            # Byte by byte, since what follows the head is the far end's.
+            # Read byte by byte, because whatever follows the headers belongs to the tunnel.
             while not head.endswith((b"\n\r\n", b"\n\n")):
                 if len(head) > _MAX_HEAD_BYTES or not (byte := server.recv(1)):
                     raise OSError("the proxy gave no answer")
@@ -54,7 +54,7 @@ class Proxy:
 
 
 def proxy_for(url: str) -> Proxy | None:
-    """By HTTPS_PROXY or HTTP_PROXY, and NO_PROXY. Raises OSError for a value that cannot be used."""
+    """Returns the proxy for a URL, from HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Raises OSError if one is malformed."""
     from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
     settings, target = getproxies_environment(), urlsplit(url)
@@ -77,7 +77,7 @@ def authority(host: str, port: int) -> str:
 
 
 def _is_direct_address(host: str, no_proxy: str) -> bool:
-    """Loopback would mean the proxy's own machine. NO_PROXY may hold ranges, such as 10.0.0.0/8."""
+    """True if the host is an IP address that bypasses the proxy: loopback, or in a NO_PROXY range like 10.0.0.0/8."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

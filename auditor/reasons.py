@@ -1,4 +1,4 @@
-"""What can come of a step, and every reason why one may go untested. Sentences are made from the codes when shown."""
+"""The outcomes of a step, and the codes for why one was not tested, each with the sentence that is shown for it."""
 
 from enum import StrEnum
 from typing import Literal

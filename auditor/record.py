@@ -1,9 +1,9 @@
-"""The base of everything that is stored."""
+"""The base class of every stored record."""
 
 from pydantic import BaseModel, ConfigDict
 
 
 class Record(BaseModel):
-    """Immutable and strict about its keys. Built on first use, which keeps start-up quick."""
+    """An immutable model that rejects unknown keys. Its schema is built on first use, which keeps start-up quick."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True)

@@ -16,7 +16,7 @@ from auditor.text import printable
 
 HIDDEN = "[redacted]"
 MIN_SECRET_LENGTH = 6
-"""Hiding anything shorter would mangle ordinary text, and the gaps would give the value away."""
+"""Shorter values are not hidden: that would mangle ordinary text, and the gaps would give the value away."""
 
 _CREDENTIAL_SHAPES = re.compile(
     r"""
@@ -42,18 +42,18 @@ _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)((?:\s+[A-Z
 _CREDENTIAL_NAME = re.compile(r"(?:(?:^|_|API|ACCESS)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)")
 
 _PIECE_LENGTH = 16
-"""Programs shorten, wrap and split what they print, so this much of a secret is enough to hide the word it is in."""
+"""Programs shorten, wrap and split what they print, so any word with this many characters of a secret is hidden."""
 _LONG_WORD = re.compile(rf"[\w+/-]{{{_PIECE_LENGTH},}}", re.ASCII)
 _PLAIN_WORDS = re.compile(r"[a-z_/-]+|[A-Z_/-]+")
 _KEY_CHARACTERS = re.compile(r"[\w.~+/=-]{0,500}", re.ASCII)
 _MAX_ENCODED_GROWTH = 6
-"""Characters to a byte, in the most spread-out encoding that we know."""
+"""The most characters that one byte takes in any encoding that we match."""
 _WRAP = r"(?:\r?\n)?"
 _SPACING = r"(?:\s|\+|\\{1,4}[nrt ]|%20|%0[9aAdD])+"
 
 
 class Redactor:
-    """Safe to use from several threads. It keeps every line break, so that line numbers stay true."""
+    """Hides secrets in text. It is thread-safe, and keeps every line break so that line numbers stay correct."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: frozenset[str] = frozenset()
@@ -63,7 +63,7 @@ class Redactor:
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
-        """Some secrets, such as those in the host's package settings, are only found once a run is under way."""
+        """Adds secrets that are found only once a run is under way, such as those in the host's package settings."""
         with self._adding:
             self._secrets |= {value for secret in secrets if len(value := secret.strip()) >= MIN_SECRET_LENGTH}
             longest_first = sorted(self._secrets, key=lambda secret: (-len(secret), secret))
@@ -72,22 +72,26 @@ class Redactor:
             self._pieces = {piece for word in words for piece in _pieces_of(word) if not _PLAIN_WORDS.fullmatch(piece)}
 
     def hide(self, text: str) -> str:
-        """Without the known secrets: fit for a model."""
+        """Returns the text with known secrets masked, which makes it safe to send to a model."""
         text = _also_as_shown(self._hide_whole, text) if self._patterns else text
         return _also_as_shown(partial(_LONG_WORD.sub, self._mask_if_piece), text) if self._pieces else text
 
     def hide_around_cut(self, head: str, tail: str) -> tuple[str, str]:
-        """As `hide`, for a text whose middle was dropped: a piece of any key may touch the cut on either side."""
+        """Like `hide`, for text whose middle was dropped.
+
+        It also removes what could be part of a key next to the cut.
+        """
         reach = _MAX_ENCODED_GROWTH * max((len(secret.encode(errors="replace")) for secret in self._secrets), default=0)
         head, tail = (_KEY_CHARACTERS.sub("", side[reach:], 1) for side in (self.hide(head)[::-1], self.hide(tail)))
         return head[::-1], tail
 
     def scrub(self, text: str) -> str:
-        """Without anything that looks like a credential either: fit for storing. Scrub a text before cutting it."""
+        """Masks known secrets and anything shaped like a credential, for storing. Call it before shortening a text."""
         return _also_as_shown(_hide_shapes, self.hide(text))
 
     def _hide_whole(self, text: str) -> str:
-        for pattern in self._patterns:  # One by one, each can skip to its first character.
+        # Separate patterns are faster than one alternation, since each can skip ahead to its first character.
+        for pattern in self._patterns:
             text = pattern.sub(_mask, text)
         return text
 
@@ -100,7 +104,10 @@ def names_a_credential(variable: str) -> bool:
 
 
 def _also_as_shown(hide: Callable[[str], str], text: str) -> str:
-    """Colour codes can split a key, and are gone by the time that it is shown. Only then does a text lose them."""
+    """Applies `hide`, and again without colour codes, which can split a key.
+
+    They are dropped only if that hides more.
+    """
     text = hide(text)
     if "\x1b" in text and (hidden := hide(shown := printable(text))) != shown:
         return hidden
@@ -122,7 +129,7 @@ def _pieces_of(word: str) -> Iterator[str]:
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """Patterns for the secret as it is, escaped, and hex and base64 encoded; each may be wrapped over lines."""
+    """Yields patterns for the secret as it is, escaped, and hex and base64 encoded; each may be wrapped over lines."""
     yield _SPACING.join(_WRAP.join(map(_character_forms, word)) for word in secret.split())
     raw = secret.encode(errors="surrogateescape")
     yield "(?i)" + r"[\s:]{0,3}".join(f"{byte:02x}" for byte in raw)
@@ -134,7 +141,7 @@ def _forms(secret: str) -> Iterator[str]:
 
 
 def _character_forms(character: str) -> str:
-    """As URLs, JSON, HTML, Python and the shell write it."""
+    """Returns a pattern for a character as it is, or as URLs, JSON, HTML, Python and the shell escape it."""
     percent = "".join(f"%{byte:02x}" for byte in character.encode(errors="surrogateescape"))
     spellings = {character, percent, percent.upper(), json.dumps(character)[1:-1]}
     if not character.isalnum():

@@ -26,7 +26,7 @@ def plan_schema() -> dict[str, Any]:
 
 
 def audit_schema() -> dict[str, Any]:
-    """The keys of a matrix and of a variant are those of `[runtime]`."""
+    """Returns the schema of an audit's TOML file, in which matrices and variants take the keys of `[runtime]`."""
     schema, suite = Audit.model_json_schema(), SuiteTables.model_json_schema()
     lists = {
         key: {"type": "array", "items": value, "minItems": 1}

@@ -34,7 +34,7 @@ class Finding(Record):
     kind: FindingKind
     blame: Blame
     proven: bool = False
-    """It failed as the page wrote it, and again in a fresh sandbox, for a reason inside the page or its product."""
+    """The step failed as written, and again in a fresh sandbox, for a reason inside the page or its product."""
     page: str | None = None
     line: int | None = None
     end_line: int | None = None
@@ -48,13 +48,13 @@ class Finding(Record):
     fails: bool = False
     """A step failed here as the page wrote it, and the environment does not explain that. The cause may be unknown."""
     fix_sought: bool = False
-    """`--fix` took it up, with or without success."""
+    """`--fix` tried to fix it, whether or not that worked."""
     fix_verified: bool = False
     """The suggestion is in `fix.patch`, and this step passed with it in a fresh sandbox."""
     events: tuple[int, ...] = ()
-    """Ids of the journey's events that it rests on."""
+    """The ids of the journey events that are its evidence."""
     points: int = 0
-    """What it cost."""
+    """The points that it took off the score."""
 
     @property
     def is_proven_defect(self) -> bool:
@@ -62,7 +62,7 @@ class Finding(Record):
 
     @property
     def place(self) -> str:
-        """As editors and terminals like it: `page:line`."""
+        """The location as `page:line`, which editors and terminals can link to."""
         return f"{self.page}:{self.line}" if self.line else self.page or ""
 
 
@@ -77,12 +77,12 @@ class Check(Record):
     command: str
     passed: bool
     passed_before: bool
-    """True before anything was done, so it earns nothing."""
+    """The check passed before anything was done, so it earns no points."""
     output: str = ""
 
 
 class StepResult(Record):
-    """What came of one thing that a page tells its reader to do."""
+    """The result of one step of a page."""
 
     page: str
     line: int
@@ -91,14 +91,14 @@ class StepResult(Record):
     text: str
     """Its first line, or the path of the file that it saves."""
     outcome: Outcome
-    """`not_compared` has passed, but what it printed was not held against the page."""
+    """`not_compared` means that the step passed, but its output was not compared with the page's."""
     reason: Reason | None = None
     explanation: str = ""
     """The reason in words. For a step that failed, the error."""
     main_path: bool = False
     tested_by: Literal["replay", "reader"] | None = None
     settled_by: str = ""
-    """For a step that was not tested, the plan entry that would settle it, as TOML."""
+    """For a step that was not tested, the plan entry that would get it tested or skipped, as TOML."""
 
     @property
     def worked(self) -> bool:
@@ -121,7 +121,7 @@ class Skipped(Record):
 
 
 class Coverage(Record):
-    """How much of the page was tried. Steps that do not apply, such as alternatives, are in neither number."""
+    """How much of the page was tried. Steps that do not apply, such as alternatives, are not counted."""
 
     ran: int
     total: int
@@ -145,12 +145,12 @@ class Assertion(Record):
     """Its key under `[assertions]`."""
     description: str
     passed: bool | None
-    """Null where the reader gives no record to tell by."""
+    """Null if the reader records too little to decide."""
     detail: str
 
 
 class Diagnosis(Record):
-    """Something about the reader's behaviour. It costs the docs nothing."""
+    """An observation about the reader's behaviour. It does not affect the score."""
 
     id: str
     summary: str
@@ -158,7 +158,7 @@ class Diagnosis(Record):
 
 
 class Usage(Record):
-    """Null where unknown."""
+    """What the run consumed. A value is null if it is unknown."""
 
     input_tokens: int | None
     output_tokens: int | None
@@ -204,9 +204,9 @@ class Scorecard(Record):
     mode: Mode
     started_at: datetime
     verdict: Verdict
-    """Whether the docs were seen to work. It needs no blame."""
+    """Whether the docs were seen to work, regardless of whose fault a failure is."""
     verdict_reason: str = ""
-    """Why they are not verified."""
+    """Why the verdict is `not_verified`."""
     status: Status
     invalid_reason: str | None = None
     stop: Stop
@@ -228,7 +228,7 @@ class Scorecard(Record):
     tool_use: dict[str, int] = Field(default_factory=dict)
     """How often the reader called each tool."""
     warnings: tuple[str, ...] = ()
-    """What the user must see to, such as a billed sandbox whose end was not confirmed."""
+    """Problems that need the user's attention, such as a billed sandbox that may still be running."""
     usage: Usage
     provenance: Provenance
 
@@ -250,7 +250,7 @@ class Scorecard(Record):
 
     @property
     def untested_steps(self) -> list[StepResult]:
-        """Those on the main path first."""
+        """The steps that were not tested, with those on the main path first."""
         return sorted((step for step in self.steps if step.is_untested), key=lambda step: not step.main_path)
 
     @property
@@ -261,7 +261,7 @@ class Scorecard(Record):
         return self.score is not None and self.score < least
 
     def exit_code(self, fail_under: int | None = None) -> ExitCode:
-        """Under the run's own `fail_under`, unless another is given."""
+        """Returns the command's exit code for this run. `fail_under` overrides the run's own threshold."""
         if self.stop is Stop.INTERRUPTED:
             return ExitCode.INTERRUPTED
         if self.status != "complete":

@@ -1,4 +1,4 @@
-"""The rubric: fixed weights, and no judgement. Change a number here and RUBRIC_VERSION goes up."""
+"""The scoring rubric, with fixed weights. Raise RUBRIC_VERSION whenever a number here changes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Score(NamedTuple):
     total: int
     categories: tuple[Category, ...]
     findings: tuple[Finding, ...]
-    """As given, each with the points that it cost."""
+    """The same findings, each with the points that it cost."""
 
 
 def score(checks: Sequence[Check], findings: Sequence[Finding]) -> Score:
@@ -79,7 +79,10 @@ def _price(finding: Finding) -> int:
 
 
 def _chargeable(findings: Sequence[Finding]) -> list[int]:
-    """One finding for each line and category, proven and dearest first, so that another never raises the score."""
+    """Returns the indexes of the findings that cost points: one for each line and category.
+
+    Proven and costlier findings are preferred, so that adding a finding never raises the score.
+    """
     priced = [index for index, finding in enumerate(findings) if _price(finding)]
     defects: dict[object, int] = {}
     for index in sorted(priced, key=lambda index: (not findings[index].proven, -_price(findings[index]))):

@@ -114,11 +114,11 @@ class Command:
     """One program with its arguments."""
 
     words: tuple[str, ...]
-    """Unquoted, from the program on."""
+    """The program and its arguments, unquoted."""
     text: str
     """As written, with its redirections and any here-document."""
     bare: str = ""
-    """The same from the program on, and without redirections of its errors."""
+    """Like `text`, but starting at the program and without redirections of standard error."""
     variables: tuple[str, ...] = ()
     """Each `NAME=value` that is set for it."""
     launchers: tuple[str, ...] = ()
@@ -162,15 +162,15 @@ class Script:
     substitutions: tuple[Command, ...]
     """The commands inside `$(…)`."""
     code: str
-    """Without comments."""
+    """The script without comments."""
     unquoted: str
-    """Without comments, quoted text and here-documents."""
+    """The script without comments, quoted text and here-documents."""
     comment: str
     """The last comment's text."""
     is_unfinished: bool
     """Bash would ask for another line."""
     handles_failure: bool
-    """It tests an exit status, so a failure in it may be meant."""
+    """It tests an exit status, so a failure in it may be intended."""
 
 
 @lru_cache(maxsize=4096)
@@ -219,7 +219,7 @@ def _commands_in(node: Node) -> list[Command]:
 
 
 def _chained(node: Node) -> list[Command]:
-    """A list of `&&` and `||`. It nests to the left, so a loop keeps a long one off the stack."""
+    """Returns the commands of an `&&` and `||` list. It loops, because recursion would overflow on a long list."""
     links = []
     while node.type == "list":
         links.append(node)
@@ -233,7 +233,7 @@ def _chained(node: Node) -> list[Command]:
 
 
 def _in_turn(node: Node) -> list[Command]:
-    """Statements that run one after another. Only the last one's status is kept."""
+    """Returns the commands of statements that run one after another. Only the last one decides the exit status."""
     statements = [child for child in node.named_children if child.type != "comment"]
     commands: list[Command] = []
     for statement in statements:
@@ -269,7 +269,7 @@ def _redirected(node: Node) -> list[Command]:
 
 
 def _with_redirect(command: Command, redirect: Node) -> Command:
-    """The grammar takes any arguments that follow a redirection for further targets."""
+    """Adds a redirection to the command, along with any later arguments, which the grammar treats as its targets."""
     target, *arguments = [_unquote(each) for each in redirect.children_by_field_name("destination")] or [""]
     written, is_of_errors = _text(redirect), _text(redirect).startswith("2")
     bare = command.bare if is_of_errors else f"{command.bare} {written}"
@@ -280,7 +280,7 @@ def _with_redirect(command: Command, redirect: Node) -> Command:
 
 
 def _with_here_document(command: Command, redirect: Node) -> tuple[Command, list[Command]]:
-    """Also returns the commands that follow it on its first line, which the grammar puts inside it."""
+    """Adds a here-document to the command. Also returns later commands on its first line, which the grammar nests."""
     parts = {child.type: _text(child) for child in redirect.named_children}
     for inner in redirect.children_by_field_name("redirect"):
         command = _with_redirect(command, inner)

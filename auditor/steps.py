@@ -1,4 +1,4 @@
-"""A plan's steps, and the facts of trying each one."""
+"""The records of a plan's steps, and of what happened when each was tried."""
 
 import re
 from typing import Literal
@@ -17,7 +17,7 @@ class Shown(Record):
     line: int
     end_line: int
     apart: bool = False
-    """It is a block of its own, which only the prose ties to the step."""
+    """The output is in a separate block, which only the prose connects to the step."""
 
 
 class Step(Record):
@@ -25,7 +25,7 @@ class Step(Record):
 
     id: str = ""
     kind: Literal["command", "file", "code", "visit", "words"]
-    """Run it, save it at `path`, enter it in an interpreter, or request it. `words` asks for an edit."""
+    """A command to run, a file to save, code for an interpreter, a URL to request, or an edit described in words."""
     page: str
     """The page, or the file that the page includes."""
     line: int
@@ -48,20 +48,20 @@ class Step(Record):
     warning: str = ""
     """What the page says around it about errors, which may be the documented result."""
     placeholder: str = ""
-    """A gap for the reader to fill, which we left as it was."""
+    """A placeholder for the reader to fill in, which we left unfilled."""
     packages: tuple[str, ...] = ()
     """What it installs, by name."""
     answers: tuple[str, ...] = ()
     is_server: bool = False
     should_fail: bool = False
     scratch: bool = False
-    """The page gives the example no file. It has one only so that it can be run."""
+    """The page names no file for the example, so we made one up in order to run it."""
     implied: bool = False
     """The page leaves it unsaid, as when it shows a program and no command that runs it."""
     from_plan: bool = False
     """An entry of the plan gives its text."""
     whole: bool = False
-    """Its example has imports of its own, so it presents itself as more than a fragment."""
+    """Its example has imports of its own, so it is meant to be complete."""
     fresh: bool = False
     """Nothing from here on needs earlier code, so it starts a new interpreter."""
     ends_block: bool = True
@@ -72,12 +72,12 @@ class Step(Record):
 
     @property
     def is_side_track(self) -> bool:
-        """True if it is skipped and nothing later can miss it."""
+        """True if it is skipped and no later step can depend on it."""
         return bool(self.skip and (self.skip.outcome == "not_applicable" or self.skip.reason in _ASIDES))
 
     @property
     def last_line(self) -> int:
-        """With the output that the page shows for it."""
+        """The step's last line, including the output that the page shows for it."""
         return max(self.end_line, self.shown.end_line if self.shown else 0)
 
     @property
@@ -92,7 +92,7 @@ class Failure(Record):
     page: str
     line: int
     end_line: int
-    """The failing statement, which may lie in a file that an earlier step saved."""
+    """The last line of the failing statement, which may be in a file that an earlier step saved."""
     quote: str
     error: str
     """The lines that say what went wrong. For wrong output, what was really printed."""
@@ -111,7 +111,7 @@ class Failure(Record):
         return error_gist(self.error)
 
     def is_like(self, other: "Failure") -> bool:
-        """True for the same failure at the same line, but for what differs from one run to the next."""
+        """True for the same failure at the same line, ignoring details that vary between runs."""
         if self.symptom == "wrong_output":
             # Sets, and what is made from them, print in another order each time.
             return self.line == other.line and sorted(self.error) == sorted(other.error)
@@ -125,36 +125,37 @@ class Attempt(Record):
     """Why it was skipped, or why its output was not compared."""
     failure: Failure | None = None
     events: tuple[int, ...] = ()
-    """The commands and writes that carried it out."""
+    """The ids of the command and file events that carried it out."""
     urls: tuple[str, ...] = ()
     """Where the server that it started was listening."""
     repeats: tuple[Literal["same", "other", "passed"], ...] = ()
-    """How a failure went when it was tried again and again in the same sandbox."""
+    """The result of each repeat of a failed step in the same sandbox."""
 
 
 class AcceptedFault(Record):
     page: str
     lines: tuple[int, ...]
-    """Those that have the entry's words."""
+    """The lines that contain the plan entry's text."""
     error: str
 
     def is_within(self, page: str, first: int, last: int) -> bool:
         return self.page == page and any(first <= line <= last for line in self.lines)
 
     def covers(self, failure: Failure, step: Step) -> bool:
-        if failure.symptom == "wrong_output":  # Here another number is another fault.
+        # In wrong output a different number is a different fault, so nothing is ignored.
+        if failure.symptom == "wrong_output":
             return self.is_within(step.page, step.line, step.last_line) and self.error.split() == failure.error.split()
         return self.is_within(failure.page, failure.line, failure.end_line) and error_gist(self.error) == failure.gist
 
 
 class Plan(Record):
-    """What some pages ask for, in the order in which to do it, with the steps to skip among them."""
+    """The steps that some pages ask for, in the order in which to take them, including those to skip."""
 
     pages: tuple[str, ...]
     steps: tuple[Step, ...]
     accepted: tuple[AcceptedFault, ...] = ()
     loose_entries: tuple[str, ...] = ()
-    """The `containing` of each entry that found its block only with a word changed."""
+    """The `containing` text of each entry that matched its block only approximately."""
 
 
 def error_gist(error: str) -> str:

@@ -29,7 +29,7 @@ class Stop(StrEnum):
 
 class Policy(NamedTuple):
     retried: bool
-    """A suite tries the run again, since the cause may pass."""
+    """A suite retries the run, since the cause may be temporary."""
     scored: bool
     """The checks run and the run is scored. Otherwise it is invalid."""
     meaning: str

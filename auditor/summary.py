@@ -15,9 +15,9 @@ FolderName = Annotated[str, Field(pattern=r"^[^./\\]+$")]
 
 class Gate(Record):
     fail_under: int = 0
-    """The least median score of a cell."""
+    """The lowest median score that a cell may have."""
     min_pass_rate: int = 100
-    """The least percentage of a cell's valid runs that complete the task."""
+    """The lowest percentage of a cell's valid runs that must complete the task."""
 
 
 class Shard(Record):
@@ -39,14 +39,14 @@ class CellOutline(Record):
     baseline: str | None = None
     """For a variant: the name of the cell that it varies."""
     no_docs: bool = False
-    """Such a cell has no score, and never gates."""
+    """The reader gets no docs. Such a cell has no score, and does not affect the exit code."""
     config_hash: str
     page_hash: str | None = None
-    """Of a local entry page, so that runs from before and after an edit are never counted together."""
+    """The hash of a local entry page, so that runs from before and after an edit are never counted together."""
     additions_hash: str | None = None
-    """Likewise, of the template, skills and other files that the audit adds."""
+    """The hash of the template, skills and other files that the audit adds, for the same reason."""
     docs_root: str = ""
-    """Goes before a local page's name to give its path, where the docs are in no repository."""
+    """The prefix that turns a local page's name into its path, when the docs are not in a repository."""
 
     @property
     def arm(self) -> str:
@@ -58,7 +58,7 @@ class CellOutline(Record):
 
 
 class Outline(Record):
-    """What a suite set out to do."""
+    """The runs that a suite planned, and the thresholds that they must meet."""
 
     schema_version: Literal[2] = 2
     suite_id: FolderName
@@ -79,13 +79,13 @@ class PassRate(Record):
     rate: float
     low: float
     high: float
-    """Wilson's 95% interval."""
+    """`low` and `high` are Wilson's 95% interval."""
     pass_k: tuple[float, ...]
     """For k from 1: the chance that k runs in a row all pass."""
 
 
 class Spending(Record):
-    """Of every attempt, invalid ones too. Null where unknown."""
+    """The total over every attempt, including invalid ones. A value is null if it is unknown."""
 
     tokens: int | None
     usd: float | None
@@ -94,7 +94,7 @@ class Spending(Record):
 
 class FindingTally(Record):
     finding: Finding
-    """As the first of these runs has it."""
+    """The finding as the first of these runs reported it."""
     file: str | None
     """A local page's path from the top of its repository."""
     runs: tuple[str, ...]
@@ -103,20 +103,20 @@ class FindingTally(Record):
 
 class StepTally(Record):
     step: StepResult
-    """With the worst that came of it in any run."""
+    """The step with its worst outcome in any run."""
     file: str | None
     """A local page's path from the top of its repository."""
     runs: int
-    """How many had that outcome."""
+    """How many runs had that outcome."""
 
 
 class Cell(CellOutline):
     verdict: Verdict
     """`fails` if any run does. `passed` only if every run was made, and each that has a verdict passed."""
     verdict_reason: str = ""
-    """Why the docs are not verified."""
+    """Why the verdict is `not_verified`."""
     verdicts: dict[Verdict, int]
-    """How many runs have each. A run that was lost to an outage has none."""
+    """The number of runs with each verdict. A run that was lost to an outage has none."""
     steps: tuple[StepTally, ...] = ()
     """Empty in results of format 1."""
     planned: int
@@ -124,10 +124,10 @@ class Cell(CellOutline):
     passed: int
     """The valid runs that completed the task."""
     invalid: int
-    """Attempts with no score, retried or not. They are in no statistic but `spent`."""
+    """Attempts with no score, retried or not. They count only towards `spent`."""
     invalid_reason: str | None
     left_out: int = 0
-    """The invalid attempts that have no part in the verdict either: outages, and those that a retry replaced."""
+    """Invalid attempts that do not count towards the verdict either: outages, and those that a retry replaced."""
     left_out_reason: str | None = None
     skip_reason: str | None
     """Why some or all of its runs were not made."""
@@ -141,7 +141,7 @@ class Cell(CellOutline):
     spent: Spending
     findings: tuple[FindingTally, ...]
     failed_assertions: dict[str, int]
-    """The number of valid runs in which each failed."""
+    """For each assertion, the number of valid runs in which it failed."""
     exit_code: ExitCode = ExitCode.OK
     objection: str = ""
     """Why it does not pass the gate."""
@@ -152,12 +152,12 @@ class Cell(CellOutline):
 
     @property
     def failures(self) -> list[FindingTally]:
-        """Where a step fails as written, whether or not the cause is proven."""
+        """The findings at which a step fails as written, whether or not the cause is proven."""
         return [tally for tally in self.findings if tally.finding.fails]
 
     @property
     def untested_steps(self) -> list[StepTally]:
-        """Those on the main path first."""
+        """The steps that were not tested, with those on the main path first."""
         return sorted((tally for tally in self.steps if tally.step.is_untested), key=lambda t: not t.step.main_path)
 
     @property
@@ -167,7 +167,7 @@ class Cell(CellOutline):
 
     @property
     def gates(self) -> bool:
-        """A shard has nothing to say of the other shards' cells."""
+        """True if the cell affects the exit code. Cells with no docs, and those of other shards, do not."""
         return self.planned > 0 and not self.no_docs
 
 
@@ -178,7 +178,7 @@ class RunEntry(Record):
     status: Status
     score: int | None
     exit_code: ExitCode | None = None
-    """Of the run on its own. Null in results of format 1."""
+    """The exit code that this run would have by itself. Null in results of format 1."""
     cell: str
 
 
@@ -200,12 +200,12 @@ class ToolChoice(Record):
 
 class Summary(Outline):
     verdict: Verdict
-    """The worst of its cells'. Arms with no docs have no part in it."""
+    """The worst verdict of any cell, leaving out arms with no docs."""
     cells: tuple[Cell, ...]
     runs: tuple[RunEntry, ...]
     """The last attempt at each run that has ended."""
     interrupted: bool
-    """Also true while the suite is under way."""
+    """The suite was stopped early, or is still running."""
     exit_code: ExitCode
     spent: Spending
     assertion_failures: tuple[AssertionFailures, ...]

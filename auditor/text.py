@@ -1,11 +1,11 @@
-"""Makes text from pages, commands and users safe to show, and names what cannot be seen in it."""
+"""Makes text from pages, commands and users safe to show, and names invisible or lookalike characters in it."""
 
 import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 # Control characters, marks that reverse the direction of text, and what XML and UTF-8 cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# What editors and web pages put in place of a space, a quote or a hyphen. An apostrophe within a word is just that.
+# Characters that editors and web pages substitute for a space, quote or hyphen. An apostrophe in a word is fine.
 LOOKALIKE = re.compile(
     r"""
     (?P<space>[\u00a0\u2007\u202f]) | (?P<wide>[\u2000-\u200a\u3000]) | (?P<unseen>[\u200b\u2060\ufeff])
@@ -35,7 +35,7 @@ def words_in(text: str) -> set[str]:
 
 
 def printable(text: str) -> str:
-    """Unable to steer a terminal."""
+    """Removes escape sequences and replaces control characters, so that the text cannot control a terminal."""
     return _UNPRINTABLE.sub("\ufffd", re.sub(r"\r+\n?", "\n", _ESCAPE_SEQUENCE.sub("", text)))
 
 
@@ -49,11 +49,11 @@ def count(number: int, noun: str) -> str:
 
 
 def name_lookalike(text: str, start: int = 0) -> str:
-    """Names the first `LOOKALIKE` from `start` on: "a no-break space (U+00A0) in place of a plain space". Or ""."""
+    """Describes the first `LOOKALIKE` from `start` on, as in "a no-break space (U+00A0)…", or returns ""."""
     found = LOOKALIKE.search(text, start)
     return _LOOKALIKE_NAMES[str(found.lastgroup)].format(f"U+{ord(found[0]):04X}") if found else ""
 
 
 def retyped(text: str) -> str:
-    """With each `LOOKALIKE` replaced by the character that it looks like."""
+    """Returns the text with each `LOOKALIKE` replaced by the character that it looks like."""
     return LOOKALIKE.sub(lambda found: _MEANT[str(found.lastgroup)], text)

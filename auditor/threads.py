@@ -1,4 +1,4 @@
-"""Work that must never keep the program from ending."""
+"""Runs work in background threads that never keep the program from exiting."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ _POLL_SECONDS = 0.05
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """Python waits for an executor's threads at exit, however stuck they are. It does not wait for this one."""
+    """Runs `work` in a daemon thread. An executor will not do, since Python waits for its threads at exit."""
     future: Future[T] = Future()
 
     def settle() -> None:
@@ -27,7 +27,10 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
 
 def finish_within(seconds: float, ended: threading.Event, work: Callable[[], T]) -> T:
-    """Raises `TimeoutError`, or `RunEndedError` as soon as the run ends. The work is then abandoned."""
+    """Runs `work` with an overall deadline, which the per-read timeouts of HTTP clients do not give.
+
+    Raises `TimeoutError`, or `RunEndedError` as soon as the run ends. The work is then abandoned.
+    """
     deadline = time.monotonic() + seconds
     outcome = in_background(work)
     while not wait([outcome], _POLL_SECONDS).done:

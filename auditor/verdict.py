@@ -1,4 +1,4 @@
-"""From a journey to its scorecard. The same journey always gives the same one."""
+"""Turns a journey into its scorecard. The same journey always gives the same one."""
 
 from collections.abc import Sequence
 
@@ -61,7 +61,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
 
 
 def _how_it_ended(events: Sequence[Event], conclusions: Conclusions) -> tuple[Stop, str]:
-    """As recorded, unless the evidence shows that the run says nothing about the docs."""
+    """Returns the recorded stop and its detail, unless the evidence shows that the run says nothing about the docs."""
     end, audit, judgement = first(RunEnded, events), start_of(events).audit, conclusions.judgement
     if not end:
         return Stop.INTERRUPTED, "the journey stops before its end"
@@ -72,7 +72,7 @@ def _how_it_ended(events: Sequence[Event], conclusions: Conclusions) -> tuple[St
         return Stop.ENVIRONMENT_BLOCKED, conclusions.obstacle.summary
     if audit.runtime.has_agent and end.stop is Stop.OUT_OF_BUDGET and not usage_of(events).steps:
         return Stop.NOTHING_TO_TEST, "the cost cap allows no step"
-    # An agent that does not finish has a score all the same. A replay that ran nothing has none.
+    # An agent that does not finish still gets a score. A replay that ran nothing does not.
     has_tried = audit.runtime.has_agent or any(step.tested_by for step in judgement.steps)
     needs_a_verdict = not audit.runtime.no_docs and (audit.is_check or is_complete or not has_tried)
     if judgement.verdict == "not_verified" and needs_a_verdict:

@@ -56,7 +56,7 @@ def build_app() -> typer.Typer:
 def _set_up_the_process() -> None:
     # Importing smolagents would otherwise load a project's .env file, tokens and all.
     os.environ["PYTHON_DOTENV_DISABLED"] = "1"
-    # A short run's time goes largely to searching for plugins, and for garbage among the modules it has imported.
+    # Pydantic's plugin search, and garbage collection over imported modules, take much of a short run's time.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

@@ -53,7 +53,7 @@ def check(
 
 
 def _accept_failures(run: Path, plan: Path) -> bool:
-    """Adds entries at the file's end, so that its comments stay. Returns whether there were any."""
+    """Appends an `accepted` entry to the plan for each new failure, keeping its comments. True if there were any."""
     from auditor.cli.watching import say
     from auditor.config.loading import load_plan
     from auditor.config.syntax import parse_toml

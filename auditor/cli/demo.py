@@ -36,7 +36,7 @@ def demo(output: Output = DEFAULT_OUTPUT, sandbox: Sandbox = None) -> int:
 
 
 def _own_command() -> list[str]:
-    """`make demo` installs into an environment that is not on the PATH."""
+    """Returns how to invoke this program from the user's shell. `make demo` installs it outside the PATH."""
     script = Path(sys.argv[0])
     if script.suffix == ".py":
         return [_as_typed(Path(sys.executable)), "-m", "auditor"]

@@ -43,7 +43,8 @@ def _try_live(token: str) -> bool:
     typer.echo(f"\n{NOTICE}\n")
     if sys.stdin.isatty():
         typer.confirm("Go on?", default=True, abort=True)
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the Job and the dataset go too.
+    # Treat SIGTERM like Ctrl-C, so that the Job and the dataset are still cleaned up.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     trials = []
     try:
         for trial in try_services(Credentials(hub_token=token)):

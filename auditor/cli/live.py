@@ -37,7 +37,7 @@ NOTICE = f"""This uses your HF_TOKEN, and costs a cent or two at most. It will:
   start one {_RUNTIME.hf_sandbox_flavor} Sandbox, try its network policy, and end it;
   create a private dataset in your account, commit one file to it, and delete it."""
 
-# Any answer, even an error's, shows that the host was reached.
+# Any answer, even an error, shows that the host was reached.
 _REACH = """
 import sys, urllib.error, urllib.request
 try:
@@ -54,12 +54,12 @@ class Trial(NamedTuple):
     service: str
     worked: bool
     facts: list[str]
-    """What was seen, in order. If it failed, the last says why."""
+    """What was observed, in order. If the trial failed, the last item says why."""
     seconds: float
 
 
 def try_services(credentials: Credentials) -> Iterator[Trial]:
-    """One's failure does not keep the next from being tried."""
+    """Tries each service in turn and yields its result, carrying on after a failure."""
     scrub = Redactor(credentials.values).scrub
     services: dict[str, Callable[[Credentials], Iterator[str]]] = {
         "Inference Providers": _try_model,

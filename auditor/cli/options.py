@@ -7,7 +7,7 @@ import typer
 
 DEFAULT_OUTPUT = Path("audit-results")
 
-# Spelt out here, since completion cannot wait for the config's records to load. A test holds the two together.
+# Listed here because shell completion cannot wait for the config models to load. A test keeps the two in step.
 READERS = ("agent", "literal", "claude-code", "codex", "gemini-cli", "opencode", "command")
 SANDBOXES = ("auto", "docker", "bubblewrap", "hf")
 NETWORKS = ("public", "packages", "none")

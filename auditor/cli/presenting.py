@@ -1,4 +1,4 @@
-"""Hands a finished run or suite to whoever waits for it: a person, a program, or GitHub Actions."""
+"""Presents a finished run or suite to a person, a program or GitHub Actions."""
 
 import os
 import sys
@@ -35,7 +35,7 @@ def present_suite(summary: Summary, folder: Path, *, as_json: bool) -> int:
 
 
 def console_for_people(record: Record, *, as_json: bool) -> Console:
-    """With `as_json`, the record takes standard output, and all else goes to standard error."""
+    """Returns the console for human output. With `as_json`, prints the record to stdout and returns one on stderr."""
     out = console()
     if as_json:
         echo_json(record.model_dump_json(indent=2))
@@ -52,5 +52,5 @@ def _tell_github(summary: Summary, folder: Path, *, as_json: bool) -> None:
             append_outputs(Path(file), summary)
         if file := os.environ.get("GITHUB_STEP_SUMMARY"):
             append_step_summary(Path(file), (folder / MARKDOWN_REPORT).read_text(encoding="utf-8"))
-    except OSError as error:  # The exit code stands without them.
+    except OSError as error:  # Failing to write these must not change the exit code.
         typer.echo(f"The step's outputs or summary could not be written: {error.strerror}", err=True)

@@ -33,7 +33,7 @@ class _PlainLines:
     def __call__(self, event: Event) -> None:
         if line := self._narrator.tell(event):
             stamp = " · ".join(filter(None, [f"{event.at:5.1f} s", self._narrator.tally]))
-            with suppress(BrokenPipeError):  # Nobody watching is no reason to lose the run.
+            with suppress(BrokenPipeError):  # A closed pipe must not end the run.
                 print(f"[{stamp}] {line}", file=sys.stderr, flush=True)
 
 

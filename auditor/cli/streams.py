@@ -1,4 +1,4 @@
-"""Keeps what we print from being obeyed by a GitHub Actions runner, which reads commands from a step's output.
+"""Guards standard output and error, so that a GitHub Actions runner never takes what we print for a command.
 
 The runner takes `##[name]` anywhere in a line, and `::name::` after a line's leading white space. A space after the
 `##` or the `::` makes either plain text. It is always added, since a container cannot tell that it is in a job.
@@ -22,17 +22,17 @@ _LEADING_SPACE = re.compile(r"[\s\ufeff]*")
 
 
 def guard_streams() -> None:
-    """Covers every writer in the process: commands, libraries, logs and tracebacks."""
+    """Wraps stdout and stderr, which covers every writer in the process: commands, libraries, logs and tracebacks."""
     sys.stdout, sys.stderr = (stream and _guarded(stream) for stream in (sys.stdout, sys.stderr))
 
 
 def send_workflow_command(command: str, *, err: bool) -> None:
-    """One of our own, past the guard. Its message is written to the log, so it may hold no second command."""
+    """Prints a workflow command of our own, bypassing the guard. Any second command in its message is defused."""
     typer.echo(command.replace("##[", "## ["), file=sys.__stderr__ if err else sys.__stdout__)
 
 
 def echo_json(document: str) -> None:
-    """Spells the bracket as an escape, so that the guard changes no value."""
+    """Prints JSON with the bracket of `##[` as a JSON escape, so that the guard changes no value."""
     typer.echo(document.replace("##[", r"##\u005b").encode())
 
 
@@ -42,13 +42,13 @@ def _guarded(stream: TextIO) -> TextIO:
 
 
 class GuardedOutput(io.BufferedIOBase):
-    """A mark may be split between two writes."""
+    """A stream that defuses workflow commands, even when their marker is split between two writes."""
 
     def __init__(self, output: BinaryIO) -> None:
         self._output = output
         self.name = getattr(output, "name", "")
         self._line = ""
-        """As much of the unfinished line as can be the start of a mark."""
+        """The part of the unfinished line that could be the start of a marker."""
 
     def write(self, data: "ReadableBuffer") -> int:
         content, earlier = bytes(data), self._line
@@ -72,5 +72,5 @@ class GuardedOutput(io.BufferedIOBase):
 
 
 def say_error(message: str) -> None:
-    """A message may echo what was typed, and CI logs keep it."""
+    """Prints an error with credentials scrubbed, since it may echo what was typed and CI logs keep it."""
     typer.echo(f"Error: {printable(Redactor().scrub(message))}", err=True)

@@ -1,4 +1,4 @@
-"""Runs an audit or a suite in front of the user: progress while it lasts, and an answer to Ctrl-C."""
+"""Runs an audit or a suite in the foreground, showing progress and handling Ctrl-C."""
 
 import signal
 import threading
@@ -24,7 +24,7 @@ from auditor.text import one_line
 
 
 def watch_audit(audit: Audit, folder: Path, *, base: Path = Path(), fix: bool = False) -> Scorecard:
-    """As `run_watched`, and then shows the verdict."""
+    """Runs the audit with `run_watched`, and then shows the verdict."""
     card = run_watched(audit, folder, base=base, fix=fix)
     show_scorecard(console(), card, folder)
     return card
@@ -64,13 +64,13 @@ def line_for_each_run() -> OnResult:
 
 
 def say(news: str) -> None:
-    with suppress(BrokenPipeError):  # Nobody watching is no reason to lose the suite.
+    with suppress(BrokenPipeError):  # A closed pipe must not end the suite.
         typer.echo(one_line(news), err=True)
 
 
 @contextmanager
 def cancelled_by_signals() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM set the event, so that the run can tidy up and write what it has."""
+    """Yields an event that Ctrl-C and SIGTERM set, so that the run can tidy up and write what it has."""
     cancel = threading.Event()
     earlier = {number: signal.signal(number, lambda *_: cancel.set()) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

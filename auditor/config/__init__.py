@@ -1,4 +1,4 @@
-"""An audit's TOML file."""
+"""Loads and validates an audit's TOML file."""
 
 from auditor.config.loading import load_audit, parse_audit
 from auditor.config.tables import Audit, Runtime, Target

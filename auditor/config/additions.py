@@ -1,4 +1,4 @@
-"""Reads the files that an audit adds to the workspace: from beside its TOML, and with nothing private swept in."""
+"""Reads the files that an audit adds to the workspace, from beside its TOML file, leaving out private ones."""
 
 import hashlib
 import io
@@ -27,14 +27,14 @@ class File(NamedTuple):
 
 
 Files = dict[str, File]
-"""By path."""
+"""Files by their relative path."""
 
 
 class Additions(NamedTuple):
     template: Files
     agents_md: str
     skills: dict[str, Files]
-    """By the name of the folder, as are plugins."""
+    """Keyed by folder name, as `plugins` is."""
     plugins: dict[str, Files]
 
     @property
@@ -45,7 +45,7 @@ class Additions(NamedTuple):
 
 
 def read_additions(runtime: Runtime, base: Path) -> Additions:
-    """Raises `UsageError`, naming the key."""
+    """Reads the audit's template, instructions, skills and plugins. Raises `UsageError` naming the key at fault."""
     try:
         skills = _folders("skills", runtime.skills, base)
         for name in (name for name, files in skills.items() if "SKILL.md" not in files):
@@ -61,7 +61,7 @@ def read_additions(runtime: Runtime, base: Path) -> Additions:
 
 
 def packed(files: Mapping[str, File]) -> bytes:
-    """As a tar archive, which crosses to a sandbox in one piece."""
+    """Packs the files into a tar archive, so that they reach a sandbox in one transfer."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, file in files.items():
@@ -95,7 +95,8 @@ def _folder(key: str, path: str, base: Path) -> Files:
         if size > MAX_BYTES or len(files) == MAX_FILES:
             raise UsageError(f"runtime.{key}: {path} holds over {MAX_FILES:,} files or {MAX_BYTES >> 20} MiB")
         data = real.read_bytes()
-        if not (real.suffix == ".toml" and b"validation_commands" in data):  # An audit: its checks stay unseen.
+        # Leave out audit files, so that the reader never sees the checks.
+        if not (real.suffix == ".toml" and b"validation_commands" in data):
             files[found.relative_to(root).as_posix()] = File(data, bool(real.stat().st_mode & 0o100))
     if not files:
         raise UsageError(f"runtime.{key}: {path} holds no file that can be copied")

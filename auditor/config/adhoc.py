@@ -1,4 +1,4 @@
-"""An audit made from a page and some options, with no TOML file."""
+"""Builds an audit from a page and command-line options, with no TOML file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +30,7 @@ def audit_of_page(
     sandbox: str | None = None,
     template: str | None = None,
 ) -> Audit:
-    """A check: the literal reader, and no task. A local page is found from the working directory."""
+    """Returns an audit with the literal reader and no task. A local page is relative to the working directory."""
     if any("=" not in pair for pair in env):
         raise UsageError("--env: write it as NAME=value")
     for name in filter(names_a_credential, (pair.partition("=")[0] for pair in env)):
@@ -54,7 +54,7 @@ def audit_of_page(
 
 
 def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
-    """A check of the plan's pages, whose paths start from the plan's folder."""
+    """Returns an audit that checks a plan file's pages. Their paths are relative to the plan's folder."""
     page = load_plan(file).pages[0]
     tables = with_plan({"target": {"name": page, "docs_url": page, "plan": file.name}}, file.parent)
     try:

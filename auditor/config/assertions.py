@@ -27,7 +27,10 @@ CommandPattern = Annotated[Text, AfterValidator(_command_pattern)]
 
 
 class Assertions(Record):
-    """One that fails gives exit 4. None changes the score. `*` is a wildcard in commands, pages, files and tools."""
+    """A failed assertion gives exit 4 but never changes the score.
+
+    `*` is a wildcard in commands, pages, files and tools.
+    """
 
     ran: tuple[CommandPattern, ...] = ()
     """An executable, then arguments in their order and flags in any. The real command may have more of both."""
@@ -41,4 +44,4 @@ class Assertions(Record):
     """Regular expressions to find in the final answer."""
     steps_at_most: int | None = Field(None, ge=0, strict=True)
     tokens_at_most: int | None = Field(None, ge=0, strict=True)
-    """Input and output together."""
+    """Input and output tokens together."""

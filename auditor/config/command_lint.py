@@ -1,4 +1,4 @@
-"""Finds a command of an audit that cannot work as typed. Such a check would fail every reader, and blame the docs."""
+"""Finds commands in an audit that cannot work as typed. Such a check would fail every reader, and blame the docs."""
 
 import re
 import shutil
@@ -34,7 +34,8 @@ def faults_in_checks(target: Target, bash: Bash) -> Iterator[str]:
 def faults_in_runtime(runtime: Runtime, bash: Bash) -> Iterator[str]:
     commands = {f"setup_commands[{index}]": command for index, command in enumerate(runtime.setup_commands)}
     commands |= {"reader_command": runtime.reader_command} if runtime.reader_command else {}
-    extglob = any("extglob" in command for command in commands.values())  # They share a terminal.
+    # The commands share a terminal, so one may turn extglob on for the rest.
+    extglob = any("extglob" in command for command in commands.values())
     for key, command in commands.items():
         if fault := _fault_in(command, bash, extglob=extglob):
             yield f"runtime.{key}: {fault}"
@@ -42,7 +43,7 @@ def faults_in_runtime(runtime: Runtime, bash: Bash) -> Iterator[str]:
 
 @lru_cache(maxsize=256)
 def host_bash(script: str, stdin: bytes) -> str:
-    """Says nothing on a machine without Bash. The sandbox's is asked too, before any reader starts."""
+    """Runs a script with this machine's Bash. Returns "" if there is none; the sandbox's Bash checks again later."""
     if not (bash := shutil.which("bash")):
         return ""
     arguments = [bash, "--norc", "-c", script]
@@ -54,7 +55,7 @@ def host_bash(script: str, stdin: bytes) -> str:
 
 
 def _fault_in(command: str, bash: Bash, *, extglob: bool) -> str:
-    """The command is parsed, never run."""
+    """Describes a syntax error or lookalike character in the command, or returns "". The command is never run."""
 
     def error_in(text: str) -> str:
         found = _ERROR.search(bash(_PARSE.format("-" if extglob else "+"), text.encode(errors="replace")))
@@ -65,7 +66,7 @@ def _fault_in(command: str, bash: Bash, *, extglob: bool) -> str:
     if error := error_in(command):
         lookalike = name_lookalike(command)
         return f"Bash cannot parse it: {error}" + (f". It holds {lookalike}" if lookalike else "")
-    # In quotes, a comment or a here-document, a lookalike may well be meant. Bash itself tells which are outside them.
+    # A lookalike may be intended inside quotes, a comment or a here-document. Bash tells us which are outside them.
     if LOOKALIKE.search(command) and error_in(LOOKALIKE.sub(_VALID_ONLY_IN_QUOTES, command)):
         places = (found.start() for found in LOOKALIKE.finditer(command))
         bare = next(

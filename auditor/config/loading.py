@@ -40,12 +40,12 @@ _HOMES: dict[type[BaseModel], dict[str, type[BaseModel]]] = {
 
 
 def load_audit(file: Path, **runtime_overrides: object) -> Audit:
-    """The file's first arm: with no `[matrix]`, the audit as written."""
+    """Loads the file's first arm, which with no `[matrix]` is the audit as written."""
     return load_arms(file, **runtime_overrides)[0].audit
 
 
 def load_arms(file: Path, **runtime_overrides: object) -> list[Arm]:
-    """Overrides replace keys of `[runtime]` in every arm; None leaves a key as the file has it."""
+    """Loads every arm of the file. Overrides replace keys of `[runtime]` in each; None leaves a key as it is."""
     tables = read_tables(file)
     try:
         return parse_arms(tables, file.parent, **runtime_overrides)
@@ -54,7 +54,7 @@ def load_arms(file: Path, **runtime_overrides: object) -> list[Arm]:
 
 
 def parse_arms(tables: Mapping[str, Any], base: Path, /, **runtime_overrides: object) -> list[Arm]:
-    """Validates a whole file's tables. Its paths start from `base`."""
+    """Validates a whole file's tables and returns its arms. Paths are relative to `base`."""
     tables = with_plan(dict(tables), base)
     suite = _validated(SuiteTables, {key: tables.pop(key) for key in SuiteTables.model_fields if key in tables})
     arms: dict[tuple[str, str], Arm] = {}
@@ -96,13 +96,13 @@ def with_plan(tables: dict[str, Any], base: Path) -> dict[str, Any]:
 
 
 def _has_the_right_shapes(target: Mapping[str, Any], runtime: object) -> bool:
-    """Otherwise the tables are left as they are, for validation to explain."""
+    """True if a plan can be merged into these tables. If not, validation will explain what is wrong."""
     lists = (target.get(key, []) for key in ("blocks", "allowed_web_origins"))
     return isinstance(runtime, dict) and all(isinstance(each, list) for each in lists)
 
 
 def audit_files(paths: Iterable[Path]) -> list[Path]:
-    """Each once, in an order that does not depend on how they were named. A folder stands for the audits in it."""
+    """Returns the audit files that the paths name, sorted and without duplicates. A folder stands for those in it."""
     files: dict[Path, Path] = {}
     for path in paths:
         found = [file for file in path.glob("*.[Tt][Oo][Mm][Ll]") if _is_an_audit(file)] if path.is_dir() else [path]
@@ -151,7 +151,7 @@ def require_docs(audit: Audit, base: Path) -> None:
 
 
 def _is_an_audit(file: Path) -> bool:
-    """A folder may also hold a pyproject.toml. A broken audit must be reported, so any sign of one is enough."""
+    """True if the file shows any sign of being an audit, so that a broken one is reported but pyproject.toml is not."""
     try:
         tables = read_tables(file)
     except UsageError:
@@ -168,7 +168,7 @@ def _arm(
     if not variant or variant.is_baseline:
         return Arm(reader, variant.name if variant else "", audit, obstacle=obstacle)
     target = tables["target"] | {"docs_url": variant.docs_url or audit.target.docs_url}
-    if variant.keys.get("no_docs"):  # So that its score is nowhere taken for that of the docs.
+    if variant.keys.get("no_docs"):  # Mark the arm, so that its score is never mistaken for that of the docs.
         target["name"] = f"{audit.target.name} (no docs)"
     try:
         varied, obstacle = _with_keys(
@@ -182,7 +182,7 @@ def _arm(
 def _with_keys(
     tables: Mapping[str, Any], keys: Mapping[str, Any], overrides: Mapping[str, object], *, written_in: str
 ) -> tuple[Audit, str]:
-    """With why it cannot run, if so."""
+    """Applies an arm's keys and overrides. Returns the audit, and the reason why it cannot run or ""."""
     changes, written, obstacle = {**keys, **overrides}, tables.get("runtime", {}), ""
     if "reader" in changes and isinstance(written, dict):
         changes, obstacle = fitted_to(changes["reader"], written | changes)
@@ -231,7 +231,7 @@ def _advice(path: list[int | str], top: type[BaseModel]) -> str:
 def _table_at(names: list[str], top: type[BaseModel]) -> type[BaseModel]:
     table: Any = top
     for name in names:
-        if name not in table.model_fields:  # A name of the user's choosing, as an MCP server has.
+        if name not in table.model_fields:  # The user chose this name, as for an MCP server.
             continue
         table = table.model_fields[name].annotation
         table = get_args(table)[1] if get_origin(table) is dict else table

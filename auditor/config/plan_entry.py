@@ -17,14 +17,14 @@ class PlanEntry(Record):
     section: Text | None = None
     """The heading above it."""
     occurrence: int | None = Field(None, ge=1, strict=True)
-    """Which of the blocks with those words, from 1. Without it, all of them."""
+    """Which of the blocks with those words is meant, counting from 1. Default: all of them."""
     page: Text | None = None
     """The end of its page's name, in a plan of several pages."""
 
     skip: bool | Text = False
     """True, or the reason."""
     follow: bool = False
-    """Carry it out, although the rules pass it over."""
+    """Carry it out, although the rules would skip it."""
     language: Text | None = None
     """What the block really is: `shell`, `python`, `javascript` or `output`."""
     file: Text | None = None
@@ -44,7 +44,7 @@ class PlanEntry(Record):
     fails: bool = False
     """It is meant to fail."""
     before: Text | None = None
-    """A command to run first, for something that readers bring."""
+    """A command to run first, for something that readers are expected to have."""
     given: Text | None = None
     """Code to put ahead of it, for names that the page takes as given."""
     run: Text | None = None
@@ -56,7 +56,7 @@ class PlanEntry(Record):
 
     @property
     def said(self) -> set[str]:
-        """The keys that say what to do."""
+        """The keys that this entry sets, apart from those that locate its block."""
         return set(self.model_dump(exclude_defaults=True)) - _POINTERS
 
     @model_validator(mode="after")

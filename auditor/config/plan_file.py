@@ -23,7 +23,7 @@ _RUNTIME_KEYS = {
 class PlanFile(Record):
     version: Literal[1]
     pages: tuple[DocsLocation, ...] = Field(min_length=1)
-    """To follow in this order. A path is relative to this file."""
+    """The pages to follow, in order. A path is relative to this file."""
     setup: tuple[Text, ...] = ()
     """Commands to run in the sandbox first."""
     env: dict[VariableName, str] = Field(default_factory=dict)
@@ -35,7 +35,7 @@ class PlanFile(Record):
 
     @classmethod
     def of_audit(cls, audit: Audit, pages: list[str], folder: Path) -> "PlanFile":
-        """Takes an audit's options, with paths from the working directory, for a file in `folder`."""
+        """Builds a plan file for `folder` from an audit whose paths are relative to the working directory."""
         runtime = audit.runtime.model_dump(exclude_defaults=True)
         options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime}
         if "template" in options:
@@ -55,7 +55,7 @@ class PlanFile(Record):
 
 
 def further_pages(pages: list[str]) -> dict[str, list[str]]:
-    """Returns the keys of `[target]` that have the pages after the first followed too."""
+    """Returns the `[target]` keys that make an audit follow the pages after the first."""
     first, *others = pages
     links = [page if is_url(first) else _from_folder(page, Path(first).parent) for page in others]
     return {"then_pages": links, "allowed_web_origins": sorted(set(map(origin_of, filter(is_url, others))))}

@@ -1,4 +1,4 @@
-"""What the config must know of coding agents: who serves their models, their defaults, and the keys they honour."""
+"""What the config needs to know about coding agents: their providers, defaults and supported keys."""
 
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,7 @@ OWN_MCP_SERVER = "docs"
 NO_PROVIDER = "none"
 """For a command that reaches a model by itself, or has none."""
 _MAX_STEPS = 50
-"""They mostly make one call to a step, where our own agent is told to make several."""
+"""Coding agents mostly make one tool call per turn, while our own agent is told to make several."""
 
 
 class Provider(NamedTuple):
@@ -30,7 +30,7 @@ PROVIDERS = {
 
 class Abilities(NamedTuple):
     providers: tuple[str, ...]
-    """The first is the default."""
+    """The providers that it can use. The first is the default."""
     keys: tuple[str, ...]
 
 
@@ -46,7 +46,7 @@ CODING_READERS = {
 
 
 class McpServer(Record):
-    """A program that runs in the sandbox, or an address that the sandbox may reach."""
+    """An MCP server: a program that runs in the sandbox, or an address that the sandbox may reach."""
 
     command: Text | None = None
     args: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class McpServer(Record):
 
 
 def with_reader_defaults(keys: dict[str, Any]) -> dict[str, Any]:
-    """`[runtime]` as typed, with a coding agent's own defaults in place of those that suit Inference Providers."""
+    """Returns `[runtime]` with a coding agent's own defaults filled in. Other readers' keys are unchanged."""
     if not (abilities := CODING_READERS.get(_word(keys.get("reader")))):
         return keys
     is_compatible_server = keys.get("model_base_url") and "openai" in abilities.providers
@@ -73,7 +73,7 @@ def with_reader_defaults(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def refusal(reader: object, key: str) -> str:
-    """Why this reader cannot honour this key of `[runtime]`, or nothing."""
+    """Returns why this reader cannot use this key of `[runtime]`, or "" if it can."""
     able = [name for name, abilities in CODING_READERS.items() if key in abilities.keys]
     if not able or _word(reader) in able:
         return ""
@@ -81,9 +81,9 @@ def refusal(reader: object, key: str) -> str:
 
 
 def fitted_to(reader: object, keys: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """One `[runtime]` table serves every reader of a matrix. Gives this one's keys, and why it cannot run, if so."""
+    """Drops the `[runtime]` keys that one reader of a matrix cannot use. Also returns why it then cannot run, or ""."""
     unusable = {key: why for key in keys if (why := refusal(reader, key))}
-    # The literal reader has no use for what an agent is given, and no other reader misses another's command.
+    # The literal reader needs none of an agent's keys, and only the `command` reader needs `reader_command`.
     missed = [why for key, why in unusable.items() if key != "reader_command" and _word(reader) != "literal"]
     return {key: value for key, value in keys.items() if key not in unusable}, next(iter(missed), "")
 

@@ -24,7 +24,7 @@ _SELF_EXPLAINING = ("model_id", "inference_provider", "agent_persona", "docker_i
 
 class Variant(Record):
     name: Text
-    """`no-docs` is built in: the reader gets the task alone. One that changes nothing names the audit as written."""
+    """`no-docs` is built in: the reader gets only the task. A variant with no changes names the audit as written."""
     docs_url: DocsLocation | None = None
     runtime: dict[str, Any] = Field(default_factory=dict)
     """Replaces these keys of `[runtime]`."""
@@ -59,7 +59,7 @@ class SuiteTables(Record):
         return self
 
     def combinations(self) -> Iterator[tuple[dict[str, Any], Variant | None]]:
-        """Each point of the matrix with each variant, the audit as written first."""
+        """Yields each point of the matrix with each variant, the audit as written first."""
         baseline = next((variant for variant in self.variants if variant.is_baseline), None)
         others = [variant for variant in self.variants if not variant.is_baseline]
         for values in product(*self.matrix.values()):
@@ -69,7 +69,7 @@ class SuiteTables(Record):
 
 class Arm(NamedTuple):
     reader: str
-    """Who reads, with the model and what else the matrix chose."""
+    """The arm's label: the reader, its model and the matrix's other choices."""
     variant: str
     audit: Audit
     baseline: str | None = None

@@ -1,4 +1,4 @@
-"""Parses TOML. Where the cause of an error cannot be seen, as with a no-break space, it is named."""
+"""Parses TOML, and names invisible causes of errors, such as a no-break space."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _plain_cause(text: str) -> str:
-    """A lookalike is the cause if the parser stops at it, or goes further once its line is retyped."""
+    """Explains a syntax error that a code fence or a lookalike character causes, or returns ""."""
     lines = text.split("\n")
     row, column = _stop(text)
     if row < len(lines) and lines[row].startswith("```"):
@@ -36,7 +36,7 @@ def _plain_cause(text: str) -> str:
 
 
 def _stop(text: str) -> tuple[int, int]:
-    """The row and column of the first error, from 0. With no error, the row is past any other."""
+    """Returns the row and column of the first syntax error, from 0. With no error, the row is `sys.maxsize`."""
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -51,7 +51,7 @@ class Target(Record):
     """A branch, tag or commit."""
     task: str = ""
     success_criteria: tuple[Text, ...] = ()
-    """What done means. The reader sees these."""
+    """What it means for the task to be done. The reader sees these."""
     validation_commands: tuple[Validation, ...] = ()
     """For each criterion, a shell command that passes on exit 0, or a short check. The reader never sees these."""
     allowed_web_origins: tuple[Origin, ...] = ()
@@ -87,11 +87,11 @@ class Runtime(Record):
     reader_command: Text | None = None
     """For `reader = "command"`: any shell command. It finds the task in $AUDIT_PROMPT."""
     reader_version: Annotated[Text, Field(pattern=r"^\d+\.\d+\.\d+(-[\w.-]+)?$")] | None = None
-    """An exact version of a coding agent's npm package, in place of the one that we test."""
+    """An exact version of a coding agent's npm package, in place of the one that we test with."""
     model_id: Text = "openai/gpt-oss-120b"
-    """A coding agent's default is a model of its provider's."""
+    """The model to use. For a coding agent, the default is one of its provider's models."""
     inference_provider: Annotated[Text, AnyCase] = "cerebras"
-    """For a coding agent: anthropic, openai or google, whose protocol is spoken."""
+    """Who serves the model. For a coding agent: anthropic, openai or google, which also selects the API."""
     model_base_url: WebUrl | None = None
     """Any OpenAI-compatible server, in place of Inference Providers; or a stand-in for a coding agent's provider."""
     model_api_key_env: VariableName | None = None
@@ -104,9 +104,9 @@ class Runtime(Record):
     no_docs: bool = Field(False, strict=True)
     """The reader gets the task alone, which shows whether it needs the docs at all."""
     max_steps: int = Field(40, ge=1, le=500, strict=True)
-    """A coding agent's default is 50."""
+    """The most turns that the model may take. A coding agent's default is 50."""
     max_cost_usd: float = Field(1, gt=0, strict=True)
-    """Stops the reader. Where prices are unknown, a token cap stands in."""
+    """The reader is stopped at this cost. Where prices are unknown, a token limit applies instead."""
     max_run_seconds: Seconds = 1800
     command_timeout_seconds: Seconds = 300
     sandbox_backend: Annotated[BackendName, AnyCase] = "auto"
@@ -115,26 +115,26 @@ class Runtime(Record):
     """Default: $READINESS_AUDIT_IMAGE, else the official Python or Node image, by what the page uses."""
     hf_sandbox_flavor: Annotated[Text, AnyCase] = "cpu-basic"
     setup_commands: tuple[Text, ...] = ()
-    """Run before the reader starts, in every sandbox."""
+    """Commands to run before the reader starts, in every sandbox."""
     env: dict[VariableName, str] = Field(default_factory=dict)
     secrets: tuple[VariableName, ...] = ()
     """Names of host variables to pass in. Their values are redacted everywhere."""
     replay_with_secrets: bool = False
     """Replays repeat side effects, so with `secrets` nothing is replayed unless this is true."""
     network: Annotated[Network, AnyCase] = "public"
-    """With `secrets` the default is `packages`, and `public` is refused."""
+    """What the sandbox may reach. With `secrets` the default is `packages`, and `public` is refused."""
     allowed_hosts: tuple[HostName, ...] = ()
-    """Added to `packages`."""
+    """Further hosts that the sandbox may reach when `network` is `packages`."""
     template: Text | None = None
     """A folder, relative to this TOML, whose files are copied to /workspace/repo in every sandbox."""
     agents_md: Text | None = None
-    """A file of instructions for a coding agent, which gets it under the name that it reads."""
+    """A file of instructions for a coding agent. It is saved under the name that the agent looks for."""
     skills: tuple[Text, ...] = ()
     """Folders that each hold a SKILL.md."""
     plugins: tuple[Text, ...] = ()
     """Folders that each hold a Claude Code plugin or a Gemini CLI extension."""
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")], McpServer] = Field(default_factory=dict)
-    """Offered to a coding agent, beside ours."""
+    """MCP servers to offer a coding agent, besides our docs server."""
 
     @model_validator(mode="before")
     @classmethod
@@ -185,12 +185,12 @@ class Runtime(Record):
 
     @property
     def has_proxy(self) -> bool:
-        """The reader is a program in the sandbox, which reaches its model through us."""
+        """True if the reader is a program in the sandbox, which reaches its model through our proxy."""
         return self.reader in CODING_READERS and self.inference_provider != NO_PROVIDER
 
     @property
     def has_agent(self) -> bool:
-        """Every reader but the literal one has a model, and a literal replay as its control."""
+        """True for every reader but the literal one."""
         return self.reader != "literal"
 
 
@@ -204,20 +204,20 @@ class Audit(Record):
         host, runtime = urlsplit(self.target.repository_url or "").hostname, self.runtime
         if host and runtime.network == "none":
             raise ValueError('target.repository_url cannot be cloned with network = "none"; use "packages"')
-        # A Git host takes uploads too, so it is not opened to a secret unless the author says so.
+        # A Git host also accepts uploads, so with secrets the author must allow it explicitly.
         if host and runtime.secrets and host not in runtime.allowed_hosts:
             raise ValueError(f'with secrets, target.repository_url needs allowed_hosts = ["{host}"]')
         return self
 
     @property
     def allowed_hosts(self) -> tuple[str, ...]:
-        """With the repository's own."""
+        """The runtime's allowed hosts, plus the repository's host."""
         host = urlsplit(self.target.repository_url or "").hostname
         return tuple(dict.fromkeys([*self.runtime.allowed_hosts, *filter(None, [host])]))
 
     @property
     def is_check(self) -> bool:
-        """A check has a page but no task, so it has no score."""
+        """True if the audit has a page but no task, and so no score."""
         return not self.target.validation_commands
 
     @property
@@ -226,12 +226,12 @@ class Audit(Record):
 
     @property
     def max_total_seconds(self) -> float:
-        """Readers stop themselves at `max_run_seconds`; the step under way and the checks may follow."""
+        """The longest that a whole run may take: `max_run_seconds`, plus the turn under way and the checks."""
         runtime, commands = self.runtime, 2 + len(self.target.validation_commands)
         return runtime.max_run_seconds + runtime.model_timeout_seconds + commands * runtime.command_timeout_seconds
 
     def docs_path(self, base: Path) -> Path | None:
-        """Where local docs are, given the TOML's folder."""
+        """Returns the path of local docs, given the TOML file's folder. None for a URL."""
         if is_url(self.target.docs_url):
             return None
         whole = base / Path(self.target.docs_url).expanduser()

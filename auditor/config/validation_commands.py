@@ -48,7 +48,7 @@ class ShortCheck(Record):
         return self
 
     def __str__(self) -> str:
-        """As a TOML file has it."""
+        """Formats the check as an inline TOML table."""
         keys = self.model_dump(exclude_none=True)
         return (
             "{ " + ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()) + " }"
@@ -60,7 +60,7 @@ def _form_of(check: Any) -> str | None:
 
 
 FORM_TAGS = ("[table]", "[text]")
-"""They appear in the path of a validation error, and mean nothing to the user."""
+"""These tags appear in the path of a validation error, and mean nothing to the user."""
 
 Validation = Annotated[
     Annotated[ShortCheck, Tag("[table]")] | Annotated[Text, Tag("[text]")],

@@ -1,4 +1,4 @@
-"""Checked values that the config's tables are made of."""
+"""Validated value types that the config's tables use."""
 
 import re
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Help with writing an audit: a draft from the page, and a sandbox to try things in."""
+"""Helps with writing an audit: drafts one from a page, and opens a sandbox to try things in."""
 
 from auditor.drafting.draft import Draft, draft_audit
 from auditor.drafting.rehearsal import open_shell

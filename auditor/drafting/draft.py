@@ -26,7 +26,7 @@ from auditor.workspace import Workspace
 Standing = Literal["proven", "awaits_fix", "passes_untouched", "fails_after", "runs_nothing"]
 
 _QUOTAS: dict[Kind, int] = {"server": 2, "output": 3, "command": 2, "session": 2, "file": 2, "install": 1}
-"""The most telling kinds come first."""
+"""How many checks of each kind to keep, with the strongest kinds first."""
 _MAX_TRIED_OF_A_KIND = 6
 _RUNS_THE_READERS_WORK = ("server", "output", "command")
 _RUNS_CODE = (*_RUNS_THE_READERS_WORK, "session")
@@ -46,17 +46,17 @@ class Draft:
     kept: list[Tried]
     dropped: list[Tried]
     failures: list[Failure]
-    """Of the page's own steps."""
+    """The failures of the page's own steps."""
     ran: int
 
     @property
     def is_weak(self) -> bool:
-        """Installing the product would be enough to pass."""
+        """True if installing the product would be enough to pass the checks."""
         return all(tried.promise.kind in ("install", "session") for tried in self.kept)
 
 
 def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
-    """`audit` has a page, found from the working directory, and no task yet."""
+    """Replays the page, and returns a draft with the checks that hold up. `audit` has a page and no task yet."""
     with (
         rehearse(audit, Path(), listener) as (page, steps, workspaces),
         workspaces.open(READER) as followed,
@@ -90,7 +90,7 @@ def _prove(
     tried: list[Tried] = []
     for kind, quota in _QUOTAS.items():
         of_kind = [promise for promise in promises if promise.kind == kind]
-        # A page builds on its files, so its last commands are those that still hold at the end.
+        # A page keeps changing its files, so its last commands are the likeliest to still work at the end.
         for promise in (of_kind[::-1] if kind in _RUNS_THE_READERS_WORK else of_kind)[:_MAX_TRIED_OF_A_KIND]:
             kept = [each.promise for each in tried if _is_kept(each)]
             if sum(each.kind == kind for each in kept) < quota and not _adds_nothing(promise, kept):
@@ -105,7 +105,7 @@ def _try(promise: Promise, untouched: Workspace, followed: Workspace, *, is_brok
     passed, output = run_check(promise.check, followed)
     if passed:
         return Tried(promise, "proven")
-    # An install that fails may name the wrong package, and then no reader should be held to it.
+    # A failed install may name the wrong package, so it is never kept as a check.
     return Tried(promise, "awaits_fix" if is_broken and promise.kind != "install" else "fails_after", output)
 
 
@@ -120,7 +120,7 @@ def _is_kept(tried: Tried) -> bool:
 
 
 def _name(page: Page, product: str) -> str:
-    """A README whose title is a logo starts at a lesser heading, such as "Installation"."""
+    """Names the audit after the page's title, or after the product if the page has no top heading."""
     has_title = any(isinstance(block, Heading) and block.level == 1 for block in page.blocks)
     return one_line(f"{product} quickstart" if product and not has_title else page.title or Path(page.url).name, 80)
 
@@ -134,7 +134,7 @@ def _task(promises: Sequence[Promise]) -> str:
 
 
 def _origins(page: Page, product: str) -> list[str]:
-    """The linked sites that bear the product's name, which is where the rest of its docs are."""
+    """Returns the linked sites whose host has the product's name, which usually hold the rest of its docs."""
     origins, addresses = set(), TypeAdapter[str](Origin)
     for link in page.links:
         with suppress(ValueError):

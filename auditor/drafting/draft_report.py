@@ -1,4 +1,4 @@
-"""Tells the author what became of a draft, and what to do next."""
+"""Prints which checks of a draft were kept, and what to do next."""
 
 import shlex
 from pathlib import Path

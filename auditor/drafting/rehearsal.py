@@ -1,4 +1,4 @@
-"""An audit's page and sandboxes, prepared as for a run, with no score and no folder of results."""
+"""Prepares an audit's page and sandboxes as a run does, but with no score and no results folder."""
 
 import secrets
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ def rehearse(audit: Audit, base: Path, listener: Listener | None) -> Iterator[Re
 def open_shell(
     audit: Audit, base: Path, *, line: int | None, listener: Listener | None
 ) -> Iterator[tuple[Workspace, list[Attempt]]]:
-    """A sandbox for a person, with the page replayed up to and including `line`."""
+    """Opens a sandbox for a person, with the page replayed up to and including `line`."""
     if audit.runtime.sandbox_backend == "hf":
         raise UsageError("the hf sandbox has no terminal; add --sandbox docker or --sandbox bubblewrap")
     # No model is asked, so none of its keys are needed.
@@ -59,12 +59,12 @@ def open_shell(
 
 
 def _line_in(page: Page, step: Step) -> int:
-    """What comes from an included file stands where it is included."""
+    """Returns the step's line in the page. For a step from an included file, that is the line of the include."""
     return step.line if step.page == page.url else step.block
 
 
 def _up_to(line: int, steps: Sequence[Step], page: Page) -> Sequence[Step]:
-    """With whatever the reader moves ahead of them, such as an install that the page gives last."""
+    """Returns the steps up to this line, and any that the plan moved ahead of them, such as a late install."""
     reached = [
         count for count, step in enumerate(steps, 1) if step.shown_on == page.url and _line_in(page, step) <= line
     ]

@@ -1,4 +1,4 @@
-"""A draft as a commented TOML file. Whatever comes from the page is written as a string, never in a comment."""
+"""Writes a draft as a commented TOML file. Text from the page only ever goes in strings, never in comments."""
 
 import os
 import textwrap
@@ -27,7 +27,7 @@ WEAK = (
 
 
 def render_toml(draft: Draft, audit: Audit, file: Path) -> str:
-    """`audit` is the one that was drafted from, and `file` is where the text will be saved."""
+    """Returns the draft as TOML. `audit` is the one that it was drafted from, and `file` is where it will be saved."""
     if (file.parent / SCHEMA_FILE).is_file():
         schema = f"#:schema ./{SCHEMA_FILE}"
     else:
@@ -86,7 +86,7 @@ def _check(check: Validation) -> str:
 
 
 def _value(value: object) -> str:
-    """On one line, which the library leaves to us for lists and tables."""
+    """Formats a TOML value on one line, which the library does not do for lists and tables."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {_value(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list):

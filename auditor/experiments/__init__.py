@@ -1,1 +1,1 @@
-"""What the auditor tries for itself, to learn whose fault a failure is and what mends it."""
+"""Experiments that the auditor runs by itself, to learn whose fault a failure is and what fixes it."""

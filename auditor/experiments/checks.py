@@ -1,4 +1,4 @@
-"""The validation commands, which alone say whether the task was done."""
+"""Runs the validation commands, which alone decide whether the task was done."""
 
 import json
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Result(NamedTuple):
 
 
 def try_checks_beforehand(target: Target, workspaces: Workspaces) -> None:
-    """In a sandbox of their own, so that they leave no trace in the reader's."""
+    """Runs the checks in an untouched sandbox of their own. Raises an error if they are broken or all pass already."""
     if not target.validation_commands:
         return
     with workspaces.open(PRECHECK) as untouched:
@@ -58,14 +58,14 @@ def run_check(check: Validation, workspace: Workspace) -> Result:
 
 
 def _server_check(check: ShortCheck, timeout: float) -> str:
-    # It gives up in time to stop the server, and to say what it saw.
+    # Stop waiting early enough to shut the server down and report what it answered.
     seconds = min(check.wait_seconds or _SERVER_SECONDS, max(timeout - _SECONDS_TO_STOP, timeout / 2))
     order = json.dumps([check.start, check.url, check.contains or "", seconds])
     return guest_command(["capture", "processes", "serving"], order)
 
 
 def _kept_output(ran: CommandRan) -> str:
-    """Scrubbed first, since a part of a key is not shaped like one."""
+    """Returns a shortened output. It is scrubbed first, since part of a key would no longer be recognised."""
     return excerpt(Redactor().scrub(ran.output), _KEPT_OUTPUT)
 
 

@@ -1,4 +1,4 @@
-"""Experiments that do not depend on the reader are made once, and copied into each journey that needs them."""
+"""Runs experiments that do not depend on the reader only once, and copies them into each journey that needs them."""
 
 import threading
 from collections.abc import Callable, Collection, Sequence
@@ -15,14 +15,20 @@ _POLL_SECONDS = 0.05
 
 
 class Experiments:
-    """For the runs of one TOML file. Only records are shared, never a sandbox, so no run can poison another."""
+    """Experiments shared by the runs of one TOML file.
+
+    Only events are shared, so no run can affect another's sandbox.
+    """
 
     def __init__(self) -> None:
         self._made: dict[object, list[SandboxEvent]] = {}
         self._turns: dict[object, threading.Lock] = {}
 
     def once(self, question: object, sandboxes: Collection[str], journey: Journey, make: Callable[[], bool]) -> None:
-        """`make` works in `sandboxes`, and says whether its result is fit to share. If not, the next run tries."""
+        """Calls `make` unless another run already has, in which case its events are copied into this journey.
+
+        `make` works in `sandboxes`, and returns whether its result may be shared. If not, the next run calls it again.
+        """
         turn = self._turns.setdefault(question, threading.Lock())
         while not turn.acquire(timeout=_POLL_SECONDS):
             if journey.ended.is_set():
@@ -40,7 +46,7 @@ class Experiments:
 
 
 def conditions_of(audit: Audit) -> str:
-    """All of an audit that can bear on an experiment."""
+    """Returns a key made of every part of the audit that can affect an experiment."""
     unrelated = {"reader", "no_docs", *MODEL_KEYS}
     return audit.target.model_dump_json(exclude={"name"}) + audit.runtime.model_dump_json(exclude=unrelated)
 
@@ -53,5 +59,5 @@ def _copy(events: Sequence[Event], journey: Journey) -> None:
             cited = tuple(new_ids[old] for old in event.attempt.events)
             changes["attempt"] = event.attempt.model_copy(update={"events": cited})
         if isinstance(event, SandboxClosed):
-            changes["usd"] = 0.0  # The run that opened it has the bill.
+            changes["usd"] = 0.0  # The cost belongs to the run that opened the sandbox.
         new_ids[event.id] = journey.record(event.model_copy(update=changes)).id

@@ -1,4 +1,4 @@
-"""Results on the Hugging Face Hub: publishing them, and reading them back."""
+"""Publishes results to the Hugging Face Hub, and reads them back."""
 
 from auditor.hub.publishing import Publication, publish, read_index
 from auditor.hub.row import Row

@@ -1,4 +1,4 @@
-"""The dataset's card. Its words are the owner's to edit; we only keep the index and its columns declared."""
+"""Maintains the dataset's card. The owner may edit its text; we only keep the index and its columns declared."""
 
 import hashlib
 from collections.abc import Iterable
@@ -41,11 +41,11 @@ a clean sandbox by `readiness-audit` and checked with real commands.
 Journeys quote the audited pages, which remain under their authors' terms.
 """
 _OUR_EARLIER_TEXTS = {"8f5941a86f50be01881e798ea6ed7f72fda6b371eaf9ea3645a6bcf4adec223b"}
-"""SHA-256 of what earlier releases wrote. A card that still says just that has no words of its owner's."""
+"""SHA-256 of the text that earlier releases wrote. A card that still has that text is safe to replace."""
 
 
 def updated_card(existing: bytes | None, records: Iterable[dict[str, Any]]) -> bytes:
-    """`existing` itself, if it already declares everything."""
+    """Returns the card with the index and all its columns declared, or `existing` if nothing needs to change."""
     card = RepoCard(existing.decode("utf-8-sig") if existing else _FIRST_CARD)
     before = str(card)
     if hashlib.sha256(card.text.strip().encode()).hexdigest() in _OUR_EARLIER_TEXTS:
@@ -65,7 +65,7 @@ def updated_card(existing: bytes | None, records: Iterable[dict[str, Any]]) -> b
 
 
 def _default_info(info: dict[str, Any] | list[dict[str, Any]]) -> dict[str, Any]:
-    """A card with several configs has a list."""
+    """Returns the `dataset_info` of the default config. A card with several configs has a list of them."""
     if isinstance(info, dict):
         return info
     return next(entry for entry in info if entry.get("config_name", "default") == "default")

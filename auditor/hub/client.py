@@ -1,4 +1,4 @@
-"""The boundary with the Hub: one explicit token, finite waits, and errors that a user can act on."""
+"""The Hub client: it uses one explicit token, limits every wait, and raises errors that a user can act on."""
 
 import math
 import random
@@ -36,11 +36,11 @@ RepoType = Literal["dataset", "space"]
 FILES_PER_COMMIT = 100
 ATTEMPT_SECONDS = 120.0
 PATIENCE_SECONDS = 240.0
-"""For all attempts at one piece of work."""
+"""The time limit for all attempts at one operation together."""
 FIRST_PAUSE_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 8.0
 MAX_OUTAGES = 5
-"""Losing a race means that someone else got through, so only failures of the Hub itself are counted."""
+"""Only failures of the Hub itself count. A commit conflict means that another publisher got through."""
 
 _LOST_RACE = (HTTPStatus.CONFLICT, HTTPStatus.PRECONDITION_FAILED)
 _ADVICE: dict[int | None, str] = {
@@ -77,7 +77,7 @@ class Hub:
             retry=retry_if_exception(may_pass), wait=_pause, stop=stop_before_delay(PATIENCE_SECONDS), reraise=True
         )
         try:
-            # The library's client has no timeout, and the whole process shares it. So the limit is on our wait.
+            # The library's shared client has no timeout, so we limit how long we wait for it.
             return retrying(lambda: in_background(work).result(ATTEMPT_SECONDS))
         except AuditError:
             raise
@@ -88,7 +88,7 @@ class Hub:
         return str(self.persist("find whose token this is", self.api.whoami)["name"])
 
     def require_private_bucket(self, bucket: str) -> None:
-        """Creates it if it is missing."""
+        """Creates the bucket if it is missing, and raises an error if it is public."""
         self.api.create_bucket(bucket, private=True, exist_ok=True)
         if not self.api.bucket_info(bucket).private:
             raise UsageError(
@@ -101,7 +101,10 @@ class Hub:
         return str(info(name, expand=["sha"]).sha)  # Otherwise the answer lists every file.
 
     def read(self, dataset: str, path: str, revision: str) -> bytes | None:
-        """Straight into memory: the library's cache would keep every revision of the index on disk."""
+        """Downloads a file, or returns None if it is missing.
+
+        It skips the library's cache, which keeps every revision.
+        """
         url = hf_hub_url(dataset, path, repo_type="dataset", revision=revision, endpoint=self.api.endpoint)
         response = get_session().get(url, headers=build_hf_headers(token=self._token))
         try:
@@ -113,7 +116,10 @@ class Hub:
     def commit(
         self, repo_type: RepoType, name: str, changes: Mapping[str, bytes | None], *, parent: str, message: str
     ) -> str:
-        """None deletes a file. Answers 412 unless `parent` is still the head; returns the new head."""
+        """Commits the changes, where None deletes a file, and returns the new head.
+
+        Fails with 412 if `parent` is stale.
+        """
         operations: list[CommitOperation] = [
             CommitOperationDelete(path) if content is None else CommitOperationAdd(path, content)
             for path, content in changes.items()
@@ -125,7 +131,7 @@ class Hub:
 
 
 def own_token() -> str:
-    """For the command line only: the token of whoever is at this machine."""
+    """Returns the Hub token of this machine's user. Only the command line may call it."""
     if not (token := get_token()):
         raise UsageError("this needs a Hub token with write access: set HF_TOKEN, or run `hf auth login`")
     return token
@@ -154,7 +160,7 @@ def _is_outage(error: BaseException) -> bool:
 
 
 def _pause(state: RetryCallState) -> float:
-    """Random, so that publishers who collided do not collide again."""
+    """Returns the seconds to wait before a retry. They are random, so that publishers do not collide twice."""
     ceiling = min(FIRST_PAUSE_SECONDS * 2**state.attempt_number, MAX_PAUSE_SECONDS)
     return _wait_asked_for(state.outcome.exception() if state.outcome else None) + random.uniform(0, ceiling)
 

@@ -16,7 +16,7 @@ from auditor.schemas import schema_text
 from auditor.text import count
 
 SHARED_FILES = 4
-"""What a commit may hold besides runs: the card, the schema and two parts of the index."""
+"""How many files a commit may hold besides runs: the card, the schema and two parts of the index."""
 
 
 class Dataset:
@@ -32,7 +32,10 @@ class Dataset:
         return self._hub.persist(f"read {path}", partial(self._hub.read, self.name, path, "main"))
 
     def create_if_missing(self, *, private: bool) -> bool:
-        """Whether it was missing. Looks first, since a token for one dataset may not create any."""
+        """Creates the dataset and returns True if it was missing.
+
+        It looks first, since the token may not allow creating.
+        """
 
         def create() -> bool:
             if self._hub.api.repo_exists(self.name, repo_type="dataset"):
@@ -51,7 +54,7 @@ class Dataset:
         self._hub.persist(f"write the card of {self.name}", commit)
 
     def add(self, runs: Sequence[VettedRun]) -> set[str]:
-        """In one commit. Returns the ids of those that were not there already."""
+        """Adds the runs in one commit. Returns the ids of those that were not there already."""
         added: set[str] = set()
 
         def commit() -> None:
@@ -62,7 +65,8 @@ class Dataset:
                 return
             files = {path: content for run in new for path, content in _without_pages(run).items()}
             files |= index.files_adding([run.row for run in new]) | self._outdated_descriptions(head, index)
-            # A commit can land without our hearing of it, so its runs count as ours unless it is plainly refused.
+            # A commit can succeed even though its response is lost, so its runs count as added unless it is clearly
+            # refused.
             offered = {run.row.run_id for run in new} - added
             added.update(offered)
             try:
@@ -91,5 +95,5 @@ class Dataset:
 
 
 def _without_pages(run: VettedRun) -> dict[str, bytes]:
-    """The journey holds them too, and a file for each would soon reach the Hub's limit of 100,000."""
+    """Returns a run's files without its pages, which the journey also holds. The Hub allows only 100,000 files."""
     return {path: content for path, content in run.files().items() if not path.startswith(f"{run.row.path}/{PAGES}/")}

@@ -44,7 +44,10 @@ class Deployment:
 
     @classmethod
     def found_on(cls, hub: Hub, space: str | None, dataset: str | None, bucket: str | None) -> Self:
-        """What is not named stays as the Space has it, so that an update never turns it away from its results."""
+        """Returns the deployment.
+
+        A dataset or bucket that is not named stays as the Space has it, so no results are lost.
+        """
         space = space or f"{hub.user_name()}/{SPACE_NAME}"
         space = cls.named(space, dataset, bucket).space
         variables = hub.persist(f"read the settings of {space}", partial(_variables, hub, space))
@@ -57,7 +60,7 @@ class Step(NamedTuple):
 
 
 def plan(hub: Hub, deployment: Deployment, publish_token: str | None) -> list[Step]:
-    """Asks the Hub nothing until a step is taken."""
+    """Returns the steps of a deployment. Nothing is sent to the Hub until a step is run."""
 
     def step(purpose: str, work: Callable[[], object]) -> Step:
         return Step(purpose, partial(hub.persist, purpose, work))
@@ -67,7 +70,7 @@ def plan(hub: Hub, deployment: Deployment, publish_token: str | None) -> list[St
     variables = {DATASET_VARIABLE: dataset.name, BUCKET_VARIABLE: bucket}
     create_space = partial(hub.api.create_repo, space, repo_type="space", space_sdk="gradio", exist_ok=True)
     steps = [
-        # First, since it is the step that an account without a paid plan is refused.
+        # This comes first, since it is the step that fails for an account without a paid plan.
         step(f"create the Space {space}, if it is missing", create_space),
         Step(
             f"create the public dataset {dataset.name}, if it is missing",
@@ -88,7 +91,7 @@ def plan(hub: Hub, deployment: Deployment, publish_token: str | None) -> list[St
 
 
 def space_files() -> dict[str, bytes]:
-    """The package goes as source, since a Space installs its requirements before its files are there."""
+    """Returns the Space's files. The package goes as source, since requirements are installed before files arrive."""
     in_wheel = _PACKAGE / "_space"
     root = in_wheel if in_wheel.is_dir() else _PACKAGE.parent
     files = dict(_sources(_PACKAGE, "auditor")) | dict(_sources(bundled.examples(), "examples"))
@@ -99,7 +102,7 @@ def space_files() -> dict[str, bytes]:
 
 
 def _sources(folder: Path, path: str) -> Iterator[tuple[str, bytes]]:
-    """A checkout may also hold caches, results and a `.env`."""
+    """Yields the source files under a folder, leaving out caches, results and hidden files such as `.env`."""
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(".") or entry.name in _NOT_SOURCE or _leads_elsewhere(entry):
             continue
@@ -110,7 +113,7 @@ def _sources(folder: Path, path: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _leads_elsewhere(entry: Path) -> bool:
-    """Any symbolic link, unless the installer made one of every file, as some do."""
+    """True for a symbolic link, unless the installer made every file a link, as some do."""
     return entry.is_symlink() and (entry.is_dir() or not Path(__file__).is_symlink())
 
 
@@ -121,7 +124,7 @@ def _variables(hub: Hub, space: str) -> dict[str, str]:
 
 
 def _set_variables(hub: Hub, space: str, wanted: Mapping[str, str]) -> None:
-    """Each change restarts the Space."""
+    """Sets only the variables that differ, since each change restarts the Space."""
     for name, value in wanted.items() - _variables(hub, space).items():
         hub.api.add_space_variable(space, name, value)
 

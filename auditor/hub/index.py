@@ -1,4 +1,4 @@
-"""The index as it stands at one revision. Lines are only ever added, so other versions' rows stay to the byte."""
+"""The dataset's index at one revision. Lines are only ever added, so rows from other versions stay unchanged."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from auditor.migrations import upgrade_row
 CURRENT = "data/runs.jsonl"
 EVERY_PART = "data/runs*.jsonl"
 PART_BYTES = 2_000_000
-"""Each commit uploads the current part whole, and the Hub moves files of 10 MB to large-file storage."""
+"""The size limit of one index file. Each commit uploads the current one whole, and the Hub treats 10 MB as large."""
 
 
 class Index:
@@ -24,7 +24,7 @@ class Index:
         self._current = read(CURRENT) or b""
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """Every row with all its columns, oldest first. A damaged line stays in the file, but is no row."""
+        """Yields every row as raw JSON, oldest first, skipping damaged lines."""
         for part in (*self._full, self._current):
             for line in part.splitlines():
                 with suppress(ValueError):
@@ -32,7 +32,7 @@ class Index:
                         yield record
 
     def rows(self) -> list[Row]:
-        """Those that this version understands, in today's format."""
+        """Returns the rows that this version understands, in today's format."""
         rows = []
         for record in self.records():
             with suppress(ValidationError):

@@ -1,4 +1,4 @@
-"""Publishes runs: all are vetted before any leaves the machine."""
+"""Publishes runs to a dataset. Every run is checked before any is uploaded."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,11 +21,11 @@ class Publication:
     added: tuple[Row, ...]
     already_there: tuple[Row, ...]
     headlines: Mapping[str, str]
-    """By a run's id: its verdict, as its report words it."""
+    """Each run's verdict as its report words it, by run id."""
     url: str
     """The dataset's page."""
     notes: tuple[str, ...]
-    """What the user should know besides, such as that the bucket's copy failed."""
+    """Further messages for the user, such as that copying to the bucket failed."""
 
     def url_of(self, row: Row) -> str:
         return f"{self.url}/tree/main/{row.path}"
@@ -40,9 +40,10 @@ def publish(
     secrets: Iterable[str] = (),
     public: bool = False,
 ) -> Publication:
-    """Safe to repeat. Raises `UsageError` for a run that may not be published, and `HubError` if the Hub fails.
+    """Publishes the runs in these folders. It is safe to repeat.
 
-    `secrets` are further values to scan for. `public` confirms runs that read private docs or were given secrets.
+    Raises `UsageError` for a run that may not be published, and `HubError` if the Hub fails. `secrets` are further
+    values to scan for. `public` confirms runs that read private docs or were given secrets.
     """
     if not token or not token.strip():
         raise UsageError("publishing needs a Hub token with write access to the dataset")
@@ -69,7 +70,7 @@ def publish(
 
 
 def read_index(dataset: str, *, token: str | None = None) -> list[Row]:
-    """In the order of publication. With no token, it asks as an anonymous visitor."""
+    """Returns the dataset's rows in order of publication. With no token, it asks as an anonymous visitor."""
     return Dataset(Hub(token), dataset).rows()
 
 

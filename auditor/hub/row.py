@@ -24,7 +24,7 @@ _DTYPES: dict[object, str] = {str: "string", int: "int64", float: "float64", Awa
 
 
 class Row(Record):
-    """Its text comes from strangers. It is plain text on one line, to be escaped wherever it is shown."""
+    """One run's row. Its text is untrusted plain text on one line, and must be escaped wherever it is shown."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -33,12 +33,12 @@ class Row(Record):
     target: str
     verdict: Verdict
     verdict_reason: str | None = None
-    """Why the docs are not verified."""
+    """Why the verdict is `not_verified`."""
     steps_worked: int | None = None
     steps_failed: int | None = None
     steps_not_tested: int | None = None
     exit_code: int | None = None
-    """Of the run on its own."""
+    """The exit code that this run would have by itself."""
     target_key: str
     """The same for all runs of one task on one page, whoever the reader was."""
     docs_url: str
@@ -97,7 +97,7 @@ def row_of(card: Scorecard, target: Target) -> Row:
 
 
 def target_key(target: Target) -> str:
-    """The task and its checks are part of it, so that an easier task cannot pass for progress on a harder one."""
+    """Returns a hash of the page, task and checks, so that an easier task never looks like progress on a harder one."""
     page, _, section = target.docs_url.partition("#")
     owner = "" if is_url(page) else target.name  # Every project has a README.md.
     identity = [owner, page.rstrip("/"), section, target.repository_url, target.task.split()]
@@ -106,7 +106,7 @@ def target_key(target: Target) -> str:
 
 
 def column_types() -> dict[str, str]:
-    """As the `datasets` library names them."""
+    """Returns each column's type, as the `datasets` library names it."""
     annotations = {name: field.annotation for name, field in Row.model_fields.items()} | {"verdict": str}
     return {name: _DTYPES[(*get_args(annotation), annotation)[0]] for name, annotation in annotations.items()}
 
@@ -116,5 +116,8 @@ def _whole_seconds(time: datetime) -> datetime:
 
 
 def _folder_for(run_id: str) -> str:
-    """Spread over 256 folders, since the Hub allows 10,000 entries in one."""
+    """Returns a run's folder in the dataset.
+
+    Runs are spread over 256 folders, since one may hold only 10,000 entries.
+    """
     return f"runs/{hashlib.sha256(run_id.encode()).hexdigest()[:2]}/{run_id}"

@@ -1,4 +1,4 @@
-"""Which run folders the user means, and which of their files belong to the run."""
+"""Finds the run folders that the user means, and the files that belong to each run."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,12 +32,12 @@ def run_folders(named: Iterable[Path]) -> list[Path]:
 
 
 def artifact_paths(folder: Path) -> list[Path]:
-    """Where a run's own files would be. Some may be missing, or be links."""
+    """Returns the paths of a run's own files. Some may be missing, or be links."""
     return [folder / name for name in ARTIFACTS] + sorted((folder / PAGES).glob("*"))
 
 
 def read_artifacts(folder: Path) -> dict[str, bytes]:
-    """By their paths within the folder."""
+    """Reads a run's files, keyed by their paths within the folder. Raises `UsageError` for a symbolic link."""
     files = artifact_paths(folder)
     for link in filter(Path.is_symlink, files):
         raise UsageError(f"{link}: a symbolic link is never published, since it can lead to any file")

@@ -30,12 +30,12 @@ from auditor.schemas import scorecard_schema
 
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 PRIVATE_ENDINGS = ("localhost", "local", "internal", "arpa", "lan", "home", "corp")
-"""Of domain names that only a private network knows."""
+"""The endings of domain names that only a private network resolves."""
 
 
 @dataclass(frozen=True)
 class VettedRun:
-    """Holds no content, so that a suite of any size fits in memory."""
+    """A run that may be published. It holds only digests of its files, so that a suite of any size fits in memory."""
 
     folder: Path
     row: Row
@@ -44,7 +44,7 @@ class VettedRun:
     digests: Mapping[str, bytes]
 
     def files(self) -> dict[str, bytes]:
-        """By their paths on the Hub, and to the byte what was vetted."""
+        """Reads the files, keyed by their paths on the Hub. Raises an error if any has changed since it was checked."""
         files = {name: content for name, content in read_artifacts(self.folder).items() if name in self.digests}
         if _digests(files) != self.digests:
             raise UsageError(f"{self.folder}: changed while it was being published; publish it again")

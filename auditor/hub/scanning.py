@@ -1,4 +1,4 @@
-"""The last look for secrets, before a run leaves the machine.
+"""Scans a run for secrets one last time, before it leaves the machine.
 
 Credential shapes are sought in the text that a file holds, not in its markup. Escaping can hide a token (`hf\\_…`),
 and can make harmless text look like a password in a URL (`http://localhost:8000\\n@app.get`).
@@ -46,7 +46,7 @@ class Scanner:
 
 
 def _passages(file: Path, text: str) -> Iterator[tuple[str, str, list[str]]]:
-    """Where each is, how it is written, and the pieces of text in it."""
+    """Yields each passage of a file as its location, its raw text, and the pieces of text that it decodes to."""
     if file.suffix == ".jsonl":
         for number, line in enumerate(text.split("\n"), 1):
             yield f"{file}:{number}", line, _json_pieces(line)

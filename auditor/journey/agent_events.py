@@ -1,4 +1,4 @@
-"""Events of readers that have a model."""
+"""Events recorded by readers that have a model."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from auditor.scorecard import DefectKind
 class ModelCalled(Event):
     type: Literal["model_called"] = "model_called"
     step: int
-    """From 1. The probe is step 0."""
+    """The turn's number, from 1. The probe is 0."""
     text: str = ""
     tools: tuple[str, ...] = ()
     """The names of the tools that the reply called."""
@@ -43,11 +43,11 @@ class DocsSearched(Event):
     query: str
     results: tuple[str, ...]
     partial: bool = False
-    """Some pages were not searched."""
+    """True if some pages were not searched."""
 
 
 class FindingReported(Event):
-    """The model's opinion: a lead, and no more."""
+    """A problem that the model reported. It is only an opinion until the evidence backs it."""
 
     type: Literal["finding_reported"] = "finding_reported"
     kind: DefectKind
@@ -65,7 +65,7 @@ Evidence = Literal["commands", "tools", "answer", "model calls"]
 
 
 class EvidenceMissing(Event):
-    """What this reader gives no record of, so that it is shown as unknown and not as none."""
+    """Names what this reader does not record, so that reports show it as unknown and not as empty."""
 
     type: Literal["evidence_missing"] = "evidence_missing"
     kinds: tuple[Evidence, ...]

@@ -1,4 +1,4 @@
-"""What all events share."""
+"""The base classes of events, and helpers to find events in a journey."""
 
 from collections.abc import Iterable
 from typing import ClassVar, TypeVar
@@ -41,7 +41,7 @@ def first(kind: type[E], events: Iterable[Event]) -> E | None:
 
 
 def within(sandbox: str, kind: type[S], events: Iterable[Event]) -> list[S]:
-    """A sandbox that is opened again for the same purpose supersedes the earlier one."""
+    """Returns a sandbox's events of one kind. If it was opened more than once, only the last opening counts."""
     found: list[S] = []
     for event in events:
         if isinstance(event, SandboxEvent) and event.sandbox == sandbox:

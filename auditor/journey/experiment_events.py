@@ -15,11 +15,11 @@ class AgentStep(Record):
 
 
 class StepsTried(SandboxEvent):
-    """The replay, with steps of the agent's own put in before an instruction that had failed."""
+    """A replay with some of the agent's own steps inserted before a step that had failed."""
 
     type: Literal["steps_tried"] = "steps_tried"
     failed: int
-    """The event in which the instruction failed without them."""
+    """The id of the event in which the step failed without them."""
     steps: tuple[AgentStep, ...]
     passed: bool
 
@@ -29,10 +29,10 @@ class FixTried(SandboxEvent):
 
     type: Literal["fix_tried"] = "fix_tried"
     failed: int | None
-    """The event in which the instruction first failed. None if another fault had hidden that."""
+    """The id of the event in which the step first failed. None if another fault had hidden the failure."""
     summary: str
     problem: str
-    """Why the change was not enough, or nothing."""
+    """Why the change was not enough, or "" if it was."""
 
 
 class Fix(Record):
@@ -40,14 +40,14 @@ class Fix(Record):
     line: int
     summary: str
     changes: str
-    """The lines that go and come, marked as in a diff."""
+    """The removed and added lines, marked as in a diff."""
     mends: tuple[int, ...]
-    """The events of the first replay whose failures it ends."""
+    """The ids of the first replay's failures that it fixes."""
     trial: int
 
 
 class PatchVerified(Event):
-    """Each one holds all that was verified before it."""
+    """A patch that passed its replay. Each one includes all the fixes verified before it."""
 
     type: Literal["patch_verified"] = "patch_verified"
     diff: str

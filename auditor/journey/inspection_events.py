@@ -1,4 +1,4 @@
-"""Events of holding a page's claims against the installed package and the rest of the docs."""
+"""Events from comparing a page's claims with the installed package and the rest of the docs."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ class LlmsTxtRead(Event):
 
 
 class LinkFailed(Event):
-    """A link that we tried ourselves. Those that a reader asked for are `PageFailed`."""
+    """A link that failed when we tried it. A page that a reader asked for is recorded as `PageFailed`."""
 
     type: Literal["link_failed"] = "link_failed"
     url: str

@@ -29,12 +29,12 @@ _OWN_NAMES = ("sandbox", "run_id", "config_hash")
 
 
 class Journey:
-    """Safe to record into from several threads. `RunEnded` is always the last event."""
+    """A run's event log. It is thread-safe, and `RunEnded` is always its last event."""
 
     def __init__(self, file: Path, redactor: Redactor, listener: Listener | None = None) -> None:
         self.redactor = redactor
         self.ended = threading.Event()
-        """Wait on this in place of sleeping, so that an interrupted run lets go at once."""
+        """Set when the run ends. Wait on it instead of sleeping, so that an interrupted run stops at once."""
         self._file, self._listener = file, listener
         self._events: list[Event] = []
         self._unwritten = bytearray()
@@ -43,7 +43,7 @@ class Journey:
 
     @property
     def events(self) -> list[Event]:
-        """As stored, so that conclusions drawn now and from the file later are the same."""
+        """The events as they were stored, so that judging them now or from the file gives the same result."""
         with self._lock:
             return list(self._events)
 
@@ -52,7 +52,7 @@ class Journey:
         return time.monotonic() - self._began
 
     def record(self, event: E) -> E:
-        """Returns the event with its id and time, and with its text as it was given."""
+        """Stores the event with secrets scrubbed. Returns it unscrubbed, with its id and time filled in."""
         scrubbed = _scrub_fields(event, self.redactor.scrub)
         with self._lock:
             if self.ended.is_set():
@@ -68,7 +68,7 @@ class Journey:
         return event.model_copy(update=stamp)
 
     def _append(self, event: Event) -> None:
-        """What a full disk did not take is written first the next time, so that no event is left torn or missing."""
+        """Appends an event to the file. Bytes that a full disk refused are written first next time, so none is lost."""
         self._unwritten += event.model_dump_json().encode() + b"\n"
         try:
             with self._file.open("ab", buffering=0) as lines:
@@ -79,7 +79,7 @@ class Journey:
 
 
 def read_journey(file: Path, limit: int | None = None) -> list[Event]:
-    """Every whole event, or those in the first `limit` lines. A killed run may have left half of one at the end."""
+    """Reads a journey's events, or only its first `limit`. Half an event at the end, left by a kill, is ignored."""
     events: list[Event] = []
     try:
         with file.open("rb") as lines:
@@ -120,7 +120,7 @@ def _scrub(value: Any, scrub: Callable[[str], str]) -> Any:
 
 
 def _scrub_audit(audit: Audit, scrub: Callable[[str], str]) -> Audit:
-    """It must still be valid when it is read back, and a host's, a branch's or a variable's name takes no brackets."""
+    """Scrubs an audit. The mask loses its brackets where they would make a name, such as a host, invalid."""
     scrubbed = _scrub_fields(audit, scrub)
     if scrubbed != audit:
         try:
@@ -136,7 +136,7 @@ def _scrub_fields(record: M, scrub: Callable[[str], str]) -> M:
 
 @cache
 def _free_text(kind: type[BaseModel]) -> list[str]:
-    """Its fields, less those that hold the format's own words. They stay even if a secret is spelt like one."""
+    """Returns the names of the fields to scrub. Fixed values of the format are kept, even if a secret equals one."""
     return [
         name
         for name, field in kind.model_fields.items()

@@ -7,14 +7,14 @@ from auditor.steps import Attempt, Plan
 
 
 class PlanMade(Event):
-    """The first is the run's own. Later ones are of other pages that an agent read."""
+    """A plan was drafted. The first is the run's own; later ones are for other pages that an agent read."""
 
     type: Literal["plan_made"] = "plan_made"
     plan: Plan
 
 
 class RouteChosen(Event):
-    """The steps to replay, where an agent took some from other pages."""
+    """Lists the steps to replay, when an agent took some of them from other pages."""
 
     type: Literal["route_chosen"] = "route_chosen"
     step_ids: tuple[str, ...]

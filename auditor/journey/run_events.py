@@ -11,7 +11,7 @@ from auditor.page import Page
 from auditor.stops import Stop
 
 Actor = Literal["reader", "setup", "check", "auditor"]
-"""On whose behalf something was done in a sandbox. `auditor` is our own looking around."""
+"""On whose behalf something was done in a sandbox. `auditor` marks our own commands."""
 
 
 class RunStarted(Event):
@@ -27,7 +27,7 @@ class RunStarted(Event):
 
 
 class PageRead(Event):
-    """A page's first reading. The first of these is the entry page, narrowed to its section if one was named."""
+    """A page was read for the first time. The first such event is the entry page, narrowed to any named section."""
 
     type: Literal["page_read"] = "page_read"
     page: Page
@@ -41,7 +41,7 @@ class PageFailed(Event):
 
 
 class ImagePulling(Event):
-    """When a pull begins, and every few seconds while it lasts."""
+    """Recorded when an image pull begins, and every few seconds while it lasts."""
 
     type: Literal["image_pulling"] = "image_pulling"
     image: str
@@ -63,7 +63,7 @@ class SandboxClosed(SandboxEvent):
     type: Literal["sandbox_closed"] = "sandbox_closed"
     usd: float | None
     problem: str = ""
-    """Set when its end could not be confirmed."""
+    """Set if we could not confirm that the sandbox has ended."""
 
 
 class RepositoryCloned(SandboxEvent):
@@ -88,14 +88,14 @@ class CommandRan(SandboxEvent):
     stdout: str
     stderr: str
     output_bytes: int
-    """The true count; the middle of a long output is dropped."""
+    """The size of the whole output, even if its middle was dropped."""
     seconds: float
     timed_out: bool = False
     limit: str = ""
     """The sandbox's limit that it ran into: memory, processes or disk."""
     background: bool = False
     connections: tuple[Connection, ...] = ()
-    """What the sandbox asked the gate for while it ran."""
+    """The connections that the sandbox asked the egress proxy for while the command ran."""
 
     @property
     def ok(self) -> bool:
@@ -110,7 +110,7 @@ class FileWritten(SandboxEvent):
     type: Literal["file_written"] = "file_written"
     actor: Actor
     path: str
-    """Absolute, in the sandbox."""
+    """An absolute path in the sandbox."""
     text: str
 
 
@@ -148,7 +148,7 @@ class RunEnded(Event):
     stop: Stop
     detail: str = ""
     traceback: str = ""
-    """For an error of our own."""
+    """The full traceback, if an error of our own ended the run."""
 
 
 RunEvent = (

@@ -1,4 +1,4 @@
-"""Reaching a model and paying for it. Importing this package loads no client library."""
+"""Calls models and meters what they cost. Importing this package loads no client library."""
 
 from auditor.models.access import require_access
 from auditor.models.allowance import Allowance

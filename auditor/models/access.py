@@ -1,4 +1,4 @@
-"""Where a model is, and which credential may go there."""
+"""Works out where a model is served, and which credential may be sent there."""
 
 import re
 
@@ -12,7 +12,7 @@ _HEADER_VALUE = re.compile(r"[ -~]+")
 
 
 def require_access(runtime: Runtime, credentials: Credentials) -> None:
-    """Raises `UsageError` for what can be known without a request, before a sandbox is opened."""
+    """Raises `UsageError` for any problem with model access that can be seen without making a request."""
     if runtime.has_proxy:
         _check_provider_access(runtime, credentials)
     elif runtime.reader == "agent" and runtime.model_base_url:
@@ -22,12 +22,12 @@ def require_access(runtime: Runtime, credentials: Credentials) -> None:
 
 
 def secret_variables(runtime: Runtime) -> list[str]:
-    """Those whose values a run is given, besides HF_TOKEN: its model's key and its `secrets`."""
+    """Returns the names of the variables that a run is given, besides HF_TOKEN: its model's key and its `secrets`."""
     return [*filter(None, [model_key_variable(runtime)]), *runtime.secrets]
 
 
 def model_and_provider(runtime: Runtime) -> tuple[str, str]:
-    """On Inference Providers. The Hub's pages print `model:provider`, so a suffix overrides `inference_provider`."""
+    """Returns the model and its provider. A `model:provider` suffix, as the Hub shows it, overrides the config."""
     model, _, suffix = runtime.model_id.partition(":")
     return model, suffix.lower() or runtime.inference_provider
 
@@ -75,7 +75,7 @@ def _check_hub_access(runtime: Runtime, token: str | None) -> None:
             "HF_TOKEN is not a Hugging Face token, which begins with hf_ and is one line of ASCII. "
             "`--reader literal` is free and needs none."
         )
-    # The client takes a URL for a model, and would send the token there.
+    # The client would treat a URL as the model's address, and send the token there.
     if not _HUB_MODEL.fullmatch(runtime.model_id):
         raise UsageError(
             "runtime.model_id: expected a model on the Hub, such as openai/gpt-oss-120b; "

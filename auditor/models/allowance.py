@@ -1,4 +1,4 @@
-"""What the runs of a suite share: a dollar cap, and the provider's patience."""
+"""What the runs of a suite share: a dollar cap, and pauses for the provider's rate limit."""
 
 import math
 import threading
@@ -10,7 +10,7 @@ _POLL_SECONDS = 0.02
 
 
 class Allowance:
-    """Safe to use from several threads. Reserve the most that a call can cost, then settle what it did cost."""
+    """A thread-safe budget. Reserve the most that a call can cost, then settle what it did cost."""
 
     def __init__(self, max_usd: float | None = None, *, spent_usd: float = 0) -> None:
         self._max_usd = math.inf if max_usd is None else max_usd
@@ -19,10 +19,12 @@ class Allowance:
         self._lock = threading.Lock()
         self.spent_usd = spent_usd
         self.exhausted = False
-        """A call has been refused, so some run stopped for the suite's sake and not its own."""
+        """True once a call has been refused, which means that the suite's cap stopped some run."""
 
     def reserve(self, least: float, most: float, ended: threading.Event) -> float | None:
-        """As much of `most` as the cap leaves, or None if that is under `least`.
+        """Reserves as much of `most` as the cap leaves, and returns the amount.
+
+        Returns None if that is under `least`.
 
         Calls under way usually cost far less than they reserved, so it waits for them before taking less or refusing.
         """

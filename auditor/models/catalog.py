@@ -20,7 +20,7 @@ CATALOG = (
     Offer("deepseek-ai/DeepSeek-V4-Pro", "novita", Prices(1.69, 3.38)),
     Offer("deepseek-ai/DeepSeek-V4-Pro", "together", Prices(2.1, 4.4)),
 )
-"""Models on Inference Providers that are documented to call tools. The router's own prices come before these."""
+"""Models on Inference Providers that are documented to call tools. The router's own prices take precedence."""
 
 _FROM_THEIR_MAKERS = (
     # The listing that OpenCode 1.19.5 ships (`opencode models --verbose`).
@@ -42,7 +42,7 @@ def configured_prices(runtime: Runtime) -> Prices | None:
 
 
 def coding_prices(runtime: Runtime) -> Prices | None:
-    """Another server may charge anything for the same model."""
+    """Returns the prices of a coding agent's model. The catalog is not used for a custom server, which may differ."""
     offers = () if runtime.model_base_url else _FROM_THEIR_MAKERS
     wanted = (runtime.model_id, runtime.inference_provider)
     return configured_prices(runtime) or next((offer.prices for offer in offers if offer[:2] == wanted), None)

@@ -1,4 +1,4 @@
-"""What a failed request means. The status decides; the words only tell apart causes that share a status."""
+"""Classifies failed model requests. The status decides; the message only separates causes that share a status."""
 
 import json
 import re
@@ -20,11 +20,11 @@ _CONTEXT_FULL = re.compile(
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
-# Providers that parse tool calls themselves answer 400 when the model garbles one. The next sample may be sound.
+# Providers that parse tool calls answer 400 when the model garbles one. Another try may well work.
 _GARBLED_CALL = re.compile(r"tool_use_failed|failed_generation|failed to generate tool", re.IGNORECASE)
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
 _MIN_TRUNCATED_LENGTH = 1000
-"""Characters. A reply that is cut off sooner was not too long."""
+"""In characters. A reply that is cut off sooner than this counts as empty, not as too long."""
 _ADVICE = {
     401: "Check the token or key.",
     403: "Check that the token or key may call this model.",
@@ -39,14 +39,14 @@ class RequestFailedError(Exception):
 
 
 class EmptyReplyError(RequestFailedError):
-    """The request succeeded, and the model said nothing. That is no attempt at the task."""
+    """The request succeeded but the model said nothing, which does not count as a turn."""
 
     def __init__(self, reason: str) -> None:
         super().__init__("passing", reason)
 
 
 def empty_reply(text: str, arguments: Sequence[object], *, cut_off: bool) -> EmptyReplyError | None:
-    """`arguments` has those of each call that names a tool: a dict, or the text that could not be parsed."""
+    """Returns an error if the reply says nothing. `arguments` holds each tool call's arguments, parsed or as text."""
     said = _THINKING.sub("", text)
     if not cut_off:
         is_blank = not any(character.isprintable() and character != " " for character in said)
@@ -58,7 +58,7 @@ def empty_reply(text: str, arguments: Sequence[object], *, cut_off: bool) -> Emp
 
 
 def http_failure(status: int, body: str, retry_after: str | None = None) -> RequestFailedError:
-    """`body` must have its secrets hidden already, since it is cut short here."""
+    """Turns an HTTP error into a `RequestFailedError`. `body` must already be redacted, since it is truncated here."""
     detail = " ".join(_message(body).split())[:_MAX_DETAIL_LENGTH]
     reason = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
     if advice := _ADVICE.get(status):
@@ -81,7 +81,7 @@ def _cause(status: int, body: str) -> Cause:
 
 
 def _message(body: str) -> str:
-    """Servers put it in `error`, `error.message` or `message`."""
+    """Extracts the message from an error body. Servers put it in `error`, `error.message` or `message`."""
     try:
         found = json.loads(body)
     except ValueError:

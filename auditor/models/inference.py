@@ -25,17 +25,17 @@ from auditor.models.retries import Retries
 from auditor.threads import finish_within
 
 _LENGTH_LIMITS = ("max_tokens", "max_completion_tokens")
-"""Servers take one name or the other, and one with a small context may refuse any limit of our size."""
+"""The parameters to try, in order. Servers accept one or the other, and a small one may refuse both."""
 _TOOL_CHOICE = re.compile("tool.choice", re.IGNORECASE)
 _AFTER_AN_EMPTY_REPLY: list[Message] = [
     {"role": "assistant", "content": "(no reply)"},
     {"role": "user", "content": "[That was empty. Call a tool.]"},
 ]
-"""Some models fall silent when they think that they are done, and would do so again for the same messages."""
+"""Sent with a retry. Some models fall silent when they think they are done, and would again without it."""
 
 
 class InferenceModel(InferenceClientModel):
-    """Sends native tool messages, where the stock model rewrites calls as prose."""
+    """A smolagents model that sends native tool messages, where the stock one rewrites tool calls as prose."""
 
     def __init__(
         self, runtime: Runtime, credentials: Credentials, journey: Journey, allowance: Allowance | None = None
@@ -47,7 +47,7 @@ class InferenceModel(InferenceClientModel):
         route: dict[str, Any] = {"timeout": timeout, "retry": False, **_route(runtime, credentials)}
         super().__init__(**route)
         self.step = 0
-        """The step that the next call belongs to."""
+        """The turn that the next call belongs to."""
         self._journey = journey
         self._name = runtime.model_id if runtime.model_base_url else self.model_id
         self._meter = Meter(find_prices(runtime, journey.ended), runtime.max_cost_usd, journey.ended, allowance)
@@ -57,7 +57,7 @@ class InferenceModel(InferenceClientModel):
         self._withheld_keys: tuple[str, ...] = ()
 
     def ask(self, messages: list[Message], tools: list[Message]) -> Reply:
-        """Raises a `RunError` when there will be no reply."""
+        """Returns the model's reply, retrying as needed. Raises a `RunError` if there will be none."""
         reminder: list[Message] = []
 
         def attempt(timeout: float) -> Reply:
@@ -77,12 +77,15 @@ class InferenceModel(InferenceClientModel):
         tools_to_call_from: list[Any] | None = None,
         **kwargs: Any,
     ) -> ChatMessage:
-        """The `Reply` is in `raw`. Stop sequences are not sent: they would cut short a file that contains one."""
+        """Calls the model for smolagents, with our `Reply` in `raw`.
+
+        Stop sequences are dropped: they could cut a file short.
+        """
         reply = self.ask(messages, [tool.schema for tool in tools_to_call_from or []])
         return ChatMessage(role=MessageRole.ASSISTANT, content=reply.text, raw=reply)
 
     def parse_tool_calls(self, message: ChatMessage) -> ChatMessage:
-        """They are parsed already."""
+        """Returns the message unchanged, since its calls are already parsed."""
         return message
 
     def _negotiate(self, messages: list[Message], tools: list[Message], timeout: float) -> Reply:
@@ -95,7 +98,7 @@ class InferenceModel(InferenceClientModel):
                 self._journey.record(ModelRetried(reason=f"{failure.reason} ({change})", wait_seconds=0))
 
     def _ask_for_less(self, failure: RequestFailedError) -> str | None:
-        """Gives up, for the rest of the run, an option that the server may have objected to."""
+        """Drops an option that the server may have refused, for the rest of the run. Returns what changed, or None."""
         is_refusal = failure.cause in ("bad_request", "context_full")
         if is_refusal and self._length_limits and any(name in failure.reason for name in _LENGTH_LIMITS):
             return f"trying without {self._length_limits.pop(0)}"
@@ -121,7 +124,7 @@ class InferenceModel(InferenceClientModel):
         read, written, cached = reply.tokens[:3] if reply.tokens else (None, None, None)
         self._journey.record(
             ModelCalled(
-                step=0 if emptiness else self.step,  # Paid for, but no step.
+                step=0 if emptiness else self.step,  # An empty reply is billed, but does not count as a turn.
                 text=reply.text,
                 tools=tuple(call.tool for call in reply.calls),
                 input_tokens=read,
@@ -154,10 +157,13 @@ class InferenceModel(InferenceClientModel):
 
 
 def _route(runtime: Runtime, credentials: Credentials) -> dict[str, Any]:
-    """A token is always given, since the libraries would otherwise look for one on the machine."""
+    """Returns the client's arguments.
+
+    They always include a token, or the libraries would look for one on the machine.
+    """
     if not runtime.model_base_url:
         model, provider = model_and_provider(runtime)
-        # Named as a suffix, the provider is the router's business and the client asks the Hub nothing.
+        # With the provider as a suffix, the router picks it and the client makes no extra request to the Hub.
         routed = model if provider == "auto" else f"{model}:{provider}"
         return {"model_id": routed, "provider": "auto", "token": credentials.hub_token}
     base = urlsplit(runtime.model_base_url)

@@ -13,11 +13,11 @@ from auditor.stops import Stop
 MAX_REPLY_TOKENS = 8192
 _MIN_USEFUL_REPLY_TOKENS = 256
 _BYTES_PER_TOKEN = 3
-"""Prose and code take about four, so estimates err high."""
+"""Prose and code take about four bytes per token, so estimates err on the high side."""
 
 
 class LimitReachedError(RunError):
-    """Not a fault: the reader catches it and returns its `stop`."""
+    """A cap was reached. This is no fault: the reader catches it and returns its `stop`."""
 
     def __init__(self, stop: Stop) -> None:
         super().__init__(stop)
@@ -34,13 +34,13 @@ class Tokens(NamedTuple):
 
 
 class Prices(NamedTuple):
-    """Dollars for a million tokens."""
+    """Prices in dollars per million tokens."""
 
     input: float
     output: float
     cached: float | None = None
     stored: float | None = None
-    """Where the prices of reading and writing the cache are unknown, they are that of input."""
+    """Where the price of reading or writing the cache is unknown, the input price applies."""
 
     def of(self, tokens: Tokens) -> float:
         special = [(tokens.cached or 0, self.cached), (tokens.stored, self.stored)]
@@ -65,12 +65,12 @@ class Reservation:
 
     @property
     def was_too_small(self) -> bool:
-        """The reply used all of a limit that was lower than usual, so the provider is not to blame for its end."""
+        """True if our cap lowered the reply's length limit and the reply hit it, so the provider is not to blame."""
         return bool(self.used and self.output_tokens <= self.used.output and self.output_tokens < MAX_REPLY_TOKENS)
 
 
 class Meter:
-    """Safe to use from several threads."""
+    """Tracks one run's spending against its caps. It is thread-safe."""
 
     def __init__(
         self, prices: Prices | None, max_usd: float, ended: threading.Event, allowance: Allowance | None = None
@@ -80,12 +80,15 @@ class Meter:
         self._caps = [Allowance(max_usd), *([allowance] if allowance else [])]
 
     def usd(self, tokens: Tokens | None) -> float | None:
-        """What a call cost, where that is known and not merely estimated."""
+        """Returns what a call cost, or None if that is not known exactly."""
         return self._prices.of(tokens) if self._prices and tokens else None
 
     @contextmanager
     def reserve(self, request_bytes: int, max_reply_tokens: int = MAX_REPLY_TOKENS) -> Iterator[Reservation]:
-        """Around one call. Raises `LimitReachedError` in place of a call that a cap could not pay for."""
+        """Reserves budget for one call, and settles it afterwards.
+
+        Raises `LimitReachedError` if a cap cannot pay for it.
+        """
         input_estimate = request_bytes // _BYTES_PER_TOKEN
         least = self._rates.of(Tokens(input_estimate, min(_MIN_USEFUL_REPLY_TOKENS, max_reply_tokens)))
         most = self._rates.of(Tokens(input_estimate, max_reply_tokens))

@@ -1,4 +1,4 @@
-"""A model's reply in one shape, whatever liberties the server took."""
+"""Normalises a model's reply, since servers differ in how they follow the protocol."""
 
 import json
 from collections.abc import Collection
@@ -10,9 +10,9 @@ from auditor.models.failures import CUT_OFF_REASONS, EmptyReplyError, RequestFai
 from auditor.models.meter import Tokens
 
 Message = dict[str, Any]
-"""As it goes on the wire."""
+"""A chat message as it is sent to the server."""
 REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")
-"""Each provider has its own, and may refuse the others."""
+"""The keys that hold a model's reasoning. Each provider has its own, and may refuse the others."""
 _UNNAMED = "unnamed"
 
 
@@ -20,7 +20,7 @@ class Call(NamedTuple):
     id: str
     tool: str
     arguments: dict[str, JsonValue] | str
-    """Text, when they were not a JSON object."""
+    """The raw text, if the arguments were not a JSON object."""
 
 
 class Reply(NamedTuple):
@@ -30,7 +30,7 @@ class Reply(NamedTuple):
     cut_off: bool
     """It reached a limit on its length, or a filter stopped it."""
     reasoning: Message
-    """Under the keys that it came with. Some models lose their thread unless it is sent back."""
+    """The model's reasoning, under the keys that it came with. Some models need it sent back."""
 
     @property
     def emptiness(self) -> EmptyReplyError | None:
@@ -39,7 +39,7 @@ class Reply(NamedTuple):
 
     @property
     def message(self) -> Message:
-        """For the history. Servers refuse one that holds an empty message, or arguments that are not JSON."""
+        """The reply as a history message. Servers refuse empty messages, and arguments that are not JSON."""
         message = {"role": "assistant", **self.reasoning}
         if not self.calls:
             return message | {"content": self.text or "(no reply)"}
@@ -55,7 +55,7 @@ def read_reply(response: object, *, step: int, offered: Collection[str]) -> Repl
     functions = [_field(call, "function") for call in listed] if isinstance(listed, list) else []
     if not functions and (written := _call_written_as_text(text, offered)):
         text, functions = "", [written]
-    # Servers omit ids and reuse them, so we number the calls, in the nine letters and digits that some insist on.
+    # Servers omit ids and reuse them, so we number the calls. Some servers require exactly nine letters and digits.
     calls = tuple(_call(f"c{step:04}{index:04}", function) for index, function in enumerate(functions))
     cut_off = _field(choices[0], "finish_reason") in CUT_OFF_REASONS
     reasoning = _json_object(json.dumps({key: _field(message, key) for key in REASONING_KEYS})) or {}
@@ -64,7 +64,7 @@ def read_reply(response: object, *, step: int, offered: Collection[str]) -> Repl
 
 
 def _field(holder: object, name: str) -> Any:
-    """The client's objects are dicts too, but only their attributes keep what the client has no type for."""
+    """Reads a field of a client object. It is a dict too, but fields that it has no type for are only attributes."""
     return getattr(holder, name, holder.get(name)) if isinstance(holder, dict) else None
 
 
@@ -75,7 +75,7 @@ def _text(content: object) -> str:
 
 
 def _call_written_as_text(text: str, offered: Collection[str]) -> dict[str, JsonValue] | None:
-    """From a server with no parser for its model's calls. A call that prose merely mentions is not one."""
+    """Parses a reply that is nothing but a tool call in text, as servers send that cannot parse their model's calls."""
     bare = text.strip().removeprefix("<tool_call>").removesuffix("</tool_call>").strip("`").removeprefix("json")
     found = _json_object(bare)
     return found if found and str(found.get("name")) in offered else None
@@ -100,7 +100,7 @@ def _json_object(text: str) -> dict[str, JsonValue] | None:
 
 
 def _encodable(text: str) -> str:
-    """A model can send half a surrogate pair, which could not be sent back."""
+    """Replaces half a surrogate pair, which a model can send but which could not be sent back."""
     return text.encode(errors="replace").decode()
 
 

@@ -1,4 +1,4 @@
-"""When a failed request is tried again, and what ends the run instead."""
+"""Retries failed model requests, and ends the run when retrying will not help."""
 
 import random
 import time
@@ -29,7 +29,7 @@ class Retries:
         self._has_answered = False
 
     def call(self, attempt: Callable[[float], T]) -> T:
-        """`attempt` is given its timeout, and raises `RequestFailedError`."""
+        """Calls `attempt` with its timeout until it succeeds, retrying when it raises `RequestFailedError`."""
         self._hold(0)
         if self._time_left <= 0:
             raise LimitReachedError(Stop.OUT_OF_TIME)
@@ -57,14 +57,15 @@ class Retries:
         return max(self._run_seconds - self._journey.elapsed, 0)
 
     def _recover(self, failure: RequestFailedError, attempts: int, seconds_failing: float) -> None:
-        """Returns when it is time for the next attempt."""
+        """Waits until the next attempt is due, or raises a `RunError` if there should be none."""
         if failure.cause == "no_credit":
             raise NoCreditError(failure.reason)
         if failure.cause == "context_full" and self._has_answered:
             raise LimitReachedError(Stop.CONTEXT_FULL)
         if failure.cause not in ("passing", "rate_limit"):
             raise ModelRefusedError(failure.reason)
-        # Time that runs out on a provider that was failing is the provider's doing, and must not cost the docs points.
+        # If time ran out while the provider was failing, that is the provider's fault and must not cost the docs
+        # points.
         if self._time_left <= 0 and attempts == 1 and self._has_answered:
             raise LimitReachedError(Stop.OUT_OF_TIME)
         wait = self._backoff(failure, attempts) if failure.retry_after is None else failure.retry_after
@@ -83,7 +84,7 @@ class Retries:
         return first * factor * 2.0 ** (attempts - 1) * random.uniform(1, 1.25)
 
     def _hold(self, seconds: float) -> None:
-        """For that long, and for as long as any run's 429 has paused the suite."""
+        """Waits this long, and then for as long as any run's 429 has paused the suite."""
         while not self._journey.ended.wait(seconds):
             if not (seconds := self._allowance.pause_left):
                 return

@@ -1,4 +1,4 @@
-"""A run's folder. One run has it at a time, and nothing that is in it is ever overwritten by another."""
+"""Reads and writes a run's folder. One run holds it at a time, and no run overwrites another's results."""
 
 import itertools
 import json
@@ -36,7 +36,7 @@ _PAGE_SUFFIXES = {"markdown": ".md", "mdx": ".mdx", "rst": ".rst", "html": ".htm
 
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies, so a killed run never blocks the next."""
+    """Locks the folder for the duration. The lock dies with its process, so a killed run never blocks the next."""
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -107,7 +107,7 @@ def slug(name: str) -> str:
 
 
 def _suite_link(folder: Path) -> str:
-    """To the report of the suite that the run is a part of, if it is."""
+    """Returns a link to the report of the suite that this run belongs to, or "" if there is none."""
     runs = folder.resolve().parent
     return f"../../{HTML_REPORT}" if runs.name == RUNS and (runs.parent / SUMMARY).is_file() else ""
 

@@ -1,4 +1,4 @@
-"""Puts strangers' text into Markdown as text: it never becomes a link, an image, a tag or a table's edge."""
+"""Escapes untrusted text for Markdown, so that it never becomes a link, an image, a tag or a table border."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ _AUTOLINK = re.compile(r"((?:\b(?:https?|ftp)://|\bwww\.|@(?=\w))\S*[\w/])", re.
 
 
 def text(sentence: str) -> str:
-    """Backticks in the sentence still mark code."""
+    """Escapes a sentence, keeping its backticks as code spans."""
     pieces: list[tuple[str, bool]] = []
     for piece, is_code in spans(sentence):
         parts = ["", piece] if is_code else _AUTOLINK.split(piece)
@@ -39,7 +39,7 @@ def block(content: str, language: str = "text") -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Cells are Markdown already."""
+    """Formats a table whose cells are already Markdown."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(re.sub(r"\\?\|", r"\\|", cell) for cell in line) + " |" for line in lines)
 

@@ -1,4 +1,4 @@
-"""A journey told in a line an event, for those who watch it live."""
+"""Describes a journey live, with one line for each event."""
 
 import re
 
@@ -33,13 +33,13 @@ _PURPOSES = {
 
 
 class Echoes:
-    """A tool call that did one of these deeds is told by the deed's own event, which comes first."""
+    """Spots tool calls that need no line, because the event for what they did has been shown already."""
 
     def __init__(self, *deeds: type[Event]) -> None:
         self._deeds, self._has_deed = deeds, False
 
     def is_echo(self, event: Event) -> bool:
-        """To be asked of every event, in order."""
+        """True if the event is such a tool call. Call it for every event, in order."""
         had_deed = self._has_deed
         if isinstance(event, ModelCalled | ToolCalled):
             self._has_deed = False
@@ -60,7 +60,7 @@ class Narrator:
         return f"turn {self._step}/{self._max_steps} · {dollars(self._usd)}" if self._step else ""
 
     def tell(self, event: Event) -> str:
-        """Empty for an event that is not worth a line."""
+        """Returns the line for an event, or "" if it is not worth one."""
         if isinstance(event, RunStarted):
             self._max_steps = event.audit.runtime.max_steps
         if isinstance(event, ModelCalled):
@@ -72,7 +72,7 @@ class Narrator:
 
 
 def first_line(text: str) -> str:
-    """Lines that were run together would read as another command."""
+    """Returns the first line, with an ellipsis if there are more. Joined lines would read as a different command."""
     first, _, more = text.strip().partition("\n")
     return f"{first} …" if more else first
 
@@ -82,7 +82,7 @@ def describe_call(call: ToolCalled) -> str:
 
 
 def hidden_error(ran: CommandRan) -> str:
-    """The error of a crash that a pipe or a handler may have kept out of the exit code, or nothing."""
+    """Returns the error of a crash that a pipe or a handler may have kept out of the exit code, or ""."""
     return _error_summary(ran.output) if _STACK.search(ran.output) and _ERROR_LINE.search(ran.output) else ""
 
 
@@ -129,6 +129,9 @@ def _about_the_sandbox(event: Event) -> str:
 
 
 def _error_summary(output: str) -> str:
-    """Python ends on its error, but Node on its own version."""
+    """Returns the last line that looks like an error, or else the last line.
+
+    Node prints its version after the error.
+    """
     errors: list[str] = _ERROR_LINE.findall(output)
     return errors[-1] if errors else output.strip().rpartition("\n")[2]

@@ -18,7 +18,7 @@ _LOG_WIDTH = 10_000
 
 
 def console() -> Console:
-    """A log is not wrapped, so that it can be searched."""
+    """Returns the console. Output to a log is not wrapped, so that it can be searched."""
     return Console(highlight=False, width=None if sys.stdout.isatty() else _LOG_WIDTH)
 
 

@@ -53,7 +53,7 @@ class StepList(NamedTuple):
 
 
 def spans(sentence: str) -> list[tuple[str, bool]]:
-    """A sentence in pieces, each with whether it stood in backticks."""
+    """Splits a sentence at its backticks, into pairs of text and whether it is code."""
     return [(piece, index % 2 == 1) for index, piece in enumerate(_CODE_SPAN.split(one_line(sentence))) if piece]
 
 
@@ -64,14 +64,14 @@ def dollars(amount: float | None) -> str:
 
 
 def verdict(card: Scorecard) -> Headline:
-    """The verdict, the count of steps and the score. It is green only if the command exits with 0."""
+    """Returns the headline: the verdict, the count of steps and the score. It is green only on exit 0."""
     warnings = (f"Warning: {warning}" for warning in card.warnings)
     detail = " ".join(filter(None, [*_details(card), *warnings]))
     return Headline(_tone(card), " ".join(filter(None, headline_parts(card))), detail)
 
 
 def headline_parts(card: Scorecard) -> tuple[str, str, str]:
-    """The verdict, the count of steps and the score, each with the punctuation that joins it to the next."""
+    """Returns the verdict, the count of steps and the score, each with the punctuation that joins it to the next."""
     if card.mode == "no_docs" and card.status != "invalid":
         return "Completed with no docs" if card.status == "complete" else "Not completed with no docs", "", ""
     word = VERDICTS[card.verdict] + (" (interrupted)" if card.stop is Stop.INTERRUPTED else "")
@@ -86,7 +86,7 @@ def readiness(score: int, *, is_complete: bool) -> str:
 
 
 def count_steps(steps: Sequence[StepResult]) -> StepCounts:
-    """Alternatives and saved files are in none of the three."""
+    """Counts the steps that worked, failed and were not tested. Alternatives and saved files are not counted."""
     return StepCounts(
         worked=sum(step.worked and step.kind != "file" for step in steps),
         failed=sum(step.outcome == "failed" for step in steps),
@@ -95,7 +95,7 @@ def count_steps(steps: Sequence[StepResult]) -> StepCounts:
 
 
 def tally(steps: Sequence[StepResult]) -> str:
-    """What worked, what failed and what was not tested."""
+    """Says in words how many steps worked, failed and were not tested."""
     worked, failed, not_tested = count_steps(steps)
     unsure = sum(step.outcome == "not_compared" and step.kind != "file" for step in steps)
     caveat = f" (output not compared for {unsure})" if unsure else ""
@@ -105,7 +105,7 @@ def tally(steps: Sequence[StepResult]) -> str:
 
 
 def verdict_tone(result: Verdict, score: float | None, exit_code: ExitCode | None) -> Tone:
-    """For a run, a cell or a suite. Only a pass that is Ready and exits with 0 is green."""
+    """Returns the colour of a run, cell or suite. Only a pass that is Ready and exits with 0 is green."""
     if result != "passed":
         return "bad" if result == "fails" else "neutral"
     return "good" if (score is None or score >= READY) and exit_code is ExitCode.OK else "warning"
@@ -149,7 +149,7 @@ def _details(card: Scorecard) -> Iterator[str]:
 
 
 def step_lists(card: Scorecard) -> list[StepList]:
-    """What the verdict does not vouch for: the steps that were not tested, then those whose output was not compared."""
+    """Lists the steps that the verdict does not cover: those not tested, then those whose output was not compared."""
     # Format 1 has no steps, and tells only what it skipped.
     skipped = card.coverage.skipped if card.coverage and not card.steps else ()
     untested = card.untested_steps or list(map(_as_step, skipped))
@@ -184,7 +184,7 @@ def step_reason(step: StepResult) -> str:
 
 
 def step_remark(step: StepResult) -> str:
-    """What its one-word result leaves unsaid. A failure's error is left to its finding."""
+    """Returns a note to go with a step's one-word result. A failure's error is left to its finding."""
     label = "output not compared" if step.outcome == "not_compared" else step_result(step)[1]
     has_reason = step.explanation and step.outcome != "failed"
     stop = "" if step.explanation.endswith((".", "?", "!")) else "."
@@ -274,7 +274,7 @@ def cost_sentence(usage: Usage) -> str:
 
 
 def setting(card: Scorecard) -> list[tuple[str, str]]:
-    """What the run ran on, as labelled facts."""
+    """Returns the run's setting, such as its sandbox and versions, as pairs of label and value."""
     about = card.provenance
     tools = ", ".join(f"{name} {version}".strip() for name, version in about.sandbox_tools.items())
     hosts = "not logged" if about.hosts is None else ", ".join(about.hosts) or "none"

@@ -1,4 +1,4 @@
-"""The Gradio app: restricted and with sign-in on a Space, and on loopback over local runs anywhere else."""
+"""The Gradio app. On a Space it is restricted and has sign-in; elsewhere it serves local runs on loopback."""
 
 import os
 from pathlib import Path

@@ -20,7 +20,7 @@ from auditor.space.settings import Settings
 
 CUSTOM = "Custom public guide"
 OWN_PAGE = "Your own page"
-"""In place of `CUSTOM` in the local app, where it may be a file."""
+"""The label that replaces `CUSTOM` in the local app, where the page may be a file."""
 LITERAL = "No model: follow the page word for word"
 GIT_HOSTS = ("github.com", "gitlab.com", "codeberg.org", "bitbucket.org", "huggingface.co")
 MAX_CHECKS = 5
@@ -34,7 +34,7 @@ PUBLIC_RUNTIME = {
     "command_timeout_seconds": 180,
 }
 MAX_RUN_SECONDS = 40 * 60
-"""What the limits above allow, with every check running to its timeout."""
+"""The longest run that the limits above allow, with every check running to its timeout."""
 
 _DOMAIN_NAME = re.compile(r"(?:[a-z0-9-]+\.)+(?P<ending>[a-z][a-z0-9-]+)")
 _REPOSITORY_PATH = re.compile(r"(?:/\w[\w.-]*){2,}/?", re.ASCII)
@@ -74,7 +74,7 @@ class RunSpec(NamedTuple):
 
 
 class AuditForm:
-    """The choices that the form offers, and the run that they stand for."""
+    """The choices that the form offers, and how they become a run."""
 
     def __init__(self, settings: Settings) -> None:
         self._public = settings.public
@@ -86,7 +86,10 @@ class AuditForm:
         self.models = list(OFFERS) if settings.public else [LITERAL, *OFFERS]
 
     def parse(self, values: FormValues) -> RunSpec:
-        """Raises `UsageError`, naming the field. A caller may have skipped the page, so nothing is taken on trust."""
+        """Validates every field, since a caller may bypass the page, and returns the run.
+
+        Raises `UsageError` naming the field.
+        """
         if any(not isinstance(value, str) or len(value) > MAX_FIELD_LENGTH for value in values):
             raise UsageError(f"Each field takes text of {MAX_FIELD_LENGTH:,} characters at most.")
         runtime = self.runtime(values.model, values.persona)
@@ -104,7 +107,7 @@ class AuditForm:
 
 
 def as_toml(audit: Audit) -> str:
-    """For use on the visitor's own machine, with its own sandbox."""
+    """Returns the audit as TOML for the visitor's own machine, so without our choice of sandbox."""
     if audit.is_check:
         raise UsageError("A TOML file needs a task and its checks. For a page alone, use `readiness-audit check PAGE`.")
     tables = audit.model_dump(mode="json", exclude_defaults=True, exclude={"runtime": {"sandbox_backend"}})
@@ -118,7 +121,7 @@ def _chosen(field: str, name: str, choices: Mapping[str, T]) -> T:
 
 
 def _custom_audit(values: FormValues, runtime: Mapping[str, Any], *, public: bool) -> Audit:
-    """With no model and no task it is a check, as the command of that name makes."""
+    """Builds an audit from the visitor's own fields. With no model and no task, it is the same as `check`."""
     criteria, commands = _lines(values.criteria), _lines(values.commands)
     docs_url, repository_url = values.docs_url.strip(), values.repository_url.strip()
     name = _public_host("Docs page", docs_url) + urlsplit(docs_url).path.rstrip("/") if public else docs_url
@@ -154,7 +157,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _public_host(field: str, url: str) -> str:
-    """By its spelling. The docs browser refuses a name that resolves to a private address."""
+    """Returns the URL's host if its name looks public. The docs browser later checks what it resolves to."""
     refusal = UsageError(f"{field}: give a public address that starts with https://, with a domain name and no port.")
     try:
         parts = urlsplit(url)

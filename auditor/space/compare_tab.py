@@ -12,7 +12,7 @@ from auditor.suite import comparison_wording, read_results
 from auditor.suite.comparison import compare_results
 
 TOKEN_TOLERANCE = 20
-"""In percent, as the command has by default."""
+"""In percent. It is the same as the command's default."""
 
 
 class CompareTab:
@@ -26,7 +26,10 @@ class CompareTab:
         gr.on([side.input for side in sides], self.compare, sides, view, show_progress="hidden")
 
     def offer_runs(self, *chosen: str | None) -> list[object]:
-        """Keeps the pair. With none, it takes the newest run and the one before it, on the same target if it can."""
+        """Refreshes the choices, keeping the chosen pair.
+
+        The default is the newest run and the one before, on one target.
+        """
         runs = [run for run in selection(self._store.load().runs, "Newest first") if run.state == "ended"]
         alike = [run for run in runs if run.row.target_key == runs[0].row.target_key]
         after, before, *_ = [run.key for run in (alike if len(alike) > 1 else runs)] + [None, None]

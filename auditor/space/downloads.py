@@ -39,7 +39,7 @@ def report_link(key: str) -> str:
 
 
 def add_reports(app: FastAPI, sources: Sequence[Callable[[str], str | None]]) -> None:
-    """Each source takes a listed run's key, and returns its report if it has that run."""
+    """Adds the route for reports. Each source takes a run's key, and returns its report if it has that run."""
 
     @app.get(report_link("{key}"))
     def report(key: str) -> Response:
@@ -51,7 +51,7 @@ def add_reports(app: FastAPI, sources: Sequence[Callable[[str], str | None]]) ->
 
 
 def add_downloads(app: FastAPI, folder_of: Callable[[str, str | None], Path | None]) -> None:
-    """`folder_of` takes a run's key and the session that asks."""
+    """Adds the routes for downloads. `folder_of` takes a run's key and the session that asks."""
 
     @app.get(file_link("{key}", "{name}"))
     def download(key: str, name: str, request: Request) -> Response:
@@ -68,7 +68,7 @@ def add_downloads(app: FastAPI, folder_of: Callable[[str, str | None], Path | No
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    """Only the run's own, and none by way of a symbolic link."""
+    """Returns the files that may be downloaded: only the run's own, and none through a symbolic link."""
     home = folder.resolve()
     files = artifact_paths(home)
     return {file.relative_to(home).as_posix(): file for file in files if file.is_file() and file.resolve() == file}

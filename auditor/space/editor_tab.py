@@ -66,12 +66,12 @@ class EditorTab:
             read.then(None, [opened, *draft], draft, js=_PREFER_DRAFT)
         gr.on([saved.change, file.change, text.change], None, draft, js=_KEEP_DRAFT, trigger_mode="multiple")
         save.click(self.save, [saved, file, text], [saved, source, notice], show_progress="hidden")
-        text.change(None, None, notice, js="() => ''")  # What was said of the old text no longer holds.
+        text.change(None, None, notice, js="() => ''")  # Clear the notice, which was about the old text.
         validate.click(self.validate, [file, text], notice, show_progress="hidden")
         self._run_view.start_on(start, self.start, [file, text])
 
     def open_file(self, source: str | None) -> tuple[str, object]:
-        """Returns a draft with no changes. An example is saved in, and finds its paths from, the working folder."""
+        """Opens a file as an unchanged draft. An example is saved in the working folder, and its paths start there."""
         path = Path(source or "").expanduser()
         try:
             text = _read(path)
@@ -81,7 +81,7 @@ class EditorTab:
         return json.dumps([f"draft of {path} in {Path.cwd()}", text, file, text]), gr.skip()
 
     def save(self, saved: str, file: str, text: str) -> tuple[object, object, str]:
-        """`saved` is the text as it was last read or written. A file that holds anything else is never overwritten."""
+        """Saves the text, unless the file no longer holds `saved`, the text as it was last read or written."""
         try:
             _write(Path(file).expanduser(), text, replacing=saved)
         except UsageError as error:
@@ -143,7 +143,7 @@ def _write(file: Path, text: str, *, replacing: str) -> None:
 
 
 def _sources() -> list[tuple[str, str]]:
-    """What the editor offers to open, as labels and paths."""
+    """Returns the files that the editor offers to open, as labels and paths."""
     bundled = [(f"Example: {file.stem}", str(file)) for file in sorted(examples().glob("*.toml"))]
     return [(str(file), str(file)) for file in _audits_nearby()] + bundled
 

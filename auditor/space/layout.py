@@ -21,7 +21,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 def build_page(
     manager: RunManager, views: Views, local: LocalRunStore | None, published: PublishedRunStore | None
 ) -> gr.Blocks:
-    """Without `local` it is the public form, which has no handler that touches local files."""
+    """Builds the page. Without `local` it is the public form, which has no handler that touches local files."""
 
     def leave(request: gr.Request) -> None:
         manager.stop_all(caller_of(request))
@@ -57,7 +57,7 @@ def _add_local_tabs(page: gr.Blocks, manager: RunManager, views: Views, store: L
 
 
 def theme() -> gr.themes.Base:
-    """System fonts only, and the report's own colours."""
+    """Returns the theme, with system fonts only and the report's own colours."""
     fonts = [gr.themes.Font(name) for name in ("Inter", "system-ui", "sans-serif")]
     mono = [gr.themes.Font(name) for name in ("ui-monospace", "Menlo", "Consolas", "monospace")]
     colours = {

@@ -22,7 +22,7 @@ _MARKS: dict[Verdict, str] = {"fails": "✕", "not_verified": "?", "passed": "�
 
 
 def _rank(row: Row) -> tuple[int, ...]:
-    """Lower is worse: by the verdict, then the score, then the defects."""
+    """A sort key that puts worse runs first: by the verdict, then the score, then the defects."""
     return list(_MARKS).index(row.verdict), 100 if row.score is None else row.score, -(row.proven_defects or 0)
 
 
@@ -39,7 +39,7 @@ class Result(NamedTuple):
     tone: Tone
     words: str
     mark: str = "–"
-    """Stands for the words in the plot."""
+    """The symbol for the result in the plot."""
 
 
 class Cells(NamedTuple):
@@ -69,7 +69,7 @@ class Point(NamedTuple):
 
 
 def result_of(run: ListedRun) -> Result:
-    """The verdict. As in a report, it is green only if the command exits with 0 and the docs are Ready."""
+    """Returns a run's verdict. As in a report, it is green only if the command exits with 0 and the docs are Ready."""
     row = run.row
     if run.state == "running":
         return Result("neutral", "Running")
@@ -98,14 +98,14 @@ def cells_of(run: ListedRun) -> Cells:
 
 
 def selection(runs: Sequence[ListedRun], order: str, words: str = "", verdict: str = ANY_VERDICT) -> list[ListedRun]:
-    """The runs that show the verdict and all the words. Those under way come first in any order."""
+    """Returns the runs that match the verdict and all the words, sorted, with those still running first."""
     found = [run for run in runs if verdict in (ANY_VERDICT, result_of(run).words) and _shows(run, words)]
     newest_first = sorted(found, key=lambda run: run.row.started_at, reverse=True)
     return sorted(newest_first, key=lambda run: (run.state != "running", ORDERS[order](run.row)))
 
 
 def history_of(runs: Sequence[ListedRun], shown: Sequence[ListedRun], target: str) -> list[Series]:
-    """A series for each arm and task in `shown`, so that another model or an easier task never looks like progress."""
+    """Returns a series for each arm and task in `shown`, so that another model or task never looks like progress."""
     series: dict[tuple[str, str], list[ListedRun]] = {
         (run.arm, run.row.target_key): [] for run in shown if run.row.target == target and run.state != "running"
     }
@@ -120,7 +120,7 @@ def history_of(runs: Sequence[ListedRun], shown: Sequence[ListedRun], target: st
 
 
 def score_points(runs: Sequence[ListedRun]) -> list[Point]:
-    """The points of those that have a score, each under its run's mark."""
+    """Returns a point for each run that has a score, in line with that run's mark."""
     return [
         Point(100 * (index + 0.5) / len(runs), run.row.score, result_of(run).tone)
         for index, run in enumerate(runs)
@@ -129,7 +129,7 @@ def score_points(runs: Sequence[ListedRun]) -> list[Point]:
 
 
 def _had_no_docs(row: Row) -> bool:
-    """Such a run shows whether the reader needs the docs, and gives no verdict on them."""
+    """True for a valid run with no docs, which gives no verdict on them."""
     return row.mode == "no_docs" and row.status != "invalid"
 
 

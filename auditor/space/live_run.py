@@ -33,7 +33,7 @@ class LiveRun:
     account: str | None
     """The signed-in account that pays, if there is one."""
     key: str = field(default_factory=lambda: secrets.token_urlsafe(16))
-    """Names it in download links, and in what a button sends."""
+    """Identifies the run in download links and button requests."""
     cancel: threading.Event = field(default_factory=threading.Event)
     done: threading.Event = field(default_factory=threading.Event)
     has_sandbox: bool = False

@@ -12,7 +12,7 @@ from auditor.space.visitors import Clock
 from auditor.threads import in_background
 
 DEADLINE_SECONDS = 30
-"""After this the visitor may try again. The first attempt goes on, and a run is never added twice."""
+"""After this long the visitor may try again. The first attempt continues, and a run is never added twice."""
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Publisher:
         return PublishStatus("published", url.result())
 
     def start(self, run: LiveRun, secrets: list[str]) -> None:
-        """Does nothing unless the run's status allows it. A run that holds one of `secrets` is refused."""
+        """Starts the upload, if the run's status allows it. A run that contains one of `secrets` is refused."""
         if self.status(run).can_start:
             run.upload = Upload(in_background(lambda: self._upload(run, secrets)), self._clock() + DEADLINE_SECONDS)
 

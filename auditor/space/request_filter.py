@@ -13,7 +13,7 @@ _TOO_LARGE = f"A request may hold {MAX_REQUEST_BYTES:,} bytes at most."
 _UNUSED_ROUTES = tuple(
     f"/gradio_api/{route}" for route in ("upload", "file", "proxy", "deep_link", "process_recording")
 )
-# Gradio's own scripts need inline code and eval. What this still rules out is any request to another host.
+# Gradio's own scripts need inline code and eval. This still blocks every request to another host.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
@@ -54,7 +54,7 @@ class RequestFilter:
 
 
 def _limited(receive: Receive) -> Receive:
-    """A request that is sent in chunks states no length."""
+    """Wraps `receive` to enforce the size limit, since a chunked request states no length."""
     received = 0
 
     async def counting() -> Message:

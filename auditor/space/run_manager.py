@@ -1,4 +1,4 @@
-"""Starts, stops and publishes runs. Every rule on who may do what is here, since a caller can skip the page."""
+"""Starts, stops and publishes runs. Every permission rule is here, since a caller can bypass the page."""
 
 import logging
 import secrets
@@ -27,7 +27,7 @@ from auditor.stops import Stop
 from auditor.threads import in_background
 
 APP_RUNS = "app-runs"
-"""Where runs go within the results folder. `runs` is a suite's."""
+"""The subfolder of the results folder for the app's runs. The name `runs` is taken by suites."""
 MAX_RUNS_KEPT = 50
 _ANYONE = ""
 """Visitors who are not signed in cannot be told apart, so they share one cooldown."""
@@ -49,7 +49,7 @@ class RunManager:
         self.settings, self.clock, self._open_docs = settings, clock, docs
         self.form, self.sessions, self.publisher = AuditForm(settings), Sessions(clock), Publisher(settings, clock)
         self._rate_limit = RateLimit(COOLDOWN_SECONDS if settings.public else 0, clock)
-        # Visitors share one address at every site. A local user may have just edited the page.
+        # Cache pages only in public, where all visitors share one address. A local user may have just edited the page.
         self._web = WebCache() if settings.public else None
         self._runs: list[LiveRun] = []
         self._closed = False
@@ -60,7 +60,7 @@ class RunManager:
         return self._rate_limit.wait_for(self._account_of(caller.session) or _ANYONE)
 
     def sign_in_problem(self, visitor: Visitor) -> str:
-        """Why this sign-in will not do for a run, or nothing."""
+        """Returns why this sign-in cannot start a run, or "" if it can."""
         if missing := [f"`{scope}`" for scope in SCOPES if scope not in visitor.scopes]:
             return f"A run needs the permission {' and '.join(missing)}. Sign in again and grant it."
         if visitor.expires_at < self.clock() + MAX_RUN_SECONDS + _SECONDS_TO_CLEAN_UP:
@@ -78,7 +78,7 @@ class RunManager:
         return self._launch(caller, spec, credentials, account=visitor.subject)
 
     def start_owner_funded(self, caller: Caller, spec: RunSpec) -> LiveRun:
-        """Starts a run on the owner's account. It is asked for by name, so that no other path can end up there."""
+        """Starts a run on the owner's account. It is a separate method, so that no other path can bill the owner."""
         if not self.settings.owner_token:
             raise UsageError("This Space's owner does not pay for runs. Sign in to run one.")
         if not spec.curated:
@@ -86,11 +86,11 @@ class RunManager:
         return self._launch(caller, spec, Credentials(hub_token=self.settings.owner_token), account=None)
 
     def find(self, caller: Caller, key: str) -> LiveRun | None:
-        """The run with this key, if it is the caller's."""
+        """Returns the run with this key, if it is the caller's."""
         return next((run for run in self._runs_of(caller) if run.key == key), None)
 
     def latest(self, caller: Caller) -> LiveRun | None:
-        """The caller's last finished run."""
+        """Returns the caller's last finished run."""
         return next((run for run in reversed(self._runs_of(caller)) if run.done.is_set()), None)
 
     def stop(self, caller: Caller, key: str) -> None:
@@ -119,7 +119,7 @@ class RunManager:
         return run
 
     def folder_of(self, key: str, session: str | None) -> Path | None:
-        """For a download, which comes from no tab. So a run with no account needs only its key."""
+        """Returns a run's folder for a download. Downloads have no tab, so a run with no account needs only its key."""
         allowed = (None, self._account_of(session))
         return next((run.folder for run in self._all_runs() if run.key == key and run.account in allowed), None)
 
@@ -145,7 +145,7 @@ class RunManager:
             return list(self._runs)
 
     def _runs_of(self, caller: Caller) -> list[LiveRun]:
-        """A run belongs to the account that paid for it, or else to its tab."""
+        """Returns the caller's runs. A run belongs to the account that paid for it, or else to its tab."""
         account = self._account_of(caller.session)
         return [run for run in self._all_runs() if (run.account == account if run.account else run.tab == caller.tab)]
 
@@ -191,7 +191,7 @@ class RunManager:
 
 
 def _hide_owners_problem(run: LiveRun) -> None:
-    """Logs why an owner-funded run failed. Advice on the owner's token or credit is of no use to a visitor."""
+    """Logs why an owner-funded run failed, and shows the visitor a message that says nothing of the owner's account."""
     if not run.card or run.card.stop in _ACCOUNT_FAILURES:
         _log.error("An owner-funded run failed: %s", run.card.invalid_reason if run.card else run.problem)
         run.card, run.problem = None, "The owner's account cannot run this just now. Sign in to run it on your own."

@@ -70,7 +70,7 @@ class LocalRunStore:
         return _report(folder) if folder else None
 
     def _scan(self) -> tuple[dict[str, tuple[ListedRun, Path]], list[str]]:
-        """The runs by their keys, and the folders that cannot be read."""
+        """Returns the runs by their keys, and the folders that cannot be read."""
         runs: dict[str, tuple[ListedRun, Path]] = {}
         unreadable = []
         for folder in self._run_folders():
@@ -88,7 +88,7 @@ class LocalRunStore:
                 yield Path(folder)
 
     def _read(self, folder: Path) -> ListedRun:
-        """Reads a run again only when it has changed, since the filter asks at each key press."""
+        """Reads a run, from the cache unless it has changed, since the filter asks at each key press."""
         has_ended = (folder / SCORECARD).exists()
         state: Literal["ended", "running", "killed"]
         state = "ended" if has_ended else "running" if is_held(folder) else "killed"
@@ -102,7 +102,7 @@ class LocalRunStore:
 
 
 class PublishedRunStore:
-    """Read without a token, so that visitors are never shown a private dataset."""
+    """The runs in a dataset. It is read without a token, so that visitors are never shown a private one."""
 
     def __init__(self, dataset: str, clock: Clock, publications: Callable[[], int]) -> None:
         self._dataset, self._clock, self._publications = dataset, clock, publications
@@ -123,7 +123,7 @@ class PublishedRunStore:
         return RunList(self._runs)
 
     def report_of(self, key: str) -> str | None:
-        """Raises `AuditError` if the run is listed but cannot be read."""
+        """Returns a run's report, or None if it is not listed. Raises `AuditError` if it cannot be read."""
         if not (path := next((run.row.path for run in self.load().runs if run.key == key), None)):
             return None
         try:
@@ -140,12 +140,12 @@ class PublishedRunStore:
 
 
 def _scorecard(folder: Path) -> Scorecard:
-    """A run that has not ended has none stored, so its journey is judged as far as it goes."""
+    """Returns the stored scorecard. For a run that has not ended, judges its journey so far."""
     return read_scorecard(folder) if (folder / SCORECARD).exists() else judge(read_journey(folder / JOURNEY))
 
 
 def _report(folder: Path) -> str:
-    """Rendered now, so that a run stored by an earlier release is told in today's words."""
+    """Renders a run's report afresh, so that one stored by an earlier release gets today's wording."""
     return render_html(_scorecard(folder), read_journey(folder / JOURNEY))
 
 
@@ -167,7 +167,7 @@ def _arm_of(row: Row, suite_arm: str = "") -> str:
 
 
 def _suite_arm(folder: Path) -> str:
-    """What the suite that made this run calls its arm. Empty for a single run."""
+    """Returns the name of the run's arm in its suite, or "" for a single run."""
     slot = folder.parents[1] if folder.parent.name == PREVIOUS else folder
     if slot.parent.name == RUNS:
         with suppress(UsageError, OSError):

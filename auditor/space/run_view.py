@@ -29,7 +29,7 @@ def caller_of(request: gr.Request) -> Caller:
 
 
 class RunView:
-    """The browser holds the key of the run on screen and sends it with each button, so no button acts on another."""
+    """The run on screen. The browser sends that run's key with each button, so no button acts on another run."""
 
     def __init__(self, manager: RunManager, views: Views, placeholder: str = "") -> None:
         self._manager, self._views = manager, views
@@ -55,7 +55,7 @@ class RunView:
         self._upload_timer.tick(self.poll_upload, self._key, publishing, show_progress="hidden")
 
     def start_on(self, button: gr.Button, handler: Callable[..., Updates], inputs: Sequence[Component]) -> None:
-        """`handler` yields from `watch`."""
+        """Connects a button to a handler, which must yield from `watch`."""
         button.click(handler, inputs, self.outputs, show_progress="hidden")
 
     def watch(self, caller: Caller, start: Callable[[], LiveRun]) -> Updates:

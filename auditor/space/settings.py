@@ -16,7 +16,7 @@ DEFAULT_PORT = 7860
 
 @dataclass(frozen=True, repr=False)
 class Provider:
-    """Where visitors sign in."""
+    """The OpenID provider at which visitors sign in."""
 
     url: str
     client_id: str
@@ -26,7 +26,7 @@ class Provider:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Settings:
     public: bool
-    """The restricted form, the only one that strangers may reach."""
+    """True for the restricted form, the only one that may be exposed to the public."""
     folder: Path
     curated: tuple[Path, ...]
     host: str = LOOPBACK

@@ -30,7 +30,7 @@ class Sessions:
         self._lock = threading.Lock()
 
     def open(self, visitor: Visitor) -> str:
-        """An account that signs in too often loses its oldest session."""
+        """Opens a session and returns its id. An account with too many sessions loses its oldest."""
         session = secrets.token_urlsafe(32)
         with self._lock:
             own = [key for key, other in self._visitors.items() if other.subject == visitor.subject]
@@ -40,7 +40,7 @@ class Sessions:
         return session
 
     def find(self, session: str | None) -> Visitor | None:
-        """Also forgets every token that has expired."""
+        """Returns the session's visitor, if any. It also forgets every token that has expired."""
         now = self._clock()
         with self._lock:
             self._visitors = {key: visitor for key, visitor in self._visitors.items() if visitor.expires_at > now}

@@ -53,12 +53,15 @@ class Server(uvicorn.Server):
         )
 
     def _load(self) -> FastAPI:
-        """Called in the server's event loop. Outside one, Gradio opens loops of its own and never closes them."""
+        """Builds the app, inside the server's event loop. Outside one, Gradio opens loops and never closes them."""
         self._app = _build_app(self._manager)
         return self._app
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Open tabs never hang up by themselves, so Gradio is told to end their streams."""
+        """Stops the runs and the server.
+
+        Open tabs never disconnect by themselves, so Gradio is told to end their streams.
+        """
         await run_in_threadpool(self._manager.close)
         cast(App, cast(Mount, self._app.routes[-1]).app).stop_event.set()
         await super().shutdown(sockets)

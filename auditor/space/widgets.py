@@ -7,7 +7,7 @@ import gradio as gr
 
 
 def panel(html: str = "") -> gr.HTML:
-    """Shows one of our views. Gradio passes HTML on as it is, so nothing else may be put in one."""
+    """Returns a component for one of our views. Gradio does not escape it, so no other HTML may be put in one."""
     return gr.HTML(html, elem_classes="ra", apply_default_css=False, js_on_load=None, padding=False)
 
 

@@ -1,4 +1,4 @@
-"""Many runs: planned, made, counted, compared."""
+"""Suites of runs: plans them, runs them, summarises them and compares them."""
 
 from auditor.suite.runner import SuiteOptions, run_suite
 from auditor.suite.stored_results import merge_shards, read_results, report_suite

@@ -1,4 +1,4 @@
-"""The attempts at one of a suite's runs, and which of them speaks of the docs."""
+"""The attempts at one of a suite's runs, and which of them gives its verdict."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,12 +29,12 @@ def all_cards(runs: Sequence[Attempts]) -> list[Scorecard]:
 
 
 def is_settled(card: Scorecard) -> bool:
-    """True if `--resume` keeps the run. Making one that is not verified again could only try for a luckier result."""
+    """True if `--resume` keeps the run. A run that is not verified is kept, since repeating it only tries for luck."""
     return card.status != "invalid" or card.stop is Stop.NOT_VERIFIED
 
 
 def _is_outage(card: Scorecard) -> bool:
-    """A blocked step is retried too, but it is a part of the docs that was not seen to work."""
+    """True if an outage ended the run. A blocked step is retried too, but it still counts against the verdict."""
     return POLICIES[card.stop].retried and card.stop is not Stop.ENVIRONMENT_BLOCKED
 
 

@@ -1,4 +1,4 @@
-"""What changed from one run or suite to another, and whether it is more than noise.
+"""Finds what changed from one run or suite to another, and whether it is more than noise.
 
 All the tests of one comparison share a 5% chance of a false alarm (Bonferroni's rule).
 """
@@ -32,13 +32,13 @@ class RateChange(Record):
     beyond_noise: bool
     regressed: bool
     runs_needed: int | None
-    """On each side, to tell a change of this size from noise."""
+    """How many runs each side would need to tell a change of this size from noise."""
 
 
 class TokenChange(Record):
     old: float
     new: float
-    """Medians."""
+    """`old` and `new` are medians."""
     past_tolerance: bool
     p: float
     """Mann and Whitney's test, one-sided."""
@@ -49,9 +49,9 @@ class CellChange(Record):
     title: str
     gates: bool
     verdicts: tuple[Verdict, Verdict]
-    """The old and the new."""
+    """The old verdict and the new one."""
     verdict_reason: str
-    """Why the new is not verified."""
+    """Why the new verdict is `not_verified`."""
     steps: tuple[StepCounts, StepCounts]
     """For each side: how many worked, failed and were not tested."""
     pass_rate: RateChange | None
@@ -61,7 +61,7 @@ class CellChange(Record):
     tokens: TokenChange | None
     findings: tuple[FindingChange, ...]
     assertions: dict[str, RateChange]
-    """How often each held, for those that ever failed."""
+    """How often each assertion held, for those that ever failed."""
     differences: tuple[Difference, ...]
 
     @property
@@ -71,7 +71,7 @@ class CellChange(Record):
 
     @property
     def is_in_doubt(self) -> bool:
-        """The docs were not verified, or have a new failure that may be chance."""
+        """True if the docs were not verified, or have a new failure that may be chance."""
         stopped_passing = self.verdicts == ("passed", "fails") or any(each.is_new_failure for each in self.findings)
         return self.gates and not self.regressed and (self.verdicts[1] == "not_verified" or stopped_passing)
 
@@ -80,12 +80,12 @@ class Comparison(Record):
     schema_version: Literal[2] = 2
     exit_code: ExitCode
     verdicts: tuple[Verdict, Verdict]
-    """Of the old and of the new, each as a whole."""
+    """The overall verdicts of the old results and the new."""
     alpha: float
-    """What a test's p must be under."""
+    """The significance level for each test."""
     cells: tuple[CellChange, ...]
     not_compared: dict[str, str]
-    """Cells by their titles, each with the reason."""
+    """Why each cell could not be compared, by its title."""
 
 
 class Side(NamedTuple):
@@ -97,7 +97,7 @@ class Side(NamedTuple):
 
 
 def compare_results(old: Results, new: Results, *, token_tolerance: int) -> Comparison:
-    """`token_tolerance` is a percentage."""
+    """Compares two results cell by cell. `token_tolerance` is a percentage."""
     olds, news = _sides(old), _sides(new)
     pairs, old_only, new_only = _paired(olds, news)
     usable = [(before, after) for before, after in pairs if before.cards and after.cards]
@@ -119,7 +119,7 @@ def compare_results(old: Results, new: Results, *, token_tolerance: int) -> Comp
 
 
 def _exit_code(cells: Sequence[CellChange], strays: Sequence[Cell]) -> ExitCode:
-    """`strays` are the new cells that could not be compared."""
+    """Returns the comparison's exit code. `strays` are the new cells that could not be compared."""
     if any(cell.regressed for cell in cells):
         return ExitCode.DEFECT
     is_in_doubt = any(cell.is_in_doubt for cell in cells) or any(cell.verdict != "passed" for cell in strays)
@@ -137,7 +137,11 @@ def _sides(results: Results) -> list[Side]:
 
 
 def _paired(olds: list[Side], news: list[Side]) -> tuple[list[tuple[Side, Side]], list[Side], list[Side]]:
-    """By ever looser likeness, so that a new model still meets the old one, but never where there is a choice."""
+    """Pairs old cells with new ones, and returns the pairs and each side's leftovers.
+
+    Ever looser keys are tried, so that a new model is still compared with the old one. An ambiguous match is never
+    made.
+    """
     likenesses: list[Callable[[Cell], object]] = [
         lambda cell: (cell.audit, cell.reader, cell.variant if cell.baseline else ""),
         lambda cell: (cell.audit, cell.config_hash),
@@ -160,7 +164,7 @@ def _unique_by(likeness: Callable[[Cell], object], sides: Sequence[Side]) -> dic
 
 
 def _tests_in(pooled: Sequence[Scorecard]) -> int:
-    """What is the same in every run can raise no alarm. Both sides are pooled, so counting biases no test."""
+    """Counts the tests that could raise an alarm: those of values that vary across both sides' runs together."""
     defects = Counter(key for card in pooled for key, found in identified(card).items() if found.fails)
     failures = Counter(failed.description for card in pooled for failed in card.failed_assertions)
     counts = [passes_of(pooled).hits, *defects.values(), *failures.values()]
@@ -203,7 +207,7 @@ def _replay_broke(old: Cell, new: Cell) -> bool:
 
 
 def _rate_change(old: Share, new: Share, alpha: float, *, no_chance: bool) -> RateChange:
-    """With no model there is no sampling, so a change from always to never needs no test."""
+    """Tests a change in a rate. With `no_chance` there is no model, so going from always to never needs no test."""
     higher, lower = sorted((old, new), key=lambda share: -share.rate)
     p = fisher_lower(higher, lower)
     beyond_noise = p < alpha or (no_chance and higher.rate - lower.rate == 1)
@@ -226,7 +230,7 @@ def _token_change(old: Sequence[int], new: Sequence[int], alpha: float, toleranc
 
 
 def _judged(change: FindingChange, alpha: float, *, has_cause: bool) -> FindingChange:
-    """A new failure is a regression, unless nothing differed and the agent may just have come across it."""
+    """Marks a new failure as a regression, unless nothing differed and the agent may have met it by chance."""
     regressed = change.is_new_failure and (has_cause or fisher_lower(change.new, change.old) < alpha)
     return change.model_copy(update={"regressed": regressed})
 

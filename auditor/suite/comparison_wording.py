@@ -1,4 +1,4 @@
-"""A comparison in sentences."""
+"""Puts a comparison into sentences."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from auditor.text import count
 
 
 def verdict(comparison: Comparison) -> Headline:
-    """The two verdicts first. It is green only if the newer one is Passed."""
+    """Returns the headline, with both verdicts first. It is green only if the newer one is Passed."""
     lead, compared = _from_to(comparison.verdicts), f"{count(len(comparison.cells), 'cell')} compared."
     if regressions := sum(cell.regressed for cell in comparison.cells):
         return Headline("bad", f"{lead}: regression in {count(regressions, 'cell')}", compared)

@@ -1,4 +1,4 @@
-"""What differed between two sets of runs."""
+"""Finds what differed between two sets of runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ class Difference(Record):
 
 
 def differences(old: Sequence[Scorecard], new: Sequence[Scorecard]) -> tuple[Difference, ...]:
-    """Only what both sides have, and never alike: agents read and install different things by chance alone."""
+    """Returns the facts that both sides have and that never agree. Anything less may be an agent's chance choice."""
     before, after = _values(old), _values(new)
     return tuple(
         Difference(what=what, old=", ".join(sorted(values)), new=", ".join(sorted(after[what])))

@@ -1,6 +1,6 @@
 """Marks each finding of two runs, or two sets of runs, as new, fixed, lasting or not reached.
 
-A finding that one run lacks may only have been out of its sight, so each is looked up among the other run's steps.
+A run that lacks a finding may never have reached its place, so each is looked up among the other run's steps.
 """
 
 from collections.abc import Sequence
@@ -27,14 +27,14 @@ _QUOTED = 100
 class FindingChange(Record):
     state: State
     finding: Finding
-    """As the newer runs have it, if they do."""
+    """The finding as the newer runs report it, or else as the older ones do."""
     old: Share
     new: Share
-    """The runs of each side that have it."""
+    """`old` and `new` are the share of each side's runs that have it."""
     uncovered: bool = False
     """It is new only because an earlier fault hid it from the older runs."""
     regressed: bool = False
-    """Set by a whole comparison, which knows what may be chance."""
+    """Set later by the whole comparison, which knows what may be chance."""
 
     @property
     def is_new_failure(self) -> bool:
@@ -46,14 +46,14 @@ class _Sight(Enum):
 
     SAME = auto()
     GONE = auto()
-    """Its place was passed without it, or is not on the page."""
+    """The run got past its place without it, or that place is no longer on the page."""
     HIDDEN = auto()
     """Another fault stopped the run before its place."""
     UNTESTED = auto()
 
 
 class _Position(NamedTuple):
-    """Within a step. Counted from both ends, since an edit moves it from one of them."""
+    """A line within a step, counted from both ends, since an edit shifts it from only one of them."""
 
     from_start: int
     from_end: int
@@ -72,7 +72,7 @@ class _Origin(NamedTuple):
 
 
 def finding_changes(old: Sequence[Scorecard], new: Sequence[Scorecard]) -> list[FindingChange]:
-    """Those of the newer runs first. Findings about the reader, or about no page, are left out."""
+    """Returns how each finding changed, the newer runs' first. Findings about the reader or no page are left out."""
     changes = []
     for finding, card, now in _distinct_findings(new):
         sights = [_look_up(finding, card, other) for other in old]
@@ -90,7 +90,7 @@ def finding_changes(old: Sequence[Scorecard], new: Sequence[Scorecard]) -> list[
 
 
 def _distinct_findings(cards: Sequence[Scorecard]) -> list[tuple[Finding, Scorecard, Share]]:
-    """Each with the first run that has it, and the share of the runs that do."""
+    """Returns each finding once, with the first run that has it and the share of runs that do."""
     seen: dict[Identity, list[tuple[Finding, Scorecard]]] = {}
     for card in cards:
         for identity, finding in identified(card).items():
@@ -100,7 +100,7 @@ def _distinct_findings(cards: Sequence[Scorecard]) -> list[tuple[Finding, Scorec
 
 
 def _look_up(finding: Finding, card: Scorecard, other: Scorecard) -> _Sight:
-    """What `other` shows of a finding of `card`."""
+    """Returns what the run `other` shows of a finding of `card`."""
     if origin := _origin_of(finding, card):
         return _look_among_steps(finding, origin, card, other)
     page = page_identity(finding.page or "", card)
@@ -116,7 +116,7 @@ def _look_up(finding: Finding, card: Scorecard, other: Scorecard) -> _Sight:
         is_about_it = step.page == finding.page and step.line <= line <= step.end_line
         if is_about_it and at in counterparts and not other.steps[counterparts[at]].worked:
             return _Sight.UNTESTED
-    # No step can show that it is gone, so that takes a change to its page, in a run that went to its end.
+    # No step can show that it is gone, so we require a changed page and a run that finished.
     text, other_text = (_page_hashes(each).get(page) for each in (card, other))
     is_rechecked = other_text != text or finding.kind == "dead_link"
     return _Sight.GONE if other_text and is_rechecked and other.status != "invalid" else _Sight.UNTESTED
@@ -140,13 +140,14 @@ def _look_among_steps(finding: Finding, origin: _Origin, card: Scorecard, other:
     if origin.met_in not in counterparts:
         return _Sight.UNTESTED
     endings = {each.kind for each, its in met if each.fails and its.met_in == counterparts[origin.met_in]}
-    if endings == {"wrong_output"} and finding.kind != "wrong_output":  # So it ran to its end.
+    # Wrong output means that the step ran to its end.
+    if endings == {"wrong_output"} and finding.kind != "wrong_output":
         return _Sight.GONE
     return _sight_from_outcome(finding, card.steps[origin.met_in], other.steps[: counterparts[origin.met_in] + 1])
 
 
 def _sight_from_outcome(finding: Finding, step: StepResult, other_steps: Sequence[StepResult]) -> _Sight:
-    """`step` met the finding. `other_steps` are the other run's, up to and including its counterpart."""
+    """Decides from the other run's steps, given up to the counterpart of `step`, whether the finding is gone."""
     *earlier, other = other_steps
     if other.outcome == "passed" or (other.worked and finding.kind != "wrong_output"):
         return _Sight.GONE
@@ -158,7 +159,7 @@ def _sight_from_outcome(finding: Finding, step: StepResult, other_steps: Sequenc
 
 
 def _origin_of(finding: Finding, card: Scorecard) -> _Origin | None:
-    """None unless a step ran into it. A failure that was blocked, or too doubtful to count, has an origin too."""
+    """Finds the step that holds a finding, and the step that ran into it. None if no step did."""
     line, steps = finding.line or 0, dict(enumerate(card.steps))
     above = [at for at, step in steps.items() if step.page == finding.page and step.line <= line]
     if not above:
@@ -195,7 +196,7 @@ def _step_keys(card: Scorecard) -> tuple[_StepKey, ...]:
 
 @lru_cache(maxsize=64)
 def _counterparts(steps: tuple[_StepKey, ...], others: tuple[_StepKey, ...]) -> dict[int, int]:
-    """For the index of each step, that of the same step among `others`, although it was edited or moved."""
+    """Maps each step's index to that of the same step among `others`, even if it was edited or moved."""
     edits = SequenceMatcher(None, steps, others, autojunk=False).get_opcodes()
     pairs = {i + n: j + n for tag, i, end, j, _ in edits if tag == "equal" for n in range(end - i)}
 

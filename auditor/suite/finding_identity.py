@@ -1,4 +1,4 @@
-"""Knows a finding again in another run, even after its line has moved or its site has changed."""
+"""Recognises a finding in another run, even after its line has moved or its site has changed."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -33,7 +33,7 @@ def identified(card: Scorecard) -> dict[Identity, Finding]:
 
 
 def page_identity(page: str, card: Scorecard) -> str:
-    """The same for a preview and for production."""
+    """Returns a name for the page that is the same on a preview site and in production."""
     if page == next(iter(card.provenance.page_hashes), None):
         return ENTRY_PAGE
     # Brackets in a host would not parse.

@@ -12,14 +12,14 @@ _GRAVEST_FIRST = (ExitCode.INCOMPLETE, ExitCode.DEFECT, ExitCode.INVALID)
 
 
 def worst_verdict(verdicts: Collection[Verdict], *, is_partial: bool) -> Verdict:
-    """Verdicts are never averaged. `is_partial` means that some of the runs were not made."""
+    """Returns the worst of the verdicts. `is_partial` means that some runs were not made, which rules out a pass."""
     if "fails" in verdicts:
         return "fails"
     return "passed" if set(verdicts) == {"passed"} and not is_partial else "not_verified"
 
 
 def apply_gate(cell: Cell, gate: Gate, *, is_check: bool) -> Cell:
-    """The cell with its exit code, and every reason why that is not 0."""
+    """Returns the cell with its exit code, and every reason why that is not 0."""
     objections = list(_objections(cell, gate, is_check=is_check)) if cell.gates else []
     code = _gravest({code for code, _ in objections})
     return cell.model_copy(update={"exit_code": code, "objection": " ".join(words for _, words in objections)})

@@ -1,4 +1,4 @@
-"""Whether stored runs still speak of the docs as they are now."""
+"""Decides whether stored runs are still valid for the docs as they are now."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -36,7 +36,7 @@ def change_since(events: Sequence[Event], docs: Browser, redactor: Redactor) -> 
 
 
 def redactor_for(runtime: Runtime, credentials: Callable[[Runtime], Credentials]) -> Redactor:
-    """A finished run may be kept although its keys are no longer set."""
+    """Returns a redactor for the run's secrets, or an empty one if they are no longer set."""
     try:
         return Redactor(credentials(runtime).values)
     except UsageError:
@@ -48,7 +48,7 @@ def _differs(then: Page, now: Page, scrub: Callable[[str], str]) -> bool:
 
 
 def _texts(page: Page) -> list[str]:
-    """A site's HTML often differs with each request, so there only what it says counts."""
+    """Returns the texts by which to compare a page. A site's raw HTML is left out, since it varies between requests."""
     labels = [label for block in page.blocks if isinstance(block, Code) for label in (block.language, block.title)]
     source = [] if page.format == "html" and not page.local else [page.source]
     return [*source, *labels, *(block.text for block in page.blocks)]

@@ -1,4 +1,4 @@
-"""Makes a suite's runs, several at a time, and keeps its summary up to date."""
+"""Runs a suite, several runs at a time, and keeps its summary up to date."""
 
 import threading
 from collections import defaultdict, deque
@@ -34,7 +34,7 @@ MAX_ATTEMPTS = 3
 CAP_REACHED = "the suite's cost cap was reached"
 _RETRY_PAUSE_SECONDS = 0.5
 GRACE_SECONDS = 2.2
-"""For interrupted runs to write their reports."""
+"""How long interrupted runs get to write their reports."""
 _POLL_SECONDS = 0.05
 
 OnResult = Callable[[Slot, Attempts | str], None]
@@ -44,7 +44,7 @@ OnResult = Callable[[Slot, Attempts | str], None]
 class SuiteOptions:
     workers: int = 1
     max_cost_usd: float | None = None
-    """On all model calls of the whole suite. A shard has its share of it."""
+    """The cap on all model calls of the whole suite. A shard gets its share of it."""
     resume: bool = False
     fix: bool = False
     credentials: Callable[[Runtime], Credentials] = lambda runtime: Credentials()
@@ -136,7 +136,7 @@ class _Suite:
             return self._waiting.popleft() if self._waiting and not self._stop.is_set() else None
 
     def _fill(self, slot: Slot) -> Attempts | str:
-        """Its attempts, or why there are none."""
+        """Makes one run, with retries. Returns its attempts, or the reason why it was skipped."""
         audit = self._plan.audits[slot.cell]
         for attempt in range(1, MAX_ATTEMPTS + 1):
             if reason := self._skips.get(slot.cell):
@@ -171,7 +171,7 @@ class _Suite:
     def _run_options(self, slot: Slot, *, is_retry: bool) -> RunOptions:
         audit, base = self._plan.audits[slot.cell], self._plan.bases[slot.cell]
         with self._lock:
-            # What made the first attempt invalid may lie in what it shared.
+            # A retry shares no experiments, since one of them may be what made the first attempt invalid.
             experiments = Experiments() if is_retry else self._experiments[base]
         return RunOptions(
             base=base,
@@ -196,7 +196,7 @@ class _Suite:
         return self._options.max_cost_usd * mine / max(everyones, 1)
 
     def _charge(self, slot: Slot, card: Scorecard) -> float:
-        """What an earlier attempt took from the cap."""
+        """Returns what an earlier attempt counts against the cap, erring high if its cost is unknown."""
         if card.usage.model_usd is not None:
             return card.usage.model_usd
         if card.usage.tokens is not None:

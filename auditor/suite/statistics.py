@@ -1,4 +1,4 @@
-"""The few formulas that a suite needs. The tests hold each against SciPy."""
+"""The few formulas that a suite needs. The tests compare each with SciPy's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ def wilson_interval(share: Share) -> tuple[float, float]:
 
 
 def pass_k(share: Share, k: int) -> float:
-    """The unbiased estimate of the chance that k runs all pass."""
+    """Returns the unbiased estimate of the chance that k runs all pass."""
     return comb(share.hits, k) / comb(share.runs, k)
 
 
 def fisher_lower(old: Share, new: Share) -> float:
-    """One-sided: the chance of so few hits in `new`, were both rates the same."""
+    """Returns Fisher's one-sided p: the chance of so few hits in `new` if both rates were the same."""
     ways = _ways(old, new)
     return sum(ways[: new.hits + 1]) / sum(ways)
 
@@ -44,7 +44,7 @@ def fisher_two_sided(old: Share, new: Share) -> float:
 
 
 def runs_to_tell(higher: Share, lower: Share, alpha: float) -> int | None:
-    """About how many runs a side it would take for just these rates to be significant."""
+    """Returns about how many runs each side would need for these rates to differ significantly."""
     for runs in _ROUND_NUMBERS:
         scaled = (Share(round(share.rate * runs), runs) for share in (higher, lower))
         if runs > min(higher.runs, lower.runs) and fisher_lower(*scaled) < alpha:
@@ -53,7 +53,7 @@ def runs_to_tell(higher: Share, lower: Share, alpha: float) -> int | None:
 
 
 def mann_whitney_higher(old: Sequence[float], new: Sequence[float]) -> float:
-    """One-sided, by the normal approximation, corrected for ties and continuity."""
+    """Returns the one-sided Mann-Whitney p, by the normal approximation corrected for ties and continuity."""
     total, pairs = len(old) + len(new), len(old) * len(new)
     wins = sum((after > before) + (after == before) / 2 for after in new for before in old)
     ties = sum(size**3 - size for size in Counter([*old, *new]).values())
@@ -62,6 +62,6 @@ def mann_whitney_higher(old: Sequence[float], new: Sequence[float]) -> float:
 
 
 def _ways(old: Share, new: Share) -> list[int]:
-    """For each number of hits that `new` might have had, the ways to deal out all the hits."""
+    """Returns, for each number of hits that `new` might have had, the ways to distribute all the hits."""
     hits = old.hits + new.hits
     return [comb(new.runs, taken) * comb(old.runs, hits - taken) for taken in range(min(hits, new.runs) + 1)]

@@ -1,4 +1,4 @@
-"""Results as they lie on disk: read, scored again, or merged. A single run reads as a suite of one."""
+"""Reads, rescores and merges stored results. A single run reads as a suite of one."""
 
 import json
 import shutil
@@ -58,18 +58,18 @@ def read_results(folder: Path) -> Results:
 
 
 def results_of_run(card: Scorecard, audit: Audit, *, base: Path = Path()) -> Results:
-    """Its exit code is the run's own."""
+    """Returns a single run as a suite of one, with the run's own exit code."""
     cell = cell_of(Arm(reader_label(audit.runtime, {}), "", audit), base, name="run", title=card.name)
     runs = {Slot(cell.name, 1): Attempts(".", card)}
     skips = {cell.name: card.invalid_reason or ""} if card.stop is Stop.READER_UNAVAILABLE else {}
     outline = outline_of([cell], 1, Gate(fail_under=card.fail_under))
     summary = summarize(outline, runs, skips, interrupted=card.stop is Stop.INTERRUPTED)
-    # An arm with no docs gates no suite, but on its own it has an exit code like any run.
+    # An arm with no docs never fails a suite, but on its own it has an exit code like any run.
     return Results(summary.model_copy(update={"exit_code": card.exit_code()}) if cell.no_docs else summary, runs)
 
 
 def finished_run(folder: Path, plan: SuitePlan) -> Scorecard | None:
-    """For resuming a single run: the folder's result for this audit, if it still stands, under the plan's gate."""
+    """Returns the folder's result for this audit under the plan's gate, if `--resume` can keep it."""
     if (folder / SUMMARY).exists():
         raise UsageError(f"--resume: {folder} holds a suite; give the same files and --repeat as before")
     [cell] = plan.outline.cells
@@ -89,14 +89,14 @@ def finished_run(folder: Path, plan: SuitePlan) -> Scorecard | None:
 
 
 def _store_gate(journey: Path, fail_under: int) -> None:
-    """Changes the setting in the first event, so that `report` agrees with the last command. The evidence stays."""
+    """Rewrites `fail_under` in the journey's first event, so that `report` agrees with the last command."""
     start, _, rest = journey.read_bytes().decode().partition("\n")
     start = json.dumps(json.loads(start) | {"fail_under": fail_under}, ensure_ascii=False, separators=(",", ":"))
     write_atomically(journey, f"{start}\n{rest}")
 
 
 def current_scorecard(folder: Path) -> Scorecard:
-    """The stored one, unless it is of an earlier rubric. Then the journey gives the verdict, and no file changes."""
+    """Returns the stored scorecard, or judges the journey again if its rubric is outdated. No file changes."""
     card = read_scorecard(folder)
     is_outdated = card.provenance.rubric_version < RUBRIC_VERSION and (folder / JOURNEY).is_file()
     return judge(read_journey(folder / JOURNEY)) if is_outdated else card
@@ -115,7 +115,7 @@ def read_attempts(folder: Path, slot: Slot) -> Attempts | None:
 
 
 def rescore_runs(folder: Path, outline: Outline) -> None:
-    """This also ends the runs that a kill left open."""
+    """Judges every run again and rewrites its reports, including runs that were killed."""
     for place in (folder / slot.path for slot in slots_of(outline)):
         if (place / SCORECARD).is_file():
             write_reports(place, read_journey(place / JOURNEY))
@@ -131,7 +131,10 @@ def report_suite(folder: Path) -> Summary:
 
 
 def merge_shards(folders: Sequence[Path], output: Path) -> Summary:
-    """The runs of a shard that is missing or was cut short count as skipped, so the whole cannot pass."""
+    """Merges shards into one suite.
+
+    Runs of a missing or unfinished shard count as skipped, so the whole cannot pass.
+    """
     shards = _shards_of_one_suite(folders)
     if any(folder.resolve() == output.resolve() for folder in folders):
         raise UsageError(f"{output} would replace one of the shards; name another --output")
@@ -142,7 +145,7 @@ def merge_shards(folders: Sequence[Path], output: Path) -> Summary:
 
 
 def gather(outline: Outline, shards: dict[Path, Summary], output: Path, *, interrupted: bool = False) -> Summary:
-    """Into a folder that has been cleared for it."""
+    """Copies the shards' runs into `output`, which must have been cleared, and writes the suite's reports."""
     skips = {name: reason for shard in shards.values() for name, reason in _skips_of(shard).items()}
     write_summary(output, summarize(outline, {}, skips, interrupted=True))
     for folder, shard in shards.items():

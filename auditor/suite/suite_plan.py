@@ -1,4 +1,4 @@
-"""From TOML files to the runs that a suite will make. Every machine makes the same plan from the same files."""
+"""Turns TOML files into the runs that a suite will make. Every machine makes the same plan from the same files."""
 
 import hashlib
 import os
@@ -53,7 +53,7 @@ class SuitePlan(Record):
 def plan_suite(
     paths: Sequence[Path], *, repeat: int = 1, gate: Gate | None = None, **runtime_overrides: object
 ) -> SuitePlan:
-    """`paths` are TOML files and folders of them."""
+    """Plans a suite from TOML files and folders of them."""
     arms = {file: load_arms(file, **runtime_overrides) for file in audit_files(paths)}
     if sum(map(len, arms.values())) * repeat > MAX_RUNS:
         raise UsageError(f"a suite makes {MAX_RUNS:,} runs at most; lower --repeat, or split it")
@@ -85,7 +85,7 @@ def outline_of(cells: Sequence[CellOutline], repeat: int, gate: Gate) -> Outline
 
 
 def cell_of(arm: Arm, base: Path, *, name: str, title: str) -> CellOutline:
-    """Its labels come from the TOML and are stored, but pass through no journey."""
+    """Returns an arm's cell. Its labels are scrubbed here, since they are stored without passing through a journey."""
     scrub = Redactor().scrub
     return CellOutline(
         name=name,
@@ -99,13 +99,13 @@ def cell_of(arm: Arm, base: Path, *, name: str, title: str) -> CellOutline:
 
 
 def slots_of(outline: Outline) -> list[Slot]:
-    """A round of every cell at a time, so that a suite which is cut short has something of each."""
+    """Lists the runs one round of every cell at a time, so that a suite that is cut short has some of each."""
     slots = [Slot(cell.name, number) for number in range(1, outline.repeat + 1) for cell in outline.cells]
     return slots[outline.shard.index - 1 :: outline.shard.count] if outline.shard else slots
 
 
 def configs_of(outline: Outline) -> list[tuple[str | None, ...]]:
-    """Equal for two suites whose runs may be counted together."""
+    """Returns a key that is equal for two suites whose runs may be counted together."""
     return [(cell.name, cell.config_hash, cell.page_hash, cell.additions_hash) for cell in outline.cells]
 
 
@@ -138,7 +138,7 @@ def _docs_root(audit: Audit, base: Path) -> str:
 
 
 def _titles(arms: dict[Path, list[Arm]]) -> dict[Path, str]:
-    """Audits that share a name are told apart by their files."""
+    """Returns each audit's title. Audits that share a name get their file's path added."""
     names = {file: its_arms[0].audit.target.name for file, its_arms in arms.items()}
     uses = Counter(names.values())
     top = os.path.commonpath([file.resolve().parent for file in arms])

@@ -1,4 +1,4 @@
-"""From a suite's scorecards to its summary. The same scorecards always give the same one."""
+"""Turns a suite's scorecards into its summary. The same scorecards always give the same one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -36,7 +36,7 @@ NOT_REACHED = "the suite ended before all its runs were made"
 def summarize(
     outline: Outline, made: Mapping[Slot, Attempts], skips: Mapping[str, str], *, interrupted: bool = False
 ) -> Summary:
-    """`skips` says, by a cell's name, why runs of it were not made."""
+    """Returns the suite's summary. `skips` says, by a cell's name, why runs of it were not made."""
     slots: dict[str, list[Slot]] = defaultdict(list)
     for slot in slots_of(outline):
         slots[slot.cell].append(slot)
@@ -111,7 +111,7 @@ def _cell(outline: CellOutline, planned: int, runs: Sequence[Attempts], skip_rea
 
 
 def _was_invalid(card: Scorecard) -> bool:
-    """A reader that cannot run here is skipped, and makes no attempt."""
+    """True for an invalid attempt. A reader that cannot run here counts as skipped instead."""
     return card.status == "invalid" and card.stop is not Stop.READER_UNAVAILABLE
 
 
@@ -141,7 +141,7 @@ def _steps(cell: CellOutline, cards: Iterable[Scorecard]) -> tuple[StepTally, ..
 
 
 def _worst_first(step: StepResult) -> tuple[bool, ...]:
-    """A step that worked in one run is still a gap if another needed it and could not test it."""
+    """A sort key for one step's results across runs. Needed but untested ranks worse than having worked."""
     is_a_gap = step.is_untested and step.main_path and step.reason is not Reason.NOT_REACHED
     return step.outcome != "failed", not is_a_gap, not step.worked, step.outcome == "passed", not step.is_untested
 

@@ -1,7 +1,8 @@
-"""Runs in the sandbox and finds the names and flags that a package lacks. It reads files, imports and runs `--help`.
+"""Runs in the sandbox, and finds the names and flags that a package lacks.
 
-A thing counts as absent only if it is missing at run time and the package's code never spells it. The second test
-clears what is lazy, hidden, optional, set on instances or meant for another platform.
+It only reads files, imports modules and runs `--help`. A name counts as absent only if it is missing at run time and
+never appears in the package's code. The second test rules out names that are lazy, hidden, optional, set on instances
+or meant for another platform.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import sys
 
 if __name__ == "__main__":
-    del sys.path[0]  # The page's own files must not stand in for a module.
+    del sys.path[0]  # The page's own files must not shadow a module that we import.
 
 import difflib
 import json
@@ -76,7 +77,7 @@ class Product:
             command.append(word)
             usage += output_of(program, *command[1:], "--help")
         flags = sorted(set(FLAG.findall(usage)) - {"--help"})
-        # Unless the code spells the flags that do exist, its silence about this one means nothing.
+        # A flag's absence from the code means nothing unless most of the real flags can be found there.
         is_conclusive = sum(map(self.spells_flag, flags)) > 0.8 * len(flags)
         is_accepted = any(known.startswith((flag, flag.replace("--no-", "--"))) for known in flags)
         is_its_own = nearest(flag, flags) or (words and not OPEN_ENDED.search(usage))

@@ -19,7 +19,7 @@ _AT_ONCE = 4
 
 
 def inspect_links(entry: Page, docs: Browser, journey: Journey) -> None:
-    """Returns within `SECONDS`. Failures are recorded in the page's order, whichever came first."""
+    """Records the page's broken links, in the page's order, and its llms.txt. Returns within `SECONDS`."""
     deadline = time.monotonic() + SECONDS
     guide = in_background(docs.llms_txt)
     failures = _failures(followable(entry), entry, docs, deadline)

@@ -34,7 +34,7 @@ def list_packages(workspace: Workspace) -> None:
 
 
 def inspect_claims(entry: Page, workspace: Workspace) -> None:
-    """Records which of the names, flags and versions that the page mentions the installed packages contradict."""
+    """Asks the installed packages about the names, flags and versions on the page, and records the answers."""
     events = workspace.journey.events
     attempts = [tried.attempt for tried in within(workspace.name, StepTried, events)]
     commands = [ran.command for ran in within(workspace.name, CommandRan, events) if ran.actor == "setup" and ran.ok]

@@ -1,4 +1,4 @@
-"""Stands between a coding agent and its provider: adds the key, holds the caps, and records what passes."""
+"""A proxy between a coding agent and its provider. It adds the key, enforces the caps, and records the traffic."""
 
 from auditor.models.proxy.server import PLACEHOLDER_KEY, ModelProxy
 

@@ -28,7 +28,8 @@ class Messages:
 
     def limit_reply(self, request: Json, tokens: int) -> None:
         request["max_tokens"] = tokens
-        if request.get("thinking", {}).get("budget_tokens", 0) >= tokens:  # The provider would refuse the pair.
+        # The provider refuses a thinking budget that is not below the reply's limit.
+        if request.get("thinking", {}).get("budget_tokens", 0) >= tokens:
             del request["thinking"]
 
     def results(self, request: Json) -> Iterator[Result]:
@@ -65,6 +66,6 @@ class Messages:
 
 
 def _tokens(usage: Json) -> Tokens:
-    """Anthropic alone leaves what it read from its cache, or wrote to it, out of the input."""
+    """Reads token usage. Anthropic reports cache reads and writes apart from the input, so they are added to it."""
     cached, stored = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)
     return Tokens(usage["input_tokens"] + cached + stored, usage["output_tokens"], cached, stored)

@@ -1,4 +1,4 @@
-"""Counts an agent's steps, and pairs each tool call with the result that a later request brings."""
+"""Counts an agent's turns, and pairs each tool call with the result that a later request brings."""
 
 import threading
 import time
@@ -14,17 +14,17 @@ from auditor.stops import Stop
 
 
 class Witness(Protocol):
-    """Who sees an agent's tools at work, and knows more of them than a request tells."""
+    """An observer of an agent's tools, which knows more about them than the requests show."""
 
     def catch_up(self) -> None:
-        """Returns once what the tools have done so far is on record."""
+        """Blocks until everything that the tools have done so far is recorded."""
 
     def judge(self, call: Call, result: Result) -> bool:
-        """Whether the call went well, which not every protocol says."""
+        """True if the call succeeded, which not every protocol reports."""
 
 
 class Conversation:
-    """Safe to use from several threads, since an agent's helpers call the model side by side."""
+    """One agent's calls to its model. It is thread-safe, since sub-agents call the model in parallel."""
 
     def __init__(self, journey: Journey, max_steps: int, witness: Witness | None) -> None:
         self._journey, self._max_steps, self._witness = journey, max_steps, witness
@@ -37,7 +37,7 @@ class Conversation:
 
     @property
     def seconds_at_rest(self) -> float:
-        """Since a reply that called no tool, if the agent has asked for nothing more."""
+        """The seconds since a reply that called no tool, or 0 if the agent has made another request."""
         answered_at = self._answered_at
         return time.monotonic() - answered_at if answered_at and not self._under_way else 0
 
@@ -54,7 +54,7 @@ class Conversation:
                 self._under_way -= 1
 
     def record_reply(self, reply: Reply, *, is_step: bool, usd: float | None, seconds: float) -> None:
-        """What is no step, such as a call for a title, is recorded as step 0: paid for, and no part of the story."""
+        """Records a reply. One that is not a turn, such as a request for a title, is billed but recorded as step 0."""
         read, written, cached = reply.tokens[:3] if reply.tokens else (None, None, None)
         with self._lock:
             if is_step:
@@ -75,7 +75,7 @@ class Conversation:
             )
 
     def awaits(self, tool: str) -> bool:
-        """Whether the model itself called it, with or without a namespace, and its result is yet to come."""
+        """True if the model called this tool, with or without a namespace, and the result has not arrived yet."""
         with self._lock:
             return any(call.tool.replace(".", "__") == tool.replace(".", "__") for _, call in self._waiting.values())
 

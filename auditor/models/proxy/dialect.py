@@ -10,7 +10,7 @@ from auditor.models.meter import Tokens
 
 Json = dict[str, Any]
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-"""What comes of reading JSON that does not have the expected shape."""
+"""The exceptions raised by reading JSON that does not have the expected shape."""
 _UNPARSED = "unparsed"
 
 
@@ -32,7 +32,7 @@ class Reply:
     calls: list[Call] = field(default_factory=list)
     tokens: Tokens | None = None
     whole: bool = False
-    """It reached its end. A stream can break off, or turn into an error, after a status of 200."""
+    """The reply reached its end. A stream can break off, or turn into an error, after a status of 200."""
     cut_off: bool = False
     """The provider ended it before the model did: for its length, or by a filter."""
     last_event: str = ""
@@ -47,12 +47,12 @@ class Dialect(Protocol):
     def serves(self, path: str) -> bool: ...
 
     def address(self, base: str, path: str, model: str) -> str:
-        """Nothing of `path` is copied into it, so that the sandbox cannot steer the key."""
+        """Returns the upstream URL. No part of `path` is copied into it, so the sandbox cannot redirect the key."""
 
     def login(self, key: str) -> dict[str, str]: ...
 
     def prepare(self, request: Json, model: str) -> None:
-        """Has it ask for this model, and for its tokens to be counted."""
+        """Changes the request to use this model, and to report token usage."""
 
     def tools(self, request: Json) -> list[Json]: ...
 
@@ -61,14 +61,14 @@ class Dialect(Protocol):
     def limit_reply(self, request: Json, tokens: int) -> None: ...
 
     def results(self, request: Json) -> Iterator[Result]:
-        """What the agent says that its tools returned."""
+        """Yields the tool results that the agent put in the request."""
 
     def read(self, events: list[Json]) -> Reply:
-        """From a stream's events, or from the one object of a reply that was not streamed."""
+        """Parses a reply from a stream's events, or from the single object of one that was not streamed."""
 
 
 def text_of(content: Any) -> str:
-    """Content is a string, or a list of parts of which some are text."""
+    """Returns the text of a message's content, which is a string or a list of parts."""
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if isinstance(part, dict) and "text" in part)
     return content or ""

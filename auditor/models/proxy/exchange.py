@@ -1,4 +1,4 @@
-"""One request from the sandbox, and its answer. A connection carries no second one."""
+"""One HTTP request from the sandbox, and its response. Each connection carries only one."""
 
 import json
 import socket
@@ -19,7 +19,7 @@ class Exchange:
         self.answered = False
 
     def receive(self) -> None:
-        """Raises ValueError for anything but a request of a stated and bearable length."""
+        """Reads the request. Raises ValueError unless it states a length within the limit."""
         with self._connection.makefile("rb") as stream:
             self.method, target, _ = stream.readline(_MAX_LINE_BYTES).decode("ascii").split()
             self.path = unquote(urlsplit(target).path)
@@ -33,7 +33,7 @@ class Exchange:
             self.body = stream.read(length)
 
     def begin(self, status: int, content_type: str) -> None:
-        """Only the first call counts."""
+        """Sends the status line and headers, unless they have been sent already."""
         if not self.answered:
             self.answered = True
             self.send(f"HTTP/1.1 {status} -\r\nContent-Type: {content_type}\r\nConnection: close\r\n\r\n")
@@ -43,7 +43,7 @@ class Exchange:
             self._connection.sendall(text.encode())
 
     def refuse(self, status: int, message: str) -> None:
-        """In a shape that the clients of all the protocols can show."""
+        """Sends an error, in a shape that the clients of every protocol can show."""
         if not self.answered:
             self.begin(status, "application/json")
             error = {"type": "invalid_request_error", "code": status, "message": message}

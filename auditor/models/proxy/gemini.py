@@ -25,7 +25,7 @@ class GenerateContent:
         return {"x-goog-api-key": key}
 
     def prepare(self, request: Json, model: str) -> None:
-        request.pop("model", None)  # The address names it.
+        request.pop("model", None)  # The URL already names the model.
 
     def tools(self, request: Json) -> list[Json]:
         return [tool for tool in request.get("tools") or [] if tool != {"functionDeclarations": []}]
@@ -59,7 +59,7 @@ class GenerateContent:
 
 
 def _numbered(parts: Iterable[Json], kind: str) -> Iterator[tuple[str, Json]]:
-    """A call need have no id, so it is known by its tool and its place among that tool's calls."""
+    """Yields each call or response with an id made of its tool and its position, since Gemini's ids are optional."""
     seen: Counter[str] = Counter()
     for found in (part[kind] for part in parts if kind in part):
         seen[found["name"]] += 1

@@ -68,10 +68,10 @@ class Responses(_Route):
 
     def prepare(self, request: Json, model: str) -> None:
         request["model"] = model
-        request.pop("background", None)  # Its cost would come after the reply.
+        request.pop("background", None)  # A background reply would be billed later, out of the meter's sight.
 
     def tools(self, request: Json) -> list[Json]:
-        """Codex offers them in items of the conversation."""
+        """Returns the tools on offer, including those that Codex lists inside the conversation."""
         holders = [request, *(item for item in _items(request) if item.get("type") == "additional_tools")]
         return [tool for holder in holders for tool in holder.get("tools") or []]
 

@@ -1,4 +1,4 @@
-"""A request for a model, checked and made fit to send."""
+"""Validates a coding agent's request, and prepares it for sending."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _RUN_BY_PROVIDER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _MAX_REPLY_TOKENS = 32_000
-"""Some agents ask for four times as much, and to reserve that would take a whole default cap."""
+"""Some agents ask for four times as much, and reserving that would use up the whole default cap."""
 
 
 def dialect_of(exchange: Exchange, provider: str) -> Dialect | None:
@@ -32,7 +32,7 @@ def dialect_of(exchange: Exchange, provider: str) -> Dialect | None:
 
 class Request:
     def __init__(self, exchange: Exchange, dialect: Dialect, runtime: Runtime, hide: Callable[[str], str]) -> None:
-        """Raises one of `MALFORMED`. `hide` takes out secrets, which the agent may have printed in the sandbox."""
+        """Parses the request, or raises one of `MALFORMED`. `hide` removes secrets that the agent may have printed."""
         self.exchange, self.dialect = exchange, dialect
         self.body: Json = _each_text(json.loads(exchange.body), hide)
         self.results = list(dialect.results(self.body))
@@ -50,7 +50,7 @@ class Request:
 
 
 def _require_local(tools: list[Json], body: Json) -> None:
-    """A tool that the provider runs is a way round the gate, reads pages off the record, and is billed apart."""
+    """Raises ValueError for a tool that the provider would run, which would bypass our network rules, log and meter."""
     names = [*body, *(name for tool in tools for name in (str(tool.get("type")), *tool))]
     for name in filter(_RUN_BY_PROVIDER.match, names):
         raise ValueError(f"{name} would run at the provider")

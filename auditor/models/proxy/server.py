@@ -1,4 +1,4 @@
-"""The proxy. The sandbox chooses what is asked; never where it goes, with which key, or of which model."""
+"""The model proxy. The sandbox controls a request's content, but never its destination, key or model."""
 
 import socket
 import threading
@@ -45,7 +45,7 @@ class ModelProxy:
         self._changed = threading.Condition()
         self._closed = False
         self._failures: list[RequestFailedError] = []
-        """The steps that have failed since the last sound one."""
+        """The turns that have failed since the last successful one."""
         self.conversation = Conversation(journey, runtime.max_steps, witness)
         self.ending: Exception | None = None
         """Why no more calls go through: a cap, or a provider that cannot be used."""
@@ -57,7 +57,7 @@ class ModelProxy:
         try:
             if request := self._admit(exchange):
                 self._answer(request)
-        except Exception as error:  # This thread has nobody to tell, so the reader's thread raises it.
+        except Exception as error:  # Nobody would see an error in this thread, so the reader's thread raises it.
             if not self._closed:
                 self.ending = self.ending or error
         finally:
@@ -67,7 +67,7 @@ class ModelProxy:
                 self._changed.notify_all()
 
     def close(self) -> None:
-        """An agent may exit on a reply's last word, a moment before that reply is on record."""
+        """Closes the proxy, after waiting briefly for a last reply that is still being recorded."""
         with self._changed:
             self._changed.wait_for(lambda: not self._under_way, _LAST_REPLY_SECONDS)
             self._closed = True
@@ -75,7 +75,7 @@ class ModelProxy:
 
     @property
     def failure(self) -> Exception | None:
-        """What ended the journey, if the agent did not: `ending`, or a failed step that no sound one followed."""
+        """The error that ended the journey, if any: `ending`, or a failed turn that no successful one followed."""
         if not self._failures:
             return self.ending
         failed = self._failures[-1]
@@ -113,7 +113,10 @@ class ModelProxy:
                     raise ModelUnavailableError(f"{failure.reason} (tried {MAX_ATTEMPTS} times)")
 
     def _attempt(self, request: Request, timeout: float) -> RequestFailedError | None:
-        """A failure is raised, and so tried again, only while the agent has been sent nothing. Else it is returned."""
+        """Sends the request once.
+
+        A failure is raised for a retry if the agent has had nothing yet, and else returned.
+        """
         with self._meter.reserve(len(request.exchange.body), request.max_reply_tokens) as reservation:
             request.limit_reply(reservation.output_tokens)
             began = time.monotonic()
@@ -132,7 +135,7 @@ class ModelProxy:
 
 
 def _broken_off(last_event: str) -> RequestFailedError:
-    """An error in the middle of a stream has no status, so only its words can tell that it will not pass."""
+    """Classifies an error in the middle of a stream. It has no status, so only its text can show it to be permanent."""
     cause = http_failure(400, last_event).cause
     reason = f"the reply broke off at: {one_line(last_event, 400)}"
     return RequestFailedError("passing" if cause == "bad_request" else cause, reason)

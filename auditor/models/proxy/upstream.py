@@ -1,4 +1,4 @@
-"""The one server that the key goes to. Of its answers only the body is passed on, and with no secret in it."""
+"""Sends requests to the provider, the only server that gets the key. Only response bodies go back, redacted."""
 
 import json
 import time
@@ -18,7 +18,7 @@ _FORWARDED_HEADERS = (
     "openai-beta", "originator", "session", "x-codex-", "x-openai-internal-",
 )  # fmt: skip
 _TIMEOUTS_FOR_A_STREAM = 5
-"""A long reply outlasts one timeout. One that is only kept alive must not use up the run, which would be scored."""
+"""A stream may last this many timeouts. Long replies need several, but keep-alives must not use up the run."""
 
 
 class Upstream:
@@ -28,7 +28,10 @@ class Upstream:
         self._client = httpx.Client(trust_env=not is_loopback(self._base))
 
     def relay(self, request: Request, timeout: float) -> Reply:
-        """Raises `RequestFailedError`. The agent has then been answered only if it can mend the failure itself."""
+        """Streams the provider's reply to the agent, and returns it parsed.
+
+        Raises `RequestFailedError`. The agent is told of a failure only if it can fix the cause itself.
+        """
         exchange, dialect = request.exchange, request.dialect
         headers = {name: value for name, value in exchange.headers.items() if name.startswith(_FORWARDED_HEADERS)}
         headers |= {"content-type": "application/json", **(dialect.login(self._key) if self._key else {})}
@@ -40,7 +43,8 @@ class Upstream:
                 if not response.is_success:
                     raise self._failure(request, response)
                 is_stream = "event-stream" in response.headers.get("content-type", "")
-                for line in map(self._hide, _lines(response)):  # By lines, so that no key lies across two pieces.
+                # Redact line by line, so that no key is split between two chunks.
+                for line in map(self._hide, _lines(response)):
                     exchange.begin(200, "text/event-stream" if is_stream else "application/json")
                     exchange.send(line)
                     lines.append(line)
@@ -59,14 +63,15 @@ class Upstream:
     def _failure(self, request: Request, response: httpx.Response) -> RequestFailedError:
         body = self._hide(response.read().decode(errors="replace"))
         failure = http_failure(response.status_code, body, response.headers.get("retry-after"))
-        if failure.cause in ("bad_request", "context_full"):  # Agents drop an option, or summarise their history.
+        # Agents recover from these by dropping an option, or by summarising their history.
+        if failure.cause in ("bad_request", "context_full"):
             request.exchange.begin(response.status_code, "application/json")
             request.exchange.send(body)
         return failure
 
 
 def _lines(response: httpx.Response) -> Iterator[str]:
-    """`iter_lines` also breaks at characters that JSON leaves as they are, such as U+2028."""
+    """Yields the response's lines. `iter_lines` would also break at characters that JSON allows, such as U+2028."""
     rest = ""
     for text in response.iter_text():
         *whole, rest = (rest + text).split("\n")

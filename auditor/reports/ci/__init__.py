@@ -1,4 +1,4 @@
-"""What CI systems read. Each is made from a summary; a single run is a suite of one."""
+"""Outputs for CI systems. Each is made from a summary; a single run counts as a suite of one."""
 
 from pathlib import Path
 

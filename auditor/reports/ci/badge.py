@@ -39,7 +39,7 @@ def render_badge_svg(summary: Summary) -> str:
 
 
 def _message(summary: Summary) -> str:
-    """The verdict, then the worst cell's score, and what shut the gate if the verdict did not."""
+    """Returns the badge's text: the verdict, the worst cell's score, and any other reason why the gate failed."""
     worst = worst_cell(summary)
     if not worst or summary.verdict == "not_verified":
         return VERDICTS[summary.verdict]

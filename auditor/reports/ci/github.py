@@ -24,7 +24,9 @@ _IN_PROPERTIES = _IN_MESSAGES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotations(summary: Summary) -> Iterator[str]:
-    """The verdict first, since GitHub shows only ten of each level. Then findings and untested steps, each once."""
+    """Yields the annotations: the verdict first, since GitHub shows only ten per level, then findings and untested
+    steps.
+    """
     _, headline, detail = verdict(summary)
     yield _command("notice" if summary.exit_code is ExitCode.OK else "error", detail or headline, title=headline)
     yield from _findings(summary)
@@ -36,7 +38,10 @@ def annotations(summary: Summary) -> Iterator[str]:
 
 
 def append_outputs(file: Path, summary: Summary) -> None:
-    """The counts and the score are the worst cell's. No value holds a page's text, so none can start another."""
+    """Appends the step's outputs, with the worst cell's counts and score.
+
+    None has page text, which could inject more.
+    """
     worst = worst_cell(summary)
     score, counts = worst and shown_score(worst), count_steps(steps_of(worst) if worst else [])
     outputs = {
@@ -52,14 +57,14 @@ def append_outputs(file: Path, summary: Summary) -> None:
 
 
 def append_step_summary(file: Path, markdown: str) -> None:
-    if len(markdown.encode()) > _MAX_STEP_SUMMARY_BYTES:  # GitHub would drop all of it.
+    if len(markdown.encode()) > _MAX_STEP_SUMMARY_BYTES:  # GitHub drops a summary that is too large altogether.
         markdown = markdown.partition("\n")[0] + "\n\nThe report is too long to show here. See report.md.\n"
     with file.open("a", encoding="utf-8") as summary:
         summary.write(markdown + "\n")
 
 
 def _findings(summary: Summary) -> Iterator[str]:
-    """A step that fails is an error, proven or not. Another finding against the docs is a warning."""
+    """Yields an error for each failing step, proven or not, and a warning for each other finding against the docs."""
     seen = [(tally, cell) for cell in summary.cells for tally in cell.findings]
     commands: dict[object, str] = {}
     for tally, cell in sorted(seen, key=lambda pair: (not pair[0].finding.proven, not pair[0].finding.fails)):
@@ -72,7 +77,7 @@ def _findings(summary: Summary) -> Iterator[str]:
 
 
 def _untested_steps(summary: Summary) -> Iterator[str]:
-    """A warning on the main path, and a notice off it."""
+    """Yields a warning for each untested step on the main path, and a notice for each one off it."""
     untested = [tally for cell in summary.cells if cell.gates for tally in cell.untested_steps]
     commands: dict[object, str] = {}
     for tally in sorted(untested, key=lambda tally: not tally.step.main_path):
@@ -84,7 +89,7 @@ def _untested_steps(summary: Summary) -> Iterator[str]:
 
 
 def _command(level: str, message: str, *, title: str, at: tuple[str | None, Finding | StepResult] | None = None) -> str:
-    """Only a local file can be annotated on its lines."""
+    """Formats a workflow command. It gets a file and lines only if the page is a local file."""
     where = {"file": at[0], "line": at[1].line, "endLine": at[1].end_line} if at and at[0] else {}
     properties = {**where, "title": title}
     pairs = (f"{name}={printable(str(value)).translate(_IN_PROPERTIES)}" for name, value in properties.items() if value)

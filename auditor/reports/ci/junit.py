@@ -20,7 +20,7 @@ _GATE = "the gate"
 
 
 def render_junit(summary: Summary) -> str:
-    """It holds a failure or an error exactly when the exit code is not 0."""
+    """Returns the XML. It holds a failure or an error exactly when the exit code is not 0."""
     root = Element("testsuites", name="readiness-audit")
     for cell in shown_cells(summary):
         suite = SubElement(root, "testsuite", name=one_line(cell.title), time=f"{cell.spent.seconds:.3f}")
@@ -53,7 +53,7 @@ def _add_verdict(suite: Element, cell: Cell) -> None:
 
 
 def _add_steps(suite: Element, cell: Cell) -> None:
-    """A step that fails is named by its finding, which has the line at fault."""
+    """Adds a test case for each step. A failing step is named after its finding, which has the line at fault."""
     for failure in cell.failures:
         finding = failure.finding
         case = _add_case(suite, f"{kind_name(finding)} at {finding.place}", failure.file or finding.page, finding.line)
@@ -75,5 +75,5 @@ def _add_case(suite: Element, name: str, file: str | None = None, line: int | No
 
 
 def _tag_for(code: ExitCode) -> str:
-    """Never `skipped`, which most systems show as green."""
+    """Returns the element for an exit code. It is never `skipped`, which most systems show as green."""
     return "failure" if code in (ExitCode.INCOMPLETE, ExitCode.DEFECT) else "error"

@@ -18,7 +18,7 @@ def render_html(card: Scorecard, events: Sequence[Event], *, suite_link: str = "
 
 
 def run_context(card: Scorecard, events: Sequence[Event]) -> dict[str, object]:
-    """What the view `run.html` is rendered with."""
+    """Returns the variables of the template `run.html`."""
     findings = card.findings[:MAX_FINDINGS]
     chapters = chapters_of(events, cited={event for finding in findings for event in finding.events})
     pages = annotate(pages_read(events), card.steps, findings)

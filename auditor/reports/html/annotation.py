@@ -1,4 +1,4 @@
-"""The pages as they were read, a row to a line, with each step's outcome and each finding at its place.
+"""Lays pages out line by line, with each step's outcome and each finding at its place.
 
 Rows come from a page's blocks, so an HTML page shows its text, an include its code, and a narrowed page its section.
 """
@@ -32,9 +32,9 @@ class Row:
     part_of: StepResult | None = None
     starts_step: bool = False
     ends: list[tuple[int, StepResult]] = field(default_factory=list)
-    """The steps whose last row it is, each with its number in the scorecard."""
+    """The steps that end on this row, each with its number in the scorecard."""
     findings: list[tuple[int, Finding]] = field(default_factory=list)
-    """Each with its number in the report."""
+    """The findings on this row, each with its number in the report."""
     left_out_before: int = 0
 
 
@@ -54,7 +54,7 @@ class AnnotatedPage:
 
 
 def annotate(read: Sequence[Page], steps: Sequence[StepResult], findings: Sequence[Finding]) -> list[AnnotatedPage]:
-    """The entry page, and any other that has something to show in its margin."""
+    """Annotates the entry page, and any other page that has a step or a finding."""
     pages = [(page, list(_rows_of(page))) for page in read]
     places = _Places([row for _, rows in pages for row in rows])
     for number, step in enumerate(steps, 1):
@@ -105,7 +105,7 @@ class _Places:
             self._by_words[row.source, row.line, _first_words(row.text)].append(index)
 
     def mark(self, number: int, step: StepResult) -> None:
-        """To be called for the steps in order."""
+        """Marks the rows of a step. Call it for the steps in order."""
         found = self._find(step.page, step.line, step.text)
         # A file's text is its path, which no row shows.
         found = [index for index in found if (self._rows[index].kind == "code") == (step.kind != "words")] or found
@@ -131,7 +131,7 @@ class _Places:
 
 
 def _precedence(step: StepResult) -> tuple[bool, bool, bool]:
-    """Several steps can share a line, and one that worked must not hide one that did not."""
+    """A sort key for steps that share a line, so that one that worked never hides one that did not."""
     return step.outcome != "failed", not step.is_untested, step.outcome == "not_applicable"
 
 
@@ -140,7 +140,7 @@ def _first_words(text: str) -> str:
 
 
 def _within(most: int, page: Page, rows: list[Row]) -> AnnotatedPage:
-    """A long page keeps its findings with their surroundings, then its steps, then its beginning."""
+    """Cuts a page to `most` rows, keeping first its findings with their context, then its steps, then its beginning."""
     reach = _ROWS_AROUND_A_FINDING
     at_fault = [index for index, row in enumerate(rows) if row.findings]
     around = [near for index in at_fault for near in range(max(index - reach, 0), min(index + reach + 1, len(rows)))]

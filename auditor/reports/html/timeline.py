@@ -1,4 +1,4 @@
-"""The journey in chapters: the reader's own, then one for each further sandbox.
+"""Splits the journey into chapters: the reader's own, then one for each further sandbox.
 
 A command is never green, since it can exit with 0 after a crash or the wrong output. Green is for a check or a fix.
 """
@@ -41,7 +41,7 @@ class Description(NamedTuple):
     label: str
     title: str
     body: str = ""
-    """What unfolds, after the whole title if that does not fit on a line."""
+    """The text shown when the entry is expanded. A title too long for one line is repeated before it."""
     note: str = ""
     tone: Tone = "neutral"
     is_code: bool = False
@@ -70,7 +70,7 @@ class Chapter:
 
 
 def chapters_of(events: Sequence[Event], *, cited: Collection[int]) -> list[Chapter]:
-    """Sandboxes work side by side, so their events are sorted apart."""
+    """Groups the events by sandbox, since sandboxes work in parallel and their events interleave."""
     narrator, echoes = Narrator(), Echoes(*_DEEDS)
     chapters = [Chapter("The reader's journey")]
     current = {READER: chapters[0]}
@@ -86,7 +86,7 @@ def chapters_of(events: Sequence[Event], *, cited: Collection[int]) -> list[Chap
 
 
 def _bounded(chapters: list[Chapter], cited: Collection[int]) -> list[Chapter]:
-    """A long journey keeps what findings rest on, its beginning and its end."""
+    """Shortens a long journey to its beginning, its end, and the events that findings cite."""
     ids = [entry.id for chapter in chapters for entry in chapter.entries]
     ends = [chapter.entries[-1].id for chapter in chapters if chapter.entries]
     own = [entry.id for entry in chapters[0].entries]
@@ -165,14 +165,14 @@ def _from_the_model(event: Event) -> Description | None:
 def _of_the_run(event: Event, narrator: Narrator) -> Description | None:
     if isinstance(event, RunEnded):
         return Description("end", POLICIES[event.stop].meaning, event.detail)
-    # A command is told once, when it has run.
+    # A command is shown once, when it has finished.
     if isinstance(event, CommandStarted) or not (line := narrator.tell(event)):
         return None
     return Description("", line, tone="warning" if isinstance(event, PageFailed) else "neutral")
 
 
 def rewrites_of(traces: Sequence[Trace], events: Sequence[Event]) -> dict[int, str]:
-    """For each event that rewrote a block of the docs, a diff from that block."""
+    """Returns a diff against the docs' block for each event in which an agent changed one."""
     texts = {ran.id: ran.command for ran in every(CommandRan, events)}
     texts |= {written.id: written.text for written in every(FileWritten, events)}
     blocks = [block for page in pages_read(events) for block in page.blocks if isinstance(block, Code)]

@@ -18,7 +18,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 class Views:
-    """`folders` hold further templates, which may use these."""
+    """A template renderer. `folders` hold further templates, which may use the built-in ones."""
 
     def __init__(self, *folders: Path) -> None:
         self._jinja = Environment(
@@ -47,11 +47,11 @@ def _fit_to_show(value: object) -> object:
 
 
 def _source(text: str) -> Markup:
-    """A command or a file, which is given more room than output."""
+    """Escapes and shortens a command or a file, which is given more room than output."""
     return escape(printable(excerpt(text, _MAX_SOURCE_LENGTH)))
 
 
 def _sentence(words: str) -> Markup:
-    """Backticks mark code. Nothing else in it is markup."""
+    """Escapes a sentence, turning only its backticks into code elements."""
     pieces = wording.spans(excerpt(words, MAX_TEXT_LENGTH))
     return Markup().join(Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in pieces)

@@ -1,4 +1,4 @@
-"""A suite's folder. It holds a run or a suite at its top, never both, and nothing in it is ever overwritten."""
+"""Manages a suite's folder. Its top holds a run or a suite, never both, and results are never overwritten."""
 
 import itertools
 from collections.abc import Iterable

@@ -42,7 +42,7 @@ def show_summary(out: Console, summary: Summary, folder: Path) -> None:
 
 
 def _show_panel(out: Console, panel: wording.Panel) -> None:
-    """In as many tables as it takes to keep the cells readable."""
+    """Prints the panel, split into as many tables as it takes to keep the cells readable."""
     abreast = min(max(out.width // _COLUMN_WIDTH - 1, 1), _MAX_COLUMNS)
     for start in range(0, len(panel.audits), abreast):
         some = slice(start, start + abreast)

@@ -40,7 +40,7 @@ class Table(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """Stands for one run in the panel."""
+    """The symbol for one run in the panel."""
 
     tone: Tone
     symbol: str
@@ -48,7 +48,7 @@ class Mark(NamedTuple):
 
 
 def verdict(summary: Summary) -> Headline:
-    """The verdict first, then the counts and the worst cell's score. It is green only if the command exits with 0."""
+    """Returns the headline: the verdict, the counts and the worst cell's score. It is green only on exit 0."""
     gating, worst = [cell for cell in summary.cells if cell.gates], worst_cell(summary)
     lead = VERDICTS[summary.verdict] + (" (interrupted)" if summary.interrupted else "")
     if not worst:
@@ -72,7 +72,7 @@ def worst_cell(summary: Summary) -> Cell | None:
 
 
 def shown_score(cell: Cell) -> int | None:
-    """The median, unless it would hide a run that shut the gate. What is not verified has no score to show."""
+    """Returns the median score, or the lowest if a run failed the gate. None if the cell is not verified."""
     if not cell.score:
         return None
     if cell.verdict == "fails" or cell.exit_code is ExitCode.INCOMPLETE:
@@ -81,12 +81,12 @@ def shown_score(cell: Cell) -> int | None:
 
 
 def cell_headline(cell: Cell) -> str:
-    """Worded as a run's is."""
+    """Returns a cell's headline, worded like a single run's."""
     return VERDICTS[cell.verdict] + _counts_and_score(cell)
 
 
 def gate_failures(cell: Cell) -> list[str]:
-    """What shut the gate on a cell that passed, in a few words. Empty for any other."""
+    """Says in a few words why a cell whose verdict is Passed failed the gate. Empty for any other cell."""
     if cell.verdict != "passed" or cell.exit_code is ExitCode.OK:
         return []
     if cell.exit_code is ExitCode.INCOMPLETE:
@@ -99,7 +99,7 @@ def steps_of(cell: Cell) -> list[StepResult]:
 
 
 def shown_cells(summary: Summary) -> list[Cell]:
-    """A shard has nothing to say of the other shards' cells."""
+    """Returns the cells that have runs, which leaves out those of other shards."""
     return [cell for cell in summary.cells if cell.planned]
 
 
@@ -124,7 +124,7 @@ def run_mark(run: RunEntry, cell: Cell) -> Mark:
 
 
 def cell_lines(cell: Cell) -> list[str]:
-    """The verdict first, then what qualifies it."""
+    """Returns a cell's lines in the panel: the verdict first, then its counts and caveats."""
     lines = (
         []
         if cell.no_docs
@@ -173,7 +173,7 @@ def statistics_table(summary: Summary) -> Table:
 
 
 def tables(summary: Summary) -> list[Table]:
-    """All that follow the findings in a written report."""
+    """Returns the tables that follow the findings in a written report."""
     return [
         table
         for table in (untested_table(summary), *behaviour_tables(summary), statistics_table(summary))
@@ -182,7 +182,7 @@ def tables(summary: Summary) -> list[Table]:
 
 
 def untested_table(summary: Summary) -> Table:
-    """Each step once, however many cells left it untested. Those on the main path come first."""
+    """Lists each untested step once, with those on the main path first."""
     cells: dict[tuple[bool, str, str, str], list[Cell]] = defaultdict(list)
     for cell in summary.cells:
         for step in (each.step for each in cell.untested_steps if cell.gates):
@@ -231,7 +231,7 @@ def _about_the_worst(cell: Cell) -> str:
 
 
 def _extent(summary: Summary) -> str:
-    """How much of the suite the verdict rests on."""
+    """Says how much of the suite the verdict rests on."""
     judged, left_out = sum(cell.judged for cell in summary.cells), sum(cell.left_out for cell in summary.cells)
     shard = f"Shard {summary.shard}: " if summary.shard else ""
     words = f"{shard}{judged} of {count(sum(cell.planned for cell in summary.cells), 'run')} gave a result."

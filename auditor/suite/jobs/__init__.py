@@ -1,1 +1,1 @@
-"""A suite on Hugging Face Jobs. `bundle` is what they are sent, `shard` what they run, and `dispatch` the rest."""
+"""Runs a suite on Hugging Face Jobs. `bundle` packs it, `dispatch` sends it, and `shard` runs inside each Job."""

@@ -1,4 +1,4 @@
-"""All that a Job needs, in one archive: this very code, its dependencies' versions, the plan, and local files."""
+"""Packs all that a Job needs into one archive: this code, its dependencies' versions, the plan and local files."""
 
 import io
 import os
@@ -24,14 +24,14 @@ _NOT_DOCS = {"node_modules", "site-packages", "venv", "__pycache__"}
 
 
 def plan_for_jobs(plan: SuitePlan) -> SuitePlan:
-    """A Job has no Docker engine, so `auto` means a Hugging Face Sandbox there."""
+    """Returns the plan with `auto` sandboxes changed to Hugging Face Sandboxes, since a Job has no Docker engine."""
     audits = {name: _for_a_job(audit) for name, audit in plan.audits.items()}
     cells = tuple(cell.model_copy(update={"config_hash": audits[cell.name].digest}) for cell in plan.outline.cells)
     return plan.model_copy(update={"audits": audits, "outline": plan.outline.model_copy(update={"cells": cells})})
 
 
 def pack(spec: JobSpec) -> bytes:
-    """Local files keep their places relative to each other, so that each page has the name that it has here."""
+    """Returns the archive. Local files keep their relative places, so that each page has the same name in the Job."""
     plan = spec.plan
     bases = {name: base.resolve() for name, base in plan.bases.items()}
     files = {file for name, audit in plan.audits.items() for file in _local_files(audit, bases[name])}
@@ -46,7 +46,7 @@ def pack(spec: JobSpec) -> bytes:
         archive.writestr(REQUIREMENTS, "\n".join(_pinned_dependencies()))
         archive.writestr(JOB_SPEC, spec.model_copy(update={"plan": moved}).model_dump_json())
         for path in sorted({*files, *bases.values()}):
-            if path.name == ".git":  # It marks the repository's top. What it holds stays here.
+            if path.name == ".git":  # An empty `.git` marks the repository's top. Its contents are never sent.
                 archive.mkdir((FILES / path.relative_to(top)).as_posix())
             else:
                 archive.write(path, FILES / path.relative_to(top))
@@ -92,7 +92,7 @@ def _local_files(audit: Audit, base: Path) -> Iterator[Path]:
 
 
 def _docs_files(docs: Confinement) -> Iterator[Path]:
-    """What Git tracks, since a page may include any of it; else the docs' folder. Never what a reader may not see."""
+    """Yields the docs' files: all that Git tracks, or else the docs' folder. Private files are never included."""
     candidates = [docs.root / name for name in WorkTree(docs.root).tracked]
     if (docs.root / ".git").exists():
         yield docs.root / ".git"

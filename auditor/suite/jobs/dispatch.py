@@ -70,17 +70,20 @@ def run_on_jobs(plan: SuitePlan, folder: Path, options: SuiteOptions, jobs: JobO
 
 
 def schedule_on_jobs(plan: SuitePlan, schedule: str, options: SuiteOptions, jobs: JobOptions) -> str:
-    """Says where the results will be. Each firing is one Job, since nothing would be there to gather several."""
+    """Schedules the suite as one Job per firing, and returns a message that says where the results will be."""
     dispatch = _Dispatch(plan, options, jobs)
     dispatch.send_bundle()
     create = partial(dispatch.hub.api.create_scheduled_job, schedule=schedule, concurrency=False, **dispatch.spec(None))
-    answer = in_background(create)  # Made once: a second try could leave two schedules.
+    answer = in_background(create)  # Never retried, since a second try could leave two schedules.
     made = dispatch.hub.persist("schedule the Job", answer.result)
     return f"Scheduled as {made.id}. Results go to hf://buckets/{dispatch.bucket}/{dispatch.prefix}/{RESULTS}/"
 
 
 def _secrets_for(plan: SuitePlan, hub_token: str) -> dict[str, str]:
-    """Only what the audits use. One that is not set here skips its cells there, as it would here."""
+    """Returns only the secrets that the audits use.
+
+    Cells whose secret is not set are skipped, as they would be here.
+    """
     secrets: dict[str, str] = {}
     for runtime in (audit.runtime for audit in plan.audits.values()):
         secrets |= {name: os.environ[name] for name in secret_variables(runtime) if name in os.environ}
@@ -142,14 +145,17 @@ class _Dispatch:
         self.hub.persist(f"fetch shard {shard} from {self.bucket}", partial(self._fetch, shard, scratch))
 
     def _start(self, shard: Shard, attempt: int) -> str:
-        """A request can land and still fail, so the Job is looked for before it is made."""
+        """Starts a shard's Job and returns its id.
+
+        It looks for the Job first, since a failed request may have made it.
+        """
         labels = {_LABEL: f"{self.plan.outline.suite_id}-{shard.index}-{attempt}"}
         for job in self.hub.api.list_jobs(labels=labels):
             return job.id
         return self.hub.api.run_job(labels=labels, **self.spec(shard)).id
 
     def _await(self, job: str) -> str:
-        """Its last stage. A Job is never left running with nobody to gather its results."""
+        """Waits for a Job and returns its last stage. If the wait is cut short, the Job is cancelled."""
         stage, stop = "RUNNING", self._options.cancel
         try:
             while stage in _UNDER_WAY and not stop.wait(self._jobs.poll_seconds):
@@ -180,4 +186,5 @@ class _Dispatch:
         files = [file for file in tree if isinstance(file, BucketFile) and file.path.startswith(own)]
         self.hub.api.download_bucket_files(self.bucket, [(file, tray / Path(file.path).name) for file in files])
         unpack(tray.iterdir(), unpacked)
-        unpacked.rename(scratch / f"shard-{shard.index}")  # Whole or not at all, since Ctrl-C reads what is there.
+        # The rename is atomic, which matters because Ctrl-C reads whatever is there.
+        unpacked.rename(scratch / f"shard-{shard.index}")

@@ -23,7 +23,7 @@ class JobSpec(Record):
 
 
 def unpack(deliveries: Iterable[Path], folder: Path) -> None:
-    """Each holds a run and the summary so far, so the last one's summary stands."""
+    """Unpacks a Job's deliveries in order. Each has one run and the summary so far, so the last summary wins."""
     for delivery in sorted(deliveries):
         # A Job may be lost while it writes one.
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(delivery) as archive:

@@ -39,7 +39,7 @@ def run_shard(spec: JobSpec, bucket: Path, shard: str) -> None:
 
 
 def run_whole(spec: JobSpec, bucket: Path) -> int:
-    """One firing of a schedule. Its exit code is the suite's, so that the Hub shows which nights failed."""
+    """Runs the whole suite for one firing of a schedule. Returns its exit code, so that the Hub shows failed nights."""
     outline = spec.plan.outline
     plan = spec.plan.model_copy(update={"outline": outline_of(outline.cells, outline.repeat, outline.gate)})
     summary = _run(spec, plan, lambda slot, result: None)
@@ -63,7 +63,7 @@ def _run(spec: JobSpec, plan: SuitePlan, on_result: OnResult) -> Summary:
 
 
 def track_files(folder: Path) -> None:
-    """Nothing private was sent, so a file that a .gitignore matches was tracked at home, and must be so here."""
+    """Has Git track every unpacked file. Only tracked files were sent, so none may count as ignored here."""
     for top in sorted(marker.parent for marker in folder.rglob(".git")):
         subprocess.run(["git", "init", "-q"], cwd=top, check=True)
         subprocess.run(["git", "add", "--all", "--force"], cwd=top, check=True)
