@@ -37,7 +37,7 @@ def main() -> None:
 
 
 def install(space: Path, python: Path) -> None:
-    """The Hub's builder adds its own requirements to ours, in one command."""
+    """Installs the Space's requirements together with those that the Hub's builder adds, in one command as it does."""
     sdk_version = RepoCard.load(space / "README.md").data["sdk_version"]
     builders = [f"gradio[oauth,mcp]=={sdk_version}", "uvicorn>=0.14.0", "websockets>=10.4", "spaces"]
     pip = [sys.executable, "-m", "pip", "--python", python, "--quiet"]

@@ -1,4 +1,4 @@
-"""The docs, as a reader may see them."""
+"""Reads, parses and searches the docs that a reader is allowed to see."""
 
 from auditor.docs.browser import Browser, open_docs
 from auditor.docs.cache import WebCache

@@ -34,7 +34,7 @@ def open_docs(
     transport: "Transport | None" = None,
     shared: WebCache | None = None,
 ) -> "Browser":
-    """`base` is the TOML's folder. Nothing is fetched yet."""
+    """Returns a browser for the audit's docs, without fetching anything yet. `base` is the TOML file's folder."""
     location = audit.target.docs_url
     guard = Guard(location, audit.target.origins, resolver, is_check=audit.is_check)
     web = WebSource(location.partition("#")[0], guard, transport, shared or WebCache())
@@ -71,9 +71,9 @@ class Browser:
         return pages
 
     def read(self, link: str, *, base: str | None = None, sparing: bool = False) -> Page:
-        """The whole page that a link leads to, from `base` or else from the entry page.
+        """Returns the whole page that a link leads to, from `base` or else from the entry page.
 
-        With `sparing`, it gives way when the site's rate limit is near.
+        With `sparing`, the request is given up if the site's rate limit is near.
         """
         failures = []
         for url in self._readings(link.strip(), base):
@@ -95,14 +95,14 @@ class Browser:
 
     @property
     def coverage(self) -> Coverage:
-        """Of the latest search."""
+        """What the latest search looked through."""
         return self._coverage
 
     def llms_txt(self) -> Page | None:
         return self._home.llms_txt()
 
     def close(self) -> None:
-        """Does not wait for a crawl that is under way, so that an interrupted run ends at once."""
+        """Frees the search index, without waiting for a crawl under way, so that an interrupted run ends at once."""
         if self._index_lock.acquire(blocking=False):
             if self._index:
                 self._index.close()
@@ -113,7 +113,7 @@ class Browser:
         return self._load(self._home.start())
 
     def _readings(self, link: str, base: str | None) -> list[str]:
-        """A local link is either a path from the root, as our pages show them, or relative, as its author wrote it."""
+        """Returns the addresses that a link may mean. A local one may be relative to the page, or to the docs' root."""
         if is_url(link):
             return [link.partition("#")[0]]
         origin = base or self._whole_entry().url
@@ -138,7 +138,7 @@ class Browser:
         return outcome
 
     def _attempt(self, url: str, web: WebSource) -> Page | PageError:
-        """Returns the failures that last, and raises those that may pass."""
+        """Loads a page. A permanent failure is returned, so that it can be cached; a temporary one is raised."""
         try:
             page = (web if is_external(url) else self._home).load(url)
         except PageError as error:

@@ -1,4 +1,4 @@
-"""What sites have answered, and what they will still take. Browsers that share this spare the sites."""
+"""Caches sites' responses and tracks their rate limits, so that browsers which share it make fewer requests."""
 
 import sys
 import threading
@@ -15,11 +15,11 @@ _MAX_ORIGINS = 256
 _MAX_ANSWERS = 5000
 
 Key = tuple[str, str]
-"""A checked URL, and the Accept header that it was asked for with."""
+"""A checked URL, and the Accept header that it was requested with."""
 
 
 class Answer(NamedTuple):
-    """To one request. A redirect is an answer of its own, so that each browser's guard sees every hop."""
+    """The response to one request. Redirects are cached one by one, so that each browser's guard sees every hop."""
 
     status: int
     location: str | None = None
@@ -29,13 +29,13 @@ class Answer(NamedTuple):
 
 
 class WebCache:
-    """Any thread may use it."""
+    """A thread-safe cache of responses, limited in age and size."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._lock = threading.Lock()
         self._answers: dict[Key, tuple[float, int, Answer]] = {}
-        """Each with its expiry and size, oldest first."""
+        """Each response with its expiry and size, oldest first."""
         self._bytes = 0
         self._asking: WeakValueDictionary[Key, threading.Lock] = WeakValueDictionary()
         self._quotas = lru_cache(_MAX_ORIGINS)(lambda origin: Quota(clock))
@@ -45,7 +45,7 @@ class WebCache:
             return self._quotas(origin)
 
     def answer(self, key: Key, ask: Callable[[], Answer]) -> Answer:
-        """Of several who want the same page at once, one asks."""
+        """Returns the cached response, or calls `ask`. Threads that want the same page at once share one request."""
         with self._lock:
             turn = self._asking.setdefault(key, threading.Lock())
         with turn:

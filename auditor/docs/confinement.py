@@ -1,4 +1,4 @@
-"""Which local files a page, or a reader, may be shown."""
+"""Decides which local files a page may include, or a reader may be shown."""
 
 import os
 import re
@@ -33,7 +33,10 @@ class Confinement:
         return [each for each in (folder, *folder.parents) if each.is_relative_to(self.root)]
 
     def checked(self, path: Path, name: str) -> Path:
-        """Where a path really leads, whether or not anything is there. `name` is how the error calls it."""
+        """Resolves a path, which need not exist, and raises PageError if it is off limits.
+
+        `name` is used in the error.
+        """
         try:
             name.encode()  # A name that is not Unicode could not be stored with the results.
             real = Path(os.path.realpath(path))
@@ -45,7 +48,7 @@ class Confinement:
         if not real.is_relative_to(self.root):
             raise PageError(name, "refused", "it is outside the docs' repository or folder")
         for step in self.up_from(real)[:-1]:
-            # The way to the docs themselves is the user's own choice, such as .github/README.md.
+            # The user chose the path to the docs themselves, so it may be hidden, as in .github/README.md.
             if self.folder.is_relative_to(step):
                 break
             if step.name.startswith("."):
@@ -59,7 +62,7 @@ class Confinement:
         return path != self.named_file and path in self._ignored
 
     def read(self, path: Path, name: str) -> str:
-        """Takes a checked path."""
+        """Reads a path that has been checked. Raises PageError for an ignored file or an audit's config."""
         try:
             if self.is_ignored(path):
                 raise PageError(name, "refused", "Git ignores it, so it is kept private")
@@ -79,7 +82,7 @@ class Confinement:
         return text
 
     def _is_a_result(self, path: Path) -> bool:
-        """Results may also have been written straight into a folder that holds the docs."""
+        """True for a results folder, or for a result that was written straight into a folder of docs."""
         return _holds_results(path) or (path.name.lower() in _RESULT_NAMES and _holds_results(path.parent))
 
 
@@ -96,5 +99,5 @@ def _holds_results(folder: Path) -> bool:
 
 
 def is_file(path: Path) -> bool:
-    """Path.is_file raises on a name that is too long, or in a folder that may not be entered."""
+    """Like `Path.is_file`, but False for a name that is too long or a folder that may not be entered."""
     return os.path.isfile(path)  # noqa: PTH113

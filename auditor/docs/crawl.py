@@ -29,7 +29,7 @@ class Coverage(NamedTuple):
 
     pages: int
     section: str
-    """The address that a site's pages were sought under. Empty for local docs."""
+    """The URL prefix under which a site's pages were looked for. Empty for local docs."""
     gap: Gap | None
     """Why some pages there were left out, if any were."""
 
@@ -38,12 +38,12 @@ class Crawl:
     def __init__(
         self, entry: Page, home: DocsSource, load: Callable[[str], Page], checked: Callable[[str], str | None]
     ) -> None:
-        """`checked` gives a link's plain form, or None for one that may not be read."""
+        """`checked` returns a link's normalised form, or None for one that may not be read."""
         self._entry, self._home, self._load, self._checked = entry, home, load, checked
         self._pages = {entry.url: entry}
         self._seen = {_identity(entry.url)}
         self._sections: dict[str, str] = {}
-        """By origin."""
+        """The URL prefix to crawl, for each origin."""
         self._in_llms_txt: dict[str, str] = {}
         self._gap: Gap | None = None
 
@@ -68,7 +68,7 @@ class Crawl:
         return list(self._pages.values()), Coverage(len(self._pages), section, self._gap)
 
     def _listed(self) -> Iterable[str]:
-        """What llms.txt lists. A site's sitemap, which may cover far more, is read only if that lists nothing here."""
+        """Returns the pages that llms.txt lists, or if it lists none in this section, those of the sitemap."""
         entry, guide = self._entry, self._home.llms_txt()
         guided = list(self._readable(link.url for link in guide.links)) if guide else []
         if entry.local:
@@ -97,7 +97,7 @@ class Crawl:
                 yield self._in_llms_txt.get(_identity(url), url)
 
     def _is_in_section(self, url: str) -> bool:
-        """On another allowed origin, the section is that of the first link to it."""
+        """True if the URL is in the section being crawled. On another origin, the first link there sets the section."""
         return not is_url(url) or f"{url}/".startswith(self._sections.setdefault(origin_of(url), _section_of(url, [])))
 
     def _limit_reached(self, tried: int, deadline: float) -> Gap | None:
@@ -126,7 +126,7 @@ class Crawl:
 
 
 def _section_of(url: str, known: Iterable[str]) -> str:
-    """The folder that holds a page. One that has pages below it is the front page of its own folder."""
+    """Returns the folder that holds a page. A page with other pages below it is the front page of its own folder."""
     address = url.partition("?")[0]
     own = f"{page_stem(address)}/"
     is_front_page = any(other.startswith(own) and page_stem(other.partition("?")[0]) != own[:-1] for other in known)
@@ -136,7 +136,7 @@ def _section_of(url: str, known: Iterable[str]) -> str:
 
 
 def _identity(url: str) -> str:
-    """A site's page and its Markdown copy are one."""
+    """Returns a key that is the same for a site's page and its Markdown copy."""
     return page_stem(url) if is_url(url) else url
 
 

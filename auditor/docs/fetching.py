@@ -25,7 +25,7 @@ from auditor.proxies import Proxy, proxy_for
 from auditor.threads import in_background
 
 Transport = Callable[[], httpx.BaseTransport]
-"""Makes the wire for one direct request, which names an address that the guard has passed."""
+"""Makes the transport for one direct request, to an address that the guard has allowed."""
 
 _PROBLEMS: dict[int, PageProblem] = {
     401: "login_wall",
@@ -45,7 +45,7 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 @dataclass(frozen=True)
 class Fetched:
     url: str
-    """After redirects."""
+    """The final URL, after redirects."""
     media_type: str
     text: str
 
@@ -69,7 +69,7 @@ class Fetcher:
         return context
 
     def get(self, url: str, accept: str, *, seconds: float | None = None, sparing: bool = False) -> Fetched:
-        """Waiting for a rate limit does not count against `seconds`."""
+        """Fetches a URL, following redirects. Waiting for a rate limit does not count against `seconds`."""
         patience: float = page_limits.EXTRAS_SECONDS if sparing or seconds else page_limits.RATE_LIMIT_SECONDS
         follow = partial(self._follow, url, accept, seconds or page_limits.FETCH_SECONDS, sparing)
         for _ in range(_MAX_TRIES - 1):
@@ -123,7 +123,7 @@ class Fetcher:
                     raise _TooSoonError(url)
                 return _read(url, response)
 
-        # A socket's timeout starts afresh with each byte and misses name look-ups, so the deadline is kept out here.
+        # A socket's timeout restarts with each byte and does not cover DNS, so the deadline is enforced here.
         with self._through(proxy) if proxy else self._transport() as wire:
             return in_background(partial(exchange, wire)).result(max(0, deadline - time.monotonic()))
 
@@ -131,7 +131,9 @@ class Fetcher:
         return httpx.HTTPTransport(verify=self._trust, proxy=httpx.Proxy(proxy.url, headers=proxy.headers))
 
     def _hosts_to_ask(self, url: str, proxy: Proxy | None) -> list[str]:
-        """A proxy is given the name, which it alone may know. TLS then shows that it reached the host of that name."""
+        """Returns the addresses to connect to, or for a proxy the host's name, which only the proxy may be able to
+        resolve.
+        """
         if not proxy:
             return self._guard.addresses(url)
         try:
@@ -167,7 +169,7 @@ class Fetcher:
 
 def _read(url: str, response: httpx.Response) -> Answer:
     status, headers = response.status_code, response.headers
-    # A query may be a signature, which gives one person access for a while.
+    # A query may be a signature that gives one person temporary access, so such a response is not shared.
     is_public = "?" not in url and not _PRIVATE.search(headers.get("cache-control", ""))
     if response.has_redirect_location:
         return Answer(status, headers["location"], shareable=is_public and "?" not in headers["location"])
@@ -179,7 +181,7 @@ def _read(url: str, response: httpx.Response) -> Answer:
 
 
 def _body(url: str, response: httpx.Response) -> bytearray:
-    """httpx would inflate a whole chunk before we could count it."""
+    """Reads the body up to the size limit. We decompress it ourselves, since httpx inflates whole chunks unchecked."""
     encoding = response.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
         raise PageError(url, "unreachable", f"it came in an encoding that was not asked for ({encoding})")

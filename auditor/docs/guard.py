@@ -1,4 +1,4 @@
-"""Which URLs the browser may request, and at which addresses."""
+"""Decides which URLs the browser may request, and at which addresses."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -26,7 +26,7 @@ class Guard:
         return True
 
     def checked(self, url: str) -> str:
-        """The URL in its plain form, on an allowed origin. Looks nothing up."""
+        """Returns the normalised URL, or raises PageError if its origin is not allowed. It makes no DNS lookup."""
         try:
             parts = urlsplit(url)
             origin = origin_of(url)
@@ -44,7 +44,7 @@ class Guard:
         return origin + (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
 
     def addresses(self, url: str) -> list[str]:
-        """Where to connect for a checked URL. Looking the name up again could give another answer."""
+        """Resolves a checked URL to allowed addresses. Connect to these, since another lookup could give others."""
         parts = urlsplit(url)
         try:
             found = self._resolver(parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80))

@@ -1,4 +1,4 @@
-"""What an HTML page says about itself: that it has moved, has a Markdown twin, or is no document at all."""
+"""Reads what an HTML page says about itself: that it has moved, has a Markdown copy, or is no document at all."""
 
 import html
 import re
@@ -14,7 +14,7 @@ _WORDS_AROUND_A_FORM = 150
 
 
 def refresh_target(page: Page) -> str | None:
-    """Static hosts cannot redirect, so generators leave a page that does."""
+    """Returns the target of a meta refresh, which site generators use since static hosts cannot redirect."""
     for meta in _tags("meta", page):
         target = re.search(r"url\s*=\s*['\"]?([^'\"]+)", meta.get("content", ""), re.IGNORECASE)
         if target and meta.get("http-equiv", "").lower() == "refresh" and _word_count(page) < _WORDS_AROUND_A_FORM:

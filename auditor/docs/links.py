@@ -1,4 +1,4 @@
-"""Where a link leads, on the web or among local files."""
+"""Resolves links, on the web or among local files."""
 
 import posixpath
 import re
@@ -15,7 +15,7 @@ def is_external(link: str) -> bool:
 
 
 def resolve_link(link: str, base: str) -> str:
-    """Local links become paths from the root, like `Page.url`. Those that start at a site's root keep their slash."""
+    """Resolves a link against its page. A local one becomes a path like `Page.url`, but keeps any leading slash."""
     if is_url(base) or link.startswith("//"):
         try:
             return urljoin(base if is_url(base) else "https:", link)
@@ -30,10 +30,10 @@ def resolve_link(link: str, base: str) -> str:
 
 
 def page_stem(url: str) -> str:
-    """What a page's address and that of its Markdown copy have in common."""
+    """Returns the address without its ending, which is the same for a page and its Markdown copy."""
     return _PAGE_ENDING.sub("", url, count=1)
 
 
 def slug(text: str) -> str:
-    """A heading's anchor, as GitHub makes it."""
+    """Returns a heading's anchor, as GitHub makes it."""
     return re.sub(r"[^\w\s-]", "", text.strip().lower()).replace(" ", "-")

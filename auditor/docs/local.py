@@ -1,4 +1,4 @@
-"""Docs in files, before any site generator has built them."""
+"""Reads docs from local source files, before any site generator has built them."""
 
 import os
 import re
@@ -71,7 +71,7 @@ class LocalSource:
         return None
 
     def include(self, target: str, including: str) -> tuple[str, str]:
-        """Sphinx starts from the page's folder, and MkDocs from the project's, which is somewhere above it."""
+        """Returns an included file's path and text, looking beside the page (Sphinx) and then above it (MkDocs)."""
         refusal = None
         for folder in self._files.up_from((self._files.root / including).parent):
             try:
@@ -85,7 +85,7 @@ class LocalSource:
 
     def _find(self, url: str) -> Path:
         from_site_root = url.startswith("/")
-        # Which folder becomes the site's root is the generator's secret, so each one above the docs is tried.
+        # We cannot know which folder becomes the site's root, so each one above the docs is tried.
         folders = self._files.up_from(self._files.folder) if from_site_root else [self._files.root]
         for folder in folders:
             path = self._files.checked(folder / url.lstrip("/"), url)
@@ -141,7 +141,7 @@ class LocalSource:
         except OSError:
             return []
         documents = (path for path in paths if self._is_document(path) and not path.name.startswith("."))
-        # One that is in doubt is listed, so that reading it says what is wrong.
+        # If Git cannot say, list the file anyway, so that reading it reports the problem.
         return [path for path in documents if is_file(path) and not self._is_ignored(path, in_doubt=False)]
 
     def _is_ignored(self, path: Path, *, in_doubt: bool) -> bool:
@@ -151,7 +151,7 @@ class LocalSource:
             return in_doubt
 
     def _is_document(self, path: Path) -> bool:
-        """Most .txt files are data, and some are keys."""
+        """True for a documentation file. Most .txt files are not, since they hold data or even keys."""
         suffix = path.suffix.lower()
         return suffix in _SUFFIXES or (
             suffix in ("", ".txt") and (path.stem.lower() in _TEXT_DOCUMENTS or path == self._named_file)

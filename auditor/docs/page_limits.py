@@ -1,4 +1,4 @@
-"""Each limit sits well above what real docs need. docs/pages.md states them."""
+"""Limits on reading docs. Each is well above what real docs need, and docs/pages.md states them."""
 
 PAGE_BYTES = 5_000_000
 NESTING = 40

@@ -1,4 +1,4 @@
-"""How many more requests a site will take, going by what its answers have said."""
+"""Tracks how many more requests a site will take, from the rate-limit headers of its responses."""
 
 import re
 import threading
@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 _RESERVED_SHARE = 0.25
-"""Of a site's allowance, this much is left for the pages that readers ask for."""
+"""The share of a site's allowance that is kept for the pages that readers ask for."""
 _FIRST_PAUSE_SECONDS = 2
 _USUAL_WINDOW_SECONDS = 60
 _MAX_PAUSE_SECONDS = 3600
@@ -26,7 +26,7 @@ class _Window:
 
 
 class Quota:
-    """One origin's. Any thread may use it."""
+    """One origin's rate limit. It is thread-safe."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
@@ -52,7 +52,10 @@ class Quota:
             return 0
 
     def note(self, status: int, headers: Mapping[str, str], *, number: int) -> bool:
-        """Whether the answer to the request of this number refuses us for our haste. Header names are in lower case."""
+        """Records the response to request `number`.
+
+        True if it is a rate-limit refusal. Header names are in lower case.
+        """
         with self._lock:
             now, asked = self._clock(), _retry_after(headers)
             name, window = _tightest_window(headers, now)
@@ -60,7 +63,7 @@ class Quota:
                 window.size = max(window.size, self._windows.get(name, window).size)
                 self._windows[name] = window
                 asked = window.ends - now if asked is None and window.remaining == 0 else asked
-                window.remaining -= self.taken - number  # A slow answer knows nothing of the requests made since.
+                window.remaining -= self.taken - number  # A slow response does not count the requests made since.
             may_be_a_limit = status in (HTTPStatus.FORBIDDEN, HTTPStatus.SERVICE_UNAVAILABLE)
             if status != HTTPStatus.TOO_MANY_REQUESTS and not (may_be_a_limit and asked is not None):
                 self._next_pause = _FIRST_PAUSE_SECONDS
@@ -72,7 +75,7 @@ class Quota:
 
     @property
     def was_exceeded(self) -> bool:
-        """Lately. Firewalls then go on to answer 403, with no reason given."""
+        """True if we were rate-limited recently. Firewalls then often answer 403, with no reason given."""
         return self._clock() < self._refused_at + _REFUSAL_REMEMBERED_SECONDS
 
 
@@ -86,7 +89,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _tightest_window(headers: Mapping[str, str], now: float) -> tuple[str, _Window | None]:
-    """From `RateLimit: "pages";r=5;t=30`, its earlier `remaining=5, reset=30`, or `[X-]RateLimit-Remaining: 5`."""
+    """Parses `RateLimit: "pages";r=5;t=30`, the older `remaining=5, reset=30`, or `[X-]RateLimit-Remaining: 5`."""
     stated = headers.get("ratelimit", "")
     policies = stated.split(",") if ";" in stated else [stated]
 
@@ -106,7 +109,7 @@ def _tightest_window(headers: Mapping[str, str], now: float) -> tuple[str, _Wind
 
 
 def _seconds(number: float) -> float:
-    """Sites give a span, or a Unix time in seconds or milliseconds."""
+    """Converts a reset value to seconds from now. Sites give a duration, or a Unix time in seconds or milliseconds."""
     if number > 1e9:
         number = (number / 1000 if number > 1e12 else number) - time.time()
     return min(max(number, 0), _MAX_PAUSE_SECONDS)

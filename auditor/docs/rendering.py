@@ -1,4 +1,4 @@
-"""A page as a model is shown it."""
+"""Renders a page as the text that a model is shown."""
 
 import html
 import re
@@ -19,7 +19,7 @@ def to_markdown(page: Page) -> str:
 
 
 def parts(page: Page) -> list[str]:
-    """Never empty."""
+    """Returns the page's text, split into parts. There is always at least one."""
     texts: dict[int, list[str]] = {}
     for part, _, text in pieces(page):
         texts.setdefault(part, []).append(text)
@@ -27,7 +27,7 @@ def parts(page: Page) -> list[str]:
 
 
 def pieces(page: Page) -> Iterator[tuple[int, Block, str]]:
-    """Each block's text, with the 1-based part that it falls in. Only a block longer than a part is cut."""
+    """Yields each block's text, with the 1-based part that it falls in. Only a block longer than a part is split."""
     part, size = 1, 0
     for block, text in _rendered(page):
         for piece in _cut(text):
@@ -74,7 +74,7 @@ def _as_on_screen(session: str) -> str:
 
 
 def _without_pictures(text: str) -> str:
-    """A picture leaves its description. A badge, which is a picture inside a link, leaves nothing."""
+    """Replaces each picture with its description, and removes badges, which are pictures inside links."""
 
     def replace(link: re.Match[str]) -> str:
         if link["image"]:

@@ -33,7 +33,7 @@ class Hit(Record):
 
 
 class Index:
-    """Any thread may use it, one at a time."""
+    """A full-text index. Any thread may use it, but only one at a time."""
 
     def __init__(self, pages: Iterable[Page]) -> None:
         rows = [row for page in pages for row in _sections(page)]

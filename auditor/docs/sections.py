@@ -10,7 +10,7 @@ from auditor.page import Heading, Page
 
 
 def narrowed(page: Page, section: str) -> Page:
-    """The heading and all under it. Line numbers and `source` stay those of the whole page."""
+    """Returns the page cut down to one heading and all under it. Line numbers and `source` stay the whole page's."""
     headings = {index: block for index, block in enumerate(page.blocks) if isinstance(block, Heading)}
     start = _find(unquote(section), headings, page.url)
     heading = headings[start]
@@ -33,5 +33,5 @@ def _find(section: str, headings: dict[int, Heading], url: str) -> int:
 
 
 def _key(text: str) -> str:
-    """Each site generator punctuates anchors in its own way."""
+    """Returns an anchor without case or punctuation, which differ between site generators."""
     return re.sub(r"[\W_]", "", text.casefold())

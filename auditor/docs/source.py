@@ -10,13 +10,13 @@ from auditor.page import Page
 
 class DocsSource(Protocol):
     def start(self) -> str:
-        """The entry page's address."""
+        """Returns the entry page's address."""
 
     def load(self, url: str) -> Page:
-        """Takes a resolved address with no fragment. Raises PageError."""
+        """Loads the page at a resolved address with no fragment. Raises PageError."""
 
     def listing(self) -> Iterable[str]:
-        """The pages that the source itself knows of, nearest to the entry first. A rate limit raises PageError."""
+        """Lists the pages that the source knows of, nearest to the entry first. A rate limit raises PageError."""
 
     def llms_txt(self) -> Page | None: ...
 

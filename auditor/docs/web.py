@@ -45,7 +45,7 @@ class WebSource:
         self._guides_lock = threading.Lock()
 
     def sparing(self) -> Self:
-        """The same site, for requests that no reader waits on: they give way when its rate limit is near."""
+        """Returns a copy for background requests, which are given up when the site's rate limit is near."""
         source = copy.copy(self)
         source._sparing = True
         return source
@@ -80,7 +80,7 @@ class WebSource:
         return sorted(urls, key=lambda url: -len(steps.intersection(enumerate(url.split("/")))))
 
     def _negotiated(self, url: str) -> Page | None:
-        """None where asking for Markdown may have changed the answer for the worse."""
+        """Asks for the page as Markdown. Returns None if that may have given a worse answer than the HTML."""
         try:
             fetched = self._get(url, _MARKDOWN_FIRST)
         except PageError as error:
@@ -105,7 +105,7 @@ class WebSource:
         # A site's Markdown may link to source files, where its built pages link to pages.
         if url.endswith((".md", ".mdx")):
             return page_stem(url)
-        # Only the user's own slash is forgiven. A page's link that needs it is dead for people too.
+        # Forgive a stray slash only in the user's own URL. A page's link with one is dead for people too.
         if url == self._docs_url:
             return url.removesuffix("/") if url.endswith("/") else f"{url}/"
         return None
@@ -138,7 +138,7 @@ class WebSource:
         )
 
     def _extra(self, url: str) -> "Fetched | None":
-        """A file that a site need not have. Raises PageError only if a rate limit leaves that unknown."""
+        """Fetches an optional file such as llms.txt, or returns None. Raises PageError only on a rate limit."""
         try:
             fetched = self._get(url, _PLAIN_FIRST, seconds=page_limits.EXTRAS_SECONDS)
         except PageError as error:
@@ -152,7 +152,9 @@ class WebSource:
         return self._fetcher().get(url, accept, seconds=seconds, sparing=self._sparing)
 
     def _beside_the_entry(self, name: str) -> Iterator[str]:
-        """In each folder above the entry page, nearest first: one host may hold the docs of many products."""
+        """Yields the file's URL in each folder above the entry page, nearest first, since a host may serve many
+        products.
+        """
         if self.guard.allows(self._docs_url):
             path = urlsplit(self._docs_url).path
             folders = [part for part in (posixpath.dirname(path) if format_of(path) else path).split("/") if part]
@@ -188,7 +190,7 @@ def _has_gaps(page: Page) -> bool:
 
 
 def _says_the_same(markdown: Page, page: Page) -> bool:
-    """Generated Markdown goes stale, drops tabs, or stands for the whole site. People read the HTML, so that rules."""
+    """True if the Markdown copy matches the HTML that people read. Generated copies go stale, or drop tabs."""
 
     def code(of: Page) -> list[list[str]]:
         return [block.text.split() for block in of.blocks if isinstance(block, Code)]

@@ -1,4 +1,4 @@
-"""Who follows the docs: a model with tools, or the page taken word for word."""
+"""The readers that follow the docs: our own agent, a coding agent, or the literal replay."""
 
 from typing import Protocol
 
@@ -12,4 +12,4 @@ class Reader(Protocol):
     def version(self) -> str: ...
 
     def follow(self, entry: Page | None, workspace: Workspace) -> Stop:
-        """A whole journey, recorded as it goes. A stop that makes the run invalid is raised as a `RunError`."""
+        """Follows the docs, recording as it goes. A stop that makes the run invalid is raised as a `RunError`."""

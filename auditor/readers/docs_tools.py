@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 class DocsTools:
-    """The entry page is taken to be recorded already. What is returned has no known secret in it."""
+    """The docs tools of one run. Their results are redacted. The entry page must have been recorded already."""
 
     def __init__(self, docs: Browser, journey: Journey, entry: Page) -> None:
         self._docs, self._journey = docs, journey
@@ -80,7 +80,7 @@ class DocsTools:
         return self._outcome(True, "\n".join(found))
 
     def acknowledge_finding(self, quote: str) -> str:
-        """The answer to `report_finding`: where the quote is and what to do next, or how to mend the quote."""
+        """Answers `report_finding` with where the quote is and what to do next, or how to correct the quote."""
         words = _squeezed(quote)
         for page in self._read:
             if words and any(words in _squeezed(text) for text in (page.source, *parts(page))):

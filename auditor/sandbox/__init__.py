@@ -1,4 +1,4 @@
-"""Where commands run. Back ends are imported only when chosen, to keep start-up short."""
+"""The sandboxes in which commands run. A back end is imported only when chosen, to keep start-up short."""
 
 import os
 import shutil
@@ -29,7 +29,10 @@ class Diagnosis:
 
 
 def choose_backend(runtime: Runtime, credentials: Credentials) -> Backend:
-    """A back end that is named never falls back to another. Choosing one clears what killed runs left there."""
+    """Returns the back end, after clearing what killed runs left there.
+
+    One that is named never falls back to another.
+    """
     match runtime.sandbox_backend:
         case "docker":
             return _tidied_docker()
@@ -47,7 +50,7 @@ def choose_backend(runtime: Runtime, credentials: Credentials) -> Backend:
 
 
 class _DockerIfItHasAnImage:
-    """An engine that cannot get the default image is no better than none. An image that was named is insisted on."""
+    """Uses Docker, but falls back to bubblewrap if the default image cannot be had. A named image never falls back."""
 
     max_sandboxes = None
 
@@ -65,7 +68,7 @@ class _DockerIfItHasAnImage:
 
 
 def clear_leftovers() -> list[str]:
-    """For whoever is at this machine: removes the containers and Jobs that killed runs left, and names them."""
+    """Removes the containers and Jobs that killed runs left, and returns their names. For the command line only."""
     removed = []
     with suppress(SandboxError):
         removed += _docker().clear_leftovers()
@@ -81,7 +84,7 @@ def diagnose() -> list[Diagnosis]:
 
 
 def _docker() -> "DockerBackend":
-    _knock_on_engine()
+    _require_engine()
     from auditor.sandbox.docker import DockerBackend
 
     return DockerBackend()
@@ -107,8 +110,8 @@ def _bubblewrap() -> Backend:
     return BubblewrapBackend()
 
 
-def _knock_on_engine() -> None:
-    """Spares a machine without Docker the time that it takes to import the client, and says just what is wrong."""
+def _require_engine() -> None:
+    """Raises SandboxError if no engine's socket answers. This is quicker than importing the client, and says why."""
     has_contexts = (Path(os.environ.get("DOCKER_CONFIG") or "~/.docker").expanduser() / "contexts").exists()
     address = os.environ.get("DOCKER_HOST") or ("" if has_contexts else "unix:///var/run/docker.sock")
     if os.name != "posix" or not address.startswith("unix:///"):
@@ -144,6 +147,6 @@ def _diagnose_bubblewrap() -> Diagnosis:
 
 
 def _unusable(backend: str, error: SandboxError) -> Diagnosis:
-    """Our messages give the trouble, then the advice."""
+    """Splits one of our error messages into its problem and its advice."""
     detail, _, advice = str(error).partition(". ")
     return Diagnosis(backend, False, detail, advice)

@@ -19,7 +19,7 @@ from auditor.sandbox.toolchain import Toolchain
 
 _NOBODY = 65_534
 _SPARE_USERS = range(60_600, 61_100)
-"""Neither distributions nor systemd hand these out."""
+"""User ids that neither distributions nor systemd assign."""
 _NAMESPACES = ["--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"]
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _LOAD_PROFILE = (
@@ -90,8 +90,8 @@ class BubblewrapBackend:
 
 def _identity(user: int) -> list[str]:
     if os.geteuid() == 0:
-        # A user namespace would only disguise root, still the owner of the host's files. The supervisor keeps just
-        # enough power to become someone else, and does so before it runs anything.
+        # A user namespace would only disguise root, which still owns the host's files. So the supervisor keeps just the
+        # capabilities to change user, and does that before it runs anything.
         return ["--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
     return ["--unshare-user", "--uid", str(user), "--gid", str(user)]
 
@@ -107,7 +107,7 @@ def _advice(error: str) -> str:
 
 
 class _Process:
-    """It ends when its input does, and so with us. `--die-with-parent` would end it with the thread that started it."""
+    """The bubblewrap process. It ends when its input closes; `--die-with-parent` would tie it to one thread."""
 
     def __init__(self, arguments: list[str], descriptors: list[int]) -> None:
         self._line, theirs = socket.socketpair()

@@ -28,7 +28,7 @@ class SandboxSpec:
     network: Network = "none"
     allowed_hosts: tuple[str, ...] = ()
     lifetime_seconds: float = 3600
-    """It ends by itself after this long, whatever becomes of us."""
+    """The sandbox ends by itself after this long, even if we have been killed."""
     on_connection: Callable[[Connection], None] = lambda connection: None
     """Called, from any thread, before the command that asked for the connection learns the outcome."""
     on_credentials: Callable[[list[str]], None] = lambda credentials: None
@@ -49,7 +49,7 @@ class SandboxFacts:
     backend: str
     image: str | None
     tools: dict[str, str]
-    """What is on the PATH, of the tools that quickstarts use, with versions where they matter."""
+    """The tools that quickstarts use and that are on the PATH, with versions where they matter."""
     logs_hosts: bool
 
 
@@ -67,7 +67,7 @@ class Output:
 
 
 def split_output(sizes: Sequence[Sequence[int]], data: bytes) -> tuple[Output, Output]:
-    """Standard output and error from their heads and tails in a row, given each one's head, tail and total size."""
+    """Splits concatenated bytes into standard output and error, given each one's head, tail and total size."""
     stream = io.BytesIO(data)
     outputs = [Output(stream.read(head), stream.read(tail), total) for head, tail, total in sizes[:2]]
     stdout, stderr, *_ = [
@@ -89,7 +89,7 @@ class CommandResult:
 
 
 class Sandbox(Protocol):
-    """Safe to use from several threads; `close` makes calls in progress raise."""
+    """An isolated machine. It is thread-safe, and `close` makes calls in progress raise."""
 
     @property
     def facts(self) -> SandboxFacts: ...
@@ -100,10 +100,13 @@ class Sandbox(Protocol):
         """Runs Bash text in a fresh shell in REPOSITORY. It returns when the shell exits; what it detached lives on."""
 
     def read(self, path: str, *, limit: int = MAX_FILE_BYTES) -> bytes:
-        """A path is absolute or from REPOSITORY, and must stay in WORKSPACE or /tmp. Raises `FileError`."""
+        """Reads a file.
+
+        The path is absolute or from REPOSITORY, and must stay in WORKSPACE or /tmp. Raises `FileError`.
+        """
 
     def write(self, path: str, data: bytes) -> None:
-        """Creates missing parents. Raises `FileError`."""
+        """Writes a file, creating missing parents. Raises `FileError`."""
 
     def checkpoint(self) -> int | None:
         """Saves every file that commands can change, and returns a number for `restore`. None if it cannot."""
@@ -115,7 +118,7 @@ class Sandbox(Protocol):
         """Whether anything that a command started is still running."""
 
     def close(self) -> float | None:
-        """Ends it and everything in it, and returns what it cost in dollars. Repeatable."""
+        """Ends the sandbox and everything in it, and returns what it cost in dollars. It may be called again."""
 
 
 @runtime_checkable
@@ -144,15 +147,15 @@ class Hosted(Protocol):
     """A back end whose machines are billed from before `open` returns, and do not end with this process."""
 
     def settle(self, run_id: str) -> Sequence[Billed]:
-        """Begins to end all of a run's machines, and has every `close` return within moments.
+        """Starts to end all of a run's machines, and makes every `close` return promptly.
 
-        Returns those that `open` never gave out: they failed, or were still starting.
+        Returns the machines that `open` never handed out, because they failed or were still starting.
         """
 
 
 class Backend(Protocol):
     @property
     def max_sandboxes(self) -> int | None:
-        """How many one run may open, where each is billed."""
+        """How many sandboxes one run may open, if each is billed. None for no limit."""
 
     def open(self, spec: SandboxSpec) -> Sandbox: ...

@@ -57,7 +57,7 @@ class DockerBackend:
             raise
 
     def clear_leftovers(self) -> list[str]:
-        """Containers end by themselves, unless their run was killed before they started, or they were paused."""
+        """Removes containers that cannot end by themselves, because they are paused or were never started."""
         removed = []
         with _engine("Docker could not list its containers") as api:
             for container in api.containers(all=True, filters={"label": f"{LABEL}.run"}):
@@ -105,7 +105,8 @@ class DockerBackend:
             memswap_limit=memory,
             pids_limit=limits.max_tasks,
             nano_cpus=self._cpus * 10**9,
-            log_config=docker.types.LogConfig(type="none"),  # Else it would store all our traffic, secrets too.
+            # Docker would otherwise log all our traffic, secrets included.
+            log_config=docker.types.LogConfig(type="none"),
         )
         host_config["Init"] = False
         created = api.create_container(
@@ -124,7 +125,7 @@ class DockerBackend:
 
 
 class _Container:
-    """Its input closes when this connection does, so it ends with us."""
+    """The connection to a container. Its input closes with the connection, so it ends when we do."""
 
     def __init__(self, api: docker.APIClient, identifier: str) -> None:
         self._identifier = identifier

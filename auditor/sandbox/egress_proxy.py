@@ -37,7 +37,7 @@ def _dial(address: str, port: int) -> socket.socket:
 
 
 class Outside:
-    """The world beyond the gate, which all of a back end's sandboxes share."""
+    """DNS, connections and package settings on the host's side, shared by all of a back end's sandboxes."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Outside:
         self._turns = [threading.Lock() for _ in range(_LOOKUPS_AT_ONCE)]
 
     def resolve(self, host: str, port: int) -> list[str]:
-        """An installer may open a hundred connections at once, and name servers drop such a burst of questions."""
+        """Resolves a host, with a cache and a limit on parallel lookups, since name servers drop bursts."""
         with self._turns[hash(host) % _LOOKUPS_AT_ONCE]:
             expires, addresses = self._answers.get((host, port), (0, []))
             if expires <= time.monotonic():
@@ -82,12 +82,15 @@ class _Request:
 
     @property
     def is_only_a_head(self) -> bool:
-        """Plain HTTP, after which the client has nothing more to say."""
+        """True for a plain HTTP request with no body and no upgrade."""
         more = ("Content-Length", "Transfer-Encoding", "Upgrade")
         return self.method != "CONNECT" and not any(name in self.headers for name in more)
 
     def forwarded(self, *, to_proxy: bool) -> bytes:
-        """One request to a connection, since the next might be meant for another host."""
+        """Returns the request to send on.
+
+        It asks to close the connection, since the next request may be for another host.
+        """
         parts = urlsplit(self.url)
         origin = f"http://{authority(self.host, self.port)}" if to_proxy else ""
         kept = [(name, value) for name, value in self.headers.items() if name.lower() not in _NOT_FORWARDED]
@@ -129,7 +132,8 @@ class EgressProxy:
                     client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 else:
                     server.sendall(request.forwarded(to_proxy=route.to_proxy))
-                if route.to_proxy:  # It would take anything more for a request, which we have not checked.
+                # The proxy would take any further bytes as another request, which we have not checked.
+                if route.to_proxy:
                     _pour(server, client)
                 else:
                     server.sendall(request.rest)
@@ -149,7 +153,7 @@ class EgressProxy:
         return None
 
     def _open(self, request: _Request, is_source: bool) -> _Route:
-        """A name that is not allowed is never looked up, since a look-up can carry data out."""
+        """Connects if the host is allowed. A name that is not is never looked up, since a lookup can leak data."""
         is_trusted = is_source or self._is_listed(request.host)
         if self._spec.network == "none":
             raise _RefusedError('the network is "none"')

@@ -1,4 +1,4 @@
-"""The image that a container or a virtual machine starts from."""
+"""Chooses the image that a container or a virtual machine starts from."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""What one local sandbox may use."""
+"""The resources that one local sandbox may use."""
 
 from dataclasses import dataclass
 
@@ -19,5 +19,5 @@ class Limits:
 
     @property
     def max_tasks(self) -> int:
-        """The kernel's limit, which leaves room for the supervisor's threads and holds until it next looks."""
+        """The kernel's task limit, with room for the supervisor's threads and for a burst between its checks."""
         return self.processes + 2 * MAX_TUNNELS + 64

@@ -1,4 +1,4 @@
-"""The controller's end of the line to a supervisor. What arrives is a stranger's word: bounded, and checked."""
+"""The controller's end of the connection to a supervisor. What arrives is untrusted, so it is bounded and checked."""
 
 import itertools
 import queue
@@ -24,10 +24,10 @@ class Transport(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def read(self, count: int) -> bytes:
-        """Returns less only at the end."""
+        """Reads `count` bytes. Returns fewer only at the end of the stream."""
 
     def last_words(self) -> str:
-        """What it wrote to standard error, once it has ended."""
+        """Returns what the process wrote to standard error, once it has ended."""
 
     def end(self) -> None:
         """Destroys the sandbox, and wakes whoever is in `send` or `read`."""

@@ -1,4 +1,4 @@
-"""Labels that say whose a container or a Job is, so that a later run can clear it once that owner has gone."""
+"""Labels that name the owner of a container or a Job, so that a later run can clear it once that owner has gone."""
 
 import hashlib
 import os
@@ -36,7 +36,7 @@ def is_abandoned(prefix: str, labels: Mapping[str, str]) -> bool:
 
 
 def _machine() -> str:
-    """Where a process id means what it does to us. An engine or an account may serve several machines."""
+    """Returns an id for this machine and its pid namespace, since one engine or account may serve several."""
     try:
         place = f"{Path('/proc/sys/kernel/random/boot_id').read_text()} {Path('/proc/self/ns/pid').readlink()}"
     except OSError:

@@ -74,7 +74,7 @@ def cache_folder() -> Path:
 
 
 def remembered(key: object, ask: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """An answer that is empty or holds a password is never stored."""
+    """Returns `ask()`, cached on disk for a day. An answer that is empty or holds a password is never stored."""
     folder = cache_folder()
     file = folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.json"
     with suppress(OSError):
@@ -122,7 +122,7 @@ def _parsed(answer: bytes) -> dict[str, Any]:
 
 
 def _certificates(*named: str | None) -> str:
-    """Only certificates are taken from each file, since one may hold a private key as well."""
+    """Returns the certificates that this machine trusts. Nothing else is taken, since a file may hold a private key."""
     import certifi
 
     files = [ssl.get_default_verify_paths().cafile or certifi.where(), *map(os.environ.get, _CERTIFICATE_VARIABLES)]

@@ -1,4 +1,4 @@
-"""The package sources as one sandbox meets them: what its clients are told, and which hosts the gate takes for them."""
+"""One sandbox's package sources: the settings that its clients get, and the hosts that the egress proxy allows."""
 
 import html
 import ipaddress
@@ -24,7 +24,7 @@ class PackageSources:
             for number, source in enumerate(settings.sources, 1)
             if _needs_relay(source)
         }
-        """Sources that the sandbox knows only by a made-up name, by that name."""
+        """The sources that we relay, keyed by the made-up host name that the sandbox knows them by."""
         self._file_hosts: set[tuple[str, int]] | None = None
         self._asking = threading.Lock()
 
@@ -50,7 +50,7 @@ class PackageSources:
             return (host, port) in self._file_hosts
 
     def learn(self, url: str) -> None:
-        """A relayed source has sent the client here."""
+        """Allows a host to which a relayed source has redirected the client."""
         self.includes(*endpoint(url))
         with self._asking:
             self._file_hosts = {*(self._file_hosts or ()), endpoint(url)}
@@ -96,7 +96,7 @@ def endpoint(url: str) -> tuple[str, int]:
 
 
 def _needs_relay(source: Source) -> bool:
-    """A credential must stay outside, loopback means something else inside, and pip shuns plain HTTP unless told."""
+    """True if the sandbox cannot use the source directly: it needs a credential, is on loopback, or is plain HTTP."""
     host, _ = endpoint(source.url)
     with suppress(ValueError):
         if ipaddress.ip_address(host).is_loopback:

@@ -1,4 +1,4 @@
-"""Sends our own requests to package sources by the route that the gate would take."""
+"""Sends our own requests to package sources by the route that the egress proxy would take."""
 
 import ssl
 
@@ -8,7 +8,7 @@ from auditor.proxies import Proxy, proxy_for
 
 
 class ProxyTransport(httpx.BaseTransport):
-    """httpx's own reading of the environment would send loopback to the proxy, and knows no address ranges."""
+    """A transport that picks the proxy itself. httpx would send loopback to the proxy, and knows no address ranges."""
 
     def __init__(self, trusted: ssl.SSLContext) -> None:
         self._trusted = trusted

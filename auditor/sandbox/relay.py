@@ -16,7 +16,7 @@ _MAX_LISTING_BYTES = 64 * 2**20
 
 
 def is_package_request(source: Source, method: str, path: str) -> bool:
-    """The credential is lent for downloads alone: not to publish, nor to read the account that it belongs to."""
+    """True for a package listing or download. The credential is never used to publish, or to read the account."""
     path = unquote(path)
     if method not in ("GET", "HEAD") or re.search(r"\.\.[/;]|[\\;%?#]", path):
         return False
@@ -32,7 +32,7 @@ def relay(
     headers: Message,
     on_answer: Callable[[], None],
 ) -> None:
-    """Raises ConnectionError if the source does not answer."""
+    """Fetches from the real source and sends its response to the client. Raises ConnectionError if there is none."""
     alias = urlsplit(url)
     source = sources.relayed[endpoint(url)[0]]
     real = urlsplit(source.url)

@@ -14,6 +14,6 @@ module.main()
 
 
 def guest_program(*modules: str) -> str:
-    """Each module comes after those it imports. The last one's `main` is run."""
+    """Returns one program made of these modules, listed in import order. It runs the last one's `main`."""
     folder = Path(__file__).with_name("guest")
     return _PROGRAM.format(sources=[(name, (folder / f"{name}.py").read_text("utf-8")) for name in modules])

@@ -1,4 +1,4 @@
-"""The sandbox that every back end opens: a supervisor inside, the gate outside, and one line between them."""
+"""The sandbox that every back end opens: a supervisor inside, the egress proxy outside, and one link between them."""
 
 import os
 import queue
@@ -80,9 +80,10 @@ class SupervisedSandbox:
         outside: Outside | None,
         user: int | None = None,
     ) -> None:
-        """`user` is given where no engine confines the supervisor, which then takes that user and limits itself.
+        """Starts the supervisor.
 
-        With no `outside` there is no gate: the sandbox is a hosted machine, with a network of its own.
+        `user` is given where no engine confines it; it then takes that user and limits itself. With no `outside` there
+        is no egress proxy: the sandbox is a hosted machine, with a network of its own.
         """
         self._proxy: EgressProxy | None = None
         self._terminals: queue.SimpleQueue[socket.socket] = queue.SimpleQueue()
@@ -192,7 +193,7 @@ class SupervisedSandbox:
 
 @contextmanager
 def _raw(keyboard: int) -> Iterator[None]:
-    """Every key goes to the sandbox, Ctrl-C too."""
+    """Puts the keyboard in raw mode, so that every key goes to the sandbox, Ctrl-C included."""
     import termios
     import tty
 
@@ -214,5 +215,5 @@ def _attend(terminal: socket.socket, keyboard: int, screen: int) -> None:
             elif keys := os.read(keyboard, CHUNK_BYTES):
                 terminal.sendall(keys)
             else:
-                terminal.sendall(b"\x04")  # What a person types at the end of their input.
+                terminal.sendall(b"\x04")  # Ctrl-D, which is how a person ends their input.
                 sources.remove(keyboard)

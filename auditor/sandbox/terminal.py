@@ -21,15 +21,15 @@ from auditor.sandbox.contract import (
 from auditor.sandbox.shipping import guest_program
 
 _FOLDER = "/dev/shm/.terminal"
-"""Apart from the workspace, so that neither tidying it nor filling it loses the state."""
+"""Outside the workspace, so that neither cleaning nor filling the workspace loses the terminal's state."""
 _PLUMBING_SECONDS = 30
 _BYTECODE_CACHE = '-X "pycache_prefix=$PYTHONPYCACHEPREFIX"'
-"""Isolated, Python ignores the variable. Checks go without, since the reader can write to the cache."""
+"""In isolated mode Python ignores the variable. Checks do not use the cache, since the reader can write to it."""
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
 def _one_line(script: str) -> str:
-    """So that the command which follows begins on line 1, as Bash's messages should say."""
+    """Joins a script into one line, so that Bash's messages number the command that follows from line 1."""
     return " ".join(line.strip() for line in script.strip().splitlines())
 
 
@@ -89,7 +89,7 @@ _FRESH = _one_line(f"""
 class Job:
     command: str
     started: float
-    """By `time.monotonic`."""
+    """A `time.monotonic` value."""
     folder: str
 
 
@@ -130,11 +130,11 @@ class Terminal:
         return result
 
     def run_aside(self, command: str, *, timeout: float, stdin: bytes = b"") -> CommandResult:
-        """Sees the terminal's state and leaves it as it was."""
+        """Runs a command with the terminal's state, without changing that state."""
         return self._sandbox.run(f"{_RESTORE} {_evaluate(command)}", timeout=timeout, stdin=stdin)
 
     def run_fresh(self, command: str, *, timeout: float) -> CommandResult:
-        """In the repository, with nothing of the terminal's state but its virtual environment."""
+        """Runs a command in the repository, with nothing of the terminal's state but its virtual environment."""
         return self._sandbox.run(f"{_FRESH} {_evaluate(command)}", timeout=timeout)
 
     def start(self, command: str) -> Job:
@@ -147,7 +147,7 @@ class Terminal:
         return job
 
     def poll(self, job: Job, *, wait: float = 0) -> CommandResult:
-        """All its output so far, as soon as it ends or `wait` has passed. While it runs it has no exit code."""
+        """Waits up to `wait` for the job to end, and returns its output so far. While it runs it has no exit code."""
         answer = self._ask_keeper("poll", job, wait=wait)
         header, _, log = (answer.stdout.head + answer.stdout.tail).partition(b"\n")
         try:
@@ -163,11 +163,11 @@ class Terminal:
         )
 
     def stop(self, job: Job) -> None:
-        """Ends it and all that it started, by SIGTERM first."""
+        """Ends the job and all that it started, trying SIGTERM first."""
         self._ask_keeper("stop", job)
 
     def checkpoint(self) -> Checkpoint | None:
-        """The rest of the terminal's state is in a file, and is saved with the others."""
+        """Saves the sandbox's files, which include the terminal's state, and the last exit code. None if it cannot."""
         number = self._sandbox.checkpoint()
         return None if number is None else Checkpoint(self._sandbox, number, self._last_exit_code)
 
@@ -196,12 +196,12 @@ class Terminal:
 
 
 def guest_command(modules: list[str], *arguments: str, options: str = "") -> str:
-    """Bash text that runs a program of ours with the system's Python, whatever the reader has installed."""
+    """Returns Bash text that runs a program of ours with the system's Python, whatever the reader has installed."""
     python = f'"$(PATH={_SYSTEM_PATH}:$PATH type -P python3)" -I -S {options}'
     return f"{python} /dev/fd/4 {shlex.join(arguments)} 4< <(printf %s {shlex.quote(guest_program(*modules))})"
 
 
 def _evaluate(command: str, *, after: int = 0) -> str:
-    """`after` is what `$?` starts as. The text is quoted onto one line, which Bash reads before any alias exists."""
+    """Returns Bash text that runs the command with `$?` set to `after`. It is one line, so no alias can affect it."""
     quoted = command.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n")
     return f"{f'(builtin exit {after})' if after else 'builtin :'}; builtin eval -- $'{quoted}'"

@@ -65,7 +65,7 @@ class Toolchain:
         self._lend_pip(prefix)
 
     def _show_libraries(self, prefix: Path) -> None:
-        """Not the whole prefix: its `bin` holds the scripts of installed packages, and it may be a home folder."""
+        """Mounts a prefix's libraries only: its `bin` holds packages' scripts, and it may be a home folder."""
         if prefix not in self._shown_prefixes:
             self._shown_prefixes.add(prefix)
             libraries = [*prefix.glob("lib*/python3*"), *prefix.glob("lib*/*.so*")]

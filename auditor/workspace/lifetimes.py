@@ -1,4 +1,4 @@
-"""The opening and the end of a run's sandboxes."""
+"""Opens a run's sandboxes, and makes sure that they end."""
 
 import threading
 import time
@@ -42,7 +42,7 @@ class Workspaces:
 
     @property
     def can_replay(self) -> bool:
-        """Replays repeat side effects, and on some back ends each costs money."""
+        """True if another sandbox may be opened for a replay, which repeats side effects and may cost money."""
         runtime, most = self._audit.runtime, self._backend.max_sandboxes
         return (not runtime.secrets or runtime.replay_with_secrets) and (most is None or self._opened < most)
 
@@ -57,7 +57,10 @@ class Workspaces:
             self._close(workspace)
 
     def close(self) -> None:
-        """From any thread. Waits briefly for local sandboxes that are starting; a slower one closes when it is up."""
+        """Closes every sandbox, from any thread.
+
+        It waits briefly for any that is starting; a slower one closes later.
+        """
         deadline = time.monotonic() + _STARTING_SECONDS
         with self._changed:
             self._closed = True

@@ -1,4 +1,4 @@
-"""What is done in every sandbox before anyone works in it: the clone, the template and the setup commands."""
+"""Prepares each sandbox before anyone works in it: the clone, the template and the setup commands."""
 
 import shlex
 
@@ -70,7 +70,7 @@ def _clone(workspace: Workspace, url: str, ref: str) -> None:
 
 
 def _require(workspace: Workspace, ran: CommandRan) -> None:
-    """`init` and `shell` show the message as it is, so it is scrubbed here."""
+    """Raises `SetupError` if the command failed. The message is scrubbed, since `init` and `shell` show it as it is."""
     if not ran.ok:
         scrub, outcome = workspace.journey.redactor.scrub, "timed out" if ran.timed_out else "failed"
         raise SetupError(f"`{scrub(ran.command)}` {outcome}: {scrub(ran.output)[-_KEPT_OUTPUT:].strip()}")

@@ -34,7 +34,7 @@ _MAX_CONNECTIONS = 200
 
 
 class Workspace:
-    """Commands come back as the events that record them, with known secrets already hidden."""
+    """A sandbox with a terminal. Each command returns the event that records it, with known secrets hidden."""
 
     def __init__(self, name: str, backend: Backend, spec: SandboxSpec, journey: Journey, timeout: float) -> None:
         self.name, self.journey, self.timeout = name, journey, timeout
@@ -55,7 +55,7 @@ class Workspace:
 
     @property
     def sandbox(self) -> Sandbox:
-        """For a reader's own machinery. Nothing that is done through it is recorded."""
+        """The underlying sandbox, for a reader's own machinery. Nothing that is done through it is recorded."""
         return self._sandbox
 
     @property
@@ -80,7 +80,7 @@ class Workspace:
         return True
 
     def connections_since(self, started: float) -> tuple[Connection, ...]:
-        """What the sandbox has asked the gate for, by `time.monotonic`."""
+        """Returns the connections that the sandbox has asked for since a `time.monotonic` value."""
         with self._noting:
             return tuple(connection for connection, when in self._last_asked.items() if when >= started)
 
@@ -93,7 +93,7 @@ class Workspace:
         timeout: float | None = None,
         stdin: bytes = b"",
     ) -> CommandRan:
-        """In the terminal, where `cd`, `export` and `source` last."""
+        """Runs a command in the terminal, where `cd`, `export` and `source` last."""
         return self._recorded(
             shown_as or command,
             actor,
@@ -101,7 +101,7 @@ class Workspace:
         )
 
     def run_check(self, command: str, *, shown_as: str = "") -> CommandRan:
-        """In a fresh shell that keeps only the reader's virtual environment."""
+        """Runs a check in a fresh shell that keeps only the reader's virtual environment."""
         return self._recorded(
             shown_as or command, "check", lambda: self._terminal.run_fresh(command, timeout=self.timeout)
         )
@@ -109,13 +109,13 @@ class Workspace:
     def run_aside(
         self, command: str, *, shown_as: str, actor: Actor = "reader", timeout: float | None = None, stdin: bytes = b""
     ) -> CommandRan:
-        """Plumbing that acts for the reader, recorded as what it stands for. The terminal is left as it was."""
+        """Runs a helper command for the reader and records it as `shown_as`, without changing the terminal's state."""
         return self._recorded(
             shown_as, actor, lambda: self._terminal.run_aside(command, timeout=timeout or self.timeout, stdin=stdin)
         )
 
     def look(self, command: str, *, timeout: float = 30, stdin: bytes = b"") -> str | None:
-        """The output of a question of our own, or None if it failed. It is no part of the journey."""
+        """Runs a command of our own without recording it. Returns its output, or None if it failed."""
         result = self._terminal.run_aside(command, timeout=timeout, stdin=stdin)
         return self._text(result.stdout) if result.exit_code == 0 else None
 
@@ -124,12 +124,12 @@ class Workspace:
         return replace(self._terminal.start(command), command=shown_as or command)
 
     def peek(self, job: Job, *, wait: float = 0) -> CommandRan:
-        """A background command's state and all its output so far, after it ends or `wait` passes. Not recorded."""
+        """Waits up to `wait` for a background command, and returns its state and output so far, unrecorded."""
         result = self._terminal.poll(job, wait=wait)
         return self._event(job.command, "reader", result, job.started, background=True)
 
     def observe(self, job: Job, *, wait: float = 0, actor: Actor = "reader") -> CommandRan:
-        """As `peek`, and recorded."""
+        """Like `peek`, but records the result."""
         return self.record(self.peek(job, wait=wait).model_copy(update={"actor": actor}))
 
     @contextmanager
@@ -152,7 +152,7 @@ class Workspace:
         return self._terminal.interact(keyboard=keyboard, screen=screen)
 
     def resolve(self, path: str) -> str:
-        """Relative paths start where the terminal is, as they would for a person."""
+        """Returns an absolute path. A relative one starts where the terminal is, as it would for a person."""
         return posixpath.normpath(posixpath.join(self.cwd, self._terminal.expand_home(path)))
 
     def read(self, path: str, *, limit: int = MAX_FILE_BYTES) -> str:
@@ -213,5 +213,6 @@ class Workspace:
             if is_news:
                 self._hosts.add(connection)
         if is_news:
-            with suppress(RunError):  # The gate's thread has nobody to tell; the reader's next event will.
+            # Nobody would see an error in the proxy's thread. The reader's next event will raise it again.
+            with suppress(RunError):
                 self.journey.record(HostContacted(sandbox=self.name, connection=connection))

@@ -8,7 +8,7 @@ _WIDEST_SPAN = 15
 
 
 class Case(BaseModel):
-    """Other keys, such as a page's source and licence, are ignored."""
+    """A page's known answer. Other keys, such as its source and licence, are ignored."""
 
     name: str
     healthy: bool
@@ -27,7 +27,7 @@ class Case(BaseModel):
 
 
 def load(corpus: Path) -> list[tuple[Case, Path]]:
-    """Each case, with its page."""
+    """Returns each case, with its page."""
     cases = [(Case.model_validate_json(file.read_bytes()), file.parent) for file in sorted(corpus.glob("*/case.json"))]
     return [(case, folder / case.page) for case, folder in cases]
 

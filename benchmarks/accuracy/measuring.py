@@ -19,7 +19,7 @@ _PINS = "/workspace/constraints.txt"
 class Result:
     case: Case
     defects: Sequence[Finding]
-    """Proven, and blamed on the docs."""
+    """The findings that are proven, and blamed on the docs."""
     has_verdict: bool = True
 
     @property
@@ -54,7 +54,7 @@ def measure(case: Case, page: Path, sandbox: str, *, fix: bool) -> Result:
 
 
 def figures(results: Sequence[Result]) -> dict[str, Share]:
-    """A run with no verdict counts as a miss on a faulty page, and is never counted as clean."""
+    """Returns the rates. A run with no verdict counts as a miss on a faulty page, and is never counted as clean."""
     faulty = [result for result in results if not result.case.healthy]
     healthy = [result for result in results if result.case.healthy]
     outcomes = {

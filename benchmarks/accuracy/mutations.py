@@ -35,7 +35,7 @@ class Mutation:
 
 
 def _misspelt(word: str) -> str:
-    """Two letters in the middle change places."""
+    """Swaps two letters in the middle of the word."""
     middle = len(word) // 2
     return word[: middle - 1] + word[middle] + word[middle - 1] + word[middle + 1 :]
 

@@ -42,7 +42,7 @@ def _script(page: Page) -> Iterator[str]:
 
 
 def _transcript(lines: list[str]) -> Iterator[str]:
-    """Each command must succeed, and print exactly what is shown under it, if anything is."""
+    """Yields Bash that fails unless each command succeeds, and prints exactly any output that is shown under it."""
     for entry in "\n".join(["", *lines]).split("\n$ ")[1:]:
         command, *shown = entry.split("\n")
         yield f"{command} >/tmp/printed"

@@ -13,7 +13,7 @@ from benchmarks.accuracy.originals import Page
 def seeded_cases(
     pages: Sequence[Page], works: Callable[[Page], bool], *, per_kind: int, draw: int
 ) -> Iterator[tuple[Case, Page]]:
-    """Sites are drawn at random from all that a mutation fits, the same ones for the same `draw`."""
+    """Yields the sound pages and faulty copies. Faults go in at random places, the same ones for the same `draw`."""
     for page in pages:
         if not works(page):
             raise SystemExit(

@@ -39,7 +39,7 @@ def cost_of(command: Sequence[str], folder: Path) -> Cost:
 
 
 def median_seconds(commands: dict[str, list[str]], folder: Path, rounds: int) -> dict[str, float]:
-    """In turns, so that a slow moment falls on all alike. The first round warms caches and is dropped."""
+    """Times the commands in turns, so that a slow moment affects all alike. The first round only warms caches."""
     turns = [{name: cost_of(command, folder).seconds for name, command in commands.items()} for _ in range(rounds + 1)]
     return {name: statistics.median(turn[name] for turn in turns[1:]) for name in commands}
 

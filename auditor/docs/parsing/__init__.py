@@ -1,4 +1,4 @@
-"""Text in, page out. Each format's parser is imported when it is first needed."""
+"""Parses a page's source into a `Page`. Each format's parser is imported when it is first needed."""
 
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -26,7 +26,7 @@ def format_of(url: str) -> Format | None:
 
 
 def parse_page(source: str, url: str, *, format: Format | None = None, include: Includer | None = None) -> Page:
-    """Without `include`, includes are left unresolved. Raises PageError for a page that is nested past the limit."""
+    """Parses a page. Without `include`, includes are left unresolved. Raises PageError if it is nested too deeply."""
     source = source.removeprefix("\ufeff")
     format = format or format_of(url) or "markdown"
     page = PageBuilder(url, include)
@@ -38,7 +38,8 @@ def parse_page(source: str, url: str, *, format: Format | None = None, include: 
         from auditor.docs.parsing.rst import parse_rst
 
         parse_rst(page, numbered(source))
-        if page.substitutions.definitions:  # They may come after their use, so the page is read again with them known.
+        # Substitutions may be defined after their use, so the page is parsed again once they are known.
+        if page.substitutions.definitions:
             page = PageBuilder(url, include, page.substitutions)
             parse_rst(page, numbered(source))
     else:

@@ -19,7 +19,7 @@ from auditor.page import Block, Code, Comment, Heading, Link, Page, Prose, Tab
 
 Format = Literal["markdown", "mdx", "rst", "html", "text"]
 Includer = Callable[[str, str], tuple[str, str]]
-"""From a path as written and the file that wrote it, to the included file's own path and text. Raises PageError."""
+"""Takes an include's path and the file that has it. Returns the included file's path and text, or raises PageError."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class PageBuilder:
         return self.scopes[-1]
 
     def open(self, name: str, *, tab: str | None = None, aside: bool = False, default: bool = False) -> None:
-        """Tabs with nothing between them form one group."""
+        """Enters a tab, an aside or another container. Tabs with nothing between them form one group."""
         if len(self.scopes) > page_limits.NESTING:
             raise self.too_deep()
         scope = replace(self.scope, name=name, aside=aside or self.scope.aside)
@@ -70,7 +70,7 @@ class PageBuilder:
         self.end_tab_group()
 
     def close(self, name: str) -> None:
-        """Also closes what was left open inside it. A stray closing mark does nothing."""
+        """Leaves the named container, and any left open inside it. A stray closing mark does nothing."""
         for depth in range(len(self.scopes) - 1, 0, -1):
             if self.scopes[depth].name == name:
                 self._unwind(depth)
@@ -124,7 +124,7 @@ class PageBuilder:
             self._add(Prose(line=self._on_page(line), text=text, tab=self.scope.tab, aside=self.scope.aside))
 
     def label(self, line: int, text: str) -> None:
-        """The title of a note or a fold."""
+        """Adds the title of a note or a fold, as bold prose."""
         self.prose(line, f"**{text.strip()}**" if text.strip() else "")
 
     def comment(self, line: int, text: str) -> None:
@@ -133,7 +133,7 @@ class PageBuilder:
     def code(
         self, line: int, lines: Sequence[Line], language: str = "", title: str = "", *, source: str = "", why: str = ""
     ) -> None:
-        """`why` marks an include that could not be followed."""
+        """Adds a code block. `why` is the reason if it is an include that could not be followed."""
         lines = trimmed(lines)
         if self.scope.code_tabs:
             with self.inside(tab=title or language):

@@ -1,4 +1,4 @@
-"""Sphinx's directives, which reST and MyST spell differently but mean alike."""
+"""Handles Sphinx's directives, which have different syntax in reST and MyST but the same meaning."""
 
 import re
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class Directive:
 
 
 def _yaml_options(block: list[Line]) -> tuple[dict[str, str], int]:
-    """MyST's other spelling, between two `---` lines; and how many lines it takes."""
+    """Parses MyST options written between two `---` lines. Also returns how many lines they take."""
     texts = [line.text.strip() for line in block]
     if texts[:1] != ["---"] or "---" not in texts[1:]:
         return {}, 0
@@ -66,7 +66,7 @@ def _unquoted(value: str) -> str:
 
 
 def split_target(reference: str) -> tuple[str, str]:
-    """The words and the target of `words <target>`. A bare target is its own words."""
+    """Splits `words <target>` into its words and its target. A bare target serves as both."""
     titled = _TITLED_TARGET.fullmatch(reference)
     return (titled[1], titled[2]) if titled else (reference, reference)
 

@@ -1,4 +1,4 @@
-"""The main content of a built site's page, without the furniture around and inside it."""
+"""Extracts the main content of a built site's page, without its menus, buttons and footers."""
 
 import re
 from collections import deque

@@ -1,4 +1,4 @@
-"""How MkDocs, Sphinx, Docusaurus and their kin mark up the parts of a page."""
+"""How MkDocs, Sphinx, Docusaurus and similar generators mark up the parts of a page."""
 
 import re
 import time
@@ -43,7 +43,7 @@ _WRAPPERS_AROUND_CODE = 7
 
 
 class _BoundedSoup(BeautifulSoup):
-    """Checks its limits while parsing: on deep or tangled markup, an HTML5 parser takes quadratic time."""
+    """A parser that checks its limits as it goes, since deep or tangled markup takes HTML5 parsers quadratic time."""
 
     def __init__(self, source: str, url: str) -> None:
         self._url = url
@@ -74,7 +74,7 @@ def main_content(soup: BeautifulSoup) -> Tag:
 
 
 def classes(tag: Tag) -> set[str]:
-    """Also without the hash that CSS modules add, as in codeBlockTitle_OeMC."""
+    """Returns the tag's classes, also without the hash that CSS modules add, as in codeBlockTitle_OeMC."""
     names = set(tag.get_attribute_list("class"))
     return names | {name.partition("_")[0] for name in names if "__" not in name[:-2]}
 
@@ -124,7 +124,7 @@ def label_before(panel: Tag) -> Tag | None:
 
 
 def anchor_of(heading: Tag) -> str:
-    """Sphinx puts it on the section."""
+    """Returns a heading's id, or that of its section, where Sphinx puts it."""
     section = heading.parent
     in_section = section and (section.name == "section" or "section" in classes(section))
     return str(heading.get("id") or (section.get("id", "") if section and in_section else ""))

@@ -62,12 +62,12 @@ def code_lines(pre: Tag, source: Sequence[Line]) -> list[Line]:
 
 
 def _is_prism_blank(tag: Tag) -> bool:
-    """Docusaurus gives an empty line both a line feed, to hold its height, and the <br> that ends every line."""
+    """True for the extra line feed that Docusaurus puts in an empty line, besides the <br> that ends every line."""
     return tag.string == "\n" and "inline-block" in str(tag.get("style"))
 
 
 def _text(node: PageElement) -> str:
-    """Comments and doctypes are strings too, of other classes."""
+    """Returns a text node's text, and "" for comments and doctypes, which are string subclasses too."""
     return str(node) if type(node) is NavigableString else ""
 
 

@@ -33,7 +33,7 @@ _LINE_RANGES = re.compile(r"(?:ln\[|\[ln:|lines=)([\d:, -]+)")
 class Include:
     path: str
     options: Mapping[str, str] = field(default_factory=dict)
-    """Named as Sphinx names them."""
+    """The options, under Sphinx's names for them."""
 
     def load(self, page: PageBuilder) -> tuple[str, list[Line]]:
         source, lines = page.load(self.path)
@@ -83,7 +83,7 @@ def markdown_include(text: str) -> Include | None:
 
 
 def with_includes(page: PageBuilder, code: Sequence[Line]) -> tuple[list[Line], str]:
-    """A block that mixes its own lines with included ones, which take the include's line; or why there is none."""
+    """Expands the includes in a code block, giving their lines the include's number. Also returns any error."""
     lines = []
     between_scissors = False
     for line in code:

@@ -1,4 +1,4 @@
-"""Markdown within a paragraph, which is the form that prose takes in every format."""
+"""Helpers for inline Markdown, which is the form that prose takes in every format."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ BARE_URL = re.compile(r"https?://[^\s<>\[\]()`\"']*[^\s<>\[\]()`\"'.,;:!?*_]")
 
 
 def masked(text: str) -> str:
-    """The same length, with code spans blotted out, so that what they quote is not taken for markup."""
+    """Replaces code spans with backticks of the same length, so that their contents are not taken for markup."""
     return CODE_SPAN.sub(lambda span: "`" * len(span[0]), text)
 
 

@@ -1,4 +1,4 @@
-"""Lines that keep their numbers while markup is peeled off them."""
+"""Lines that keep their numbers while markup is stripped from them."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Line(NamedTuple):
         return len(margin.expandtabs(TAB_STOP))
 
     def outdented(self, columns: int) -> "Line":
-        """Tabs beyond the margin stay tabs: a Makefile needs them."""
+        """Returns the line with this much indentation removed. Further tabs stay tabs, which a Makefile needs."""
         column = cut = 0
         while column < columns and self.text[cut : cut + 1] in (" ", "\t"):
             column += 1 if self.text[cut] == " " else TAB_STOP - column % TAB_STOP

@@ -71,7 +71,7 @@ class _Markdown:
         return end + 1
 
     def parse(self, lines: list[Line], *, mdx: bool = False) -> None:
-        """In MDX, indentation means nothing and so never makes code."""
+        """Parses lines as Markdown, or as MDX, in which indentation never makes a code block."""
         self.depth += 1
         if self.depth > page_limits.NESTING:
             raise self.page.too_deep()
@@ -246,7 +246,7 @@ class _Markdown:
         if not kind or (fence == "{%" and kind.startswith("end")):
             self.page.close(name)
         elif "." in kind or rest.endswith(fence) or (fence == ":::" and text[3] == " " and kind not in _BOXES):
-            # Whole on one line, as mkdocstrings' `::: package.module` is.
+            # This directive is complete on one line, like mkdocstrings' `::: package.module`.
             self.page.prose(line, f"{kind} {title}")
         elif kind == "tab":
             self.page.open(name, tab=title)

@@ -21,7 +21,7 @@ _UNSEEN = re.compile(r"<(script|style|svg)[\s>](?!.*/>$)")
 DEFINITION = re.compile(r":\s+(?=\S)|\[\^[\w-]+\]:\s*")
 
 Extent = Callable[[StateBlock, int, int], int | None]
-"""The line after the block that starts at the given line, if one does."""
+"""Returns the line after the block that starts at the given line, or None if no block starts there."""
 
 
 def make_parser(*, mdx: bool) -> MarkdownIt:
@@ -47,7 +47,7 @@ def make_parser(*, mdx: bool) -> MarkdownIt:
 
 def _rule(name: str, extent: Extent) -> Callable[[StateBlock, int, int, bool], bool]:
     def rule(state: StateBlock, start: int, limit: int, silent: bool) -> bool:
-        # Asked only whether a paragraph ends here, one line is enough to look at.
+        # In silent mode we are only asked whether a paragraph ends here, so one line is enough.
         end = None if state.is_code_block(start) else extent(state, start, start + 1 if silent else limit)
         if end is not None and not silent:
             token = state.push(name, "", 0)
@@ -89,7 +89,7 @@ def _indented_container(state: StateBlock, start: int, limit: int) -> int | None
 
 
 def _definition(state: StateBlock, start: int, limit: int) -> int | None:
-    """Of a term or a footnote. Its later paragraphs are indented, as code would be."""
+    """Finds the end of a term's or footnote's definition, whose indented paragraphs would otherwise read as code."""
     return _end_of_indented(state, start, limit) if DEFINITION.match(_text(state, start)) else None
 
 
@@ -131,5 +131,5 @@ def _esm(state: StateBlock, start: int, limit: int) -> int | None:
 
 
 def _component_import(state: StateBlock, start: int, limit: int) -> int | None:
-    """Docusaurus reads .md files as MDX too."""
+    """Finds the end of a component import. Docusaurus allows them in .md files too."""
     return _esm(state, start, limit) if re.search(r"""from ["'](?:@|.*\.mdx?["'])""", _text(state, start)) else None

@@ -82,7 +82,7 @@ class _Rst:
 
     def quotation(self, lines: list[Line], at: int) -> int:
         end = _end_of_indented(lines, at)
-        # Authors indent sessions, lists and directives for looks, and definitions by rule: none of these is an aside.
+        # Sessions, lists, directives and definitions are often indented, and none of them is an aside.
         with self.page.inside():
             self.parse_document(dedented(lines[at:end]))
         return end

@@ -1,4 +1,4 @@
-"""reST's literals, roles and references, as Markdown."""
+"""Converts reST's literals, roles and references to Markdown."""
 
 import re
 from collections.abc import Mapping

@@ -14,14 +14,14 @@ _MAX_DEPTH = 5
 
 
 class Substitutions:
-    """A name with no definition, such as one from Sphinx's conf.py, is left as it is written."""
+    """A page's substitutions. A name with no definition, such as one from Sphinx's conf.py, is left as written."""
 
     def __init__(self) -> None:
         self.definitions: dict[str, str] = {}
         self._room = page_limits.PAGE_BYTES
 
     def define(self, markup: str) -> None:
-        """Does nothing unless `markup` is a definition. A picture or raw HTML stands for no text."""
+        """Records `markup` if it is a definition. A picture or raw HTML is replaced by nothing."""
         if not (definition := _DEFINITION.match(markup)):
             return
         name, kind, text = _key(definition["name"]), definition["kind"], definition["text"]

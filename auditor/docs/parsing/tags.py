@@ -1,4 +1,4 @@
-"""HTML tags and JSX components in Markdown. Some open a tab or an aside; the rest are peeled off their words."""
+"""HTML tags and JSX components in Markdown. Some open a tab or an aside; the rest are stripped, leaving their text."""
 
 import html
 import re

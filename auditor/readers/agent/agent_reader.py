@@ -1,4 +1,4 @@
-"""A model's journey, from the probe to its stop."""
+"""Runs our own agent through the docs, from the probe until it stops."""
 
 import smolagents
 
@@ -41,7 +41,7 @@ class AgentReader:
         return f"agent {_REVISION}, smolagents {smolagents.__version__}"
 
     def follow(self, entry: Page | None, workspace: Workspace) -> Stop:
-        """With no entry page, the model gets the task alone, and no tools for docs."""
+        """Runs the agent. With no entry page, the model gets only the task, and no tools for docs."""
         runtime, journey = self._audit.runtime, self._journey
         journey.redactor.add(self._credentials.values)
         model = InferenceModel(runtime, self._credentials, journey, self._allowance)

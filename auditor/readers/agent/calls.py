@@ -1,4 +1,4 @@
-"""The eight tools' arguments. Their docstrings are what the model reads, on every step, so each word costs."""
+"""The arguments of the eight tools. The model is sent these docstrings on every turn, so keep them short."""
 
 from typing import Annotated, Any, ClassVar, Self
 
@@ -9,12 +9,12 @@ from auditor.record import Record
 from auditor.scorecard import DefectKind
 
 _PLAIN_KEYS = ("type", "items", "enum", "description")
-"""Providers refuse one or another of JSON Schema's further keywords."""
+"""The only JSON Schema keywords that we send. Some provider refuses each of the others."""
 _MAX_PROBLEMS = 3
 
 
 class MalformedCallError(Exception):
-    """Its message is written for the model."""
+    """A tool call that cannot be carried out. Its message is written for the model."""
 
 
 def _usable(text: str) -> str:

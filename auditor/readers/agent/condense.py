@@ -1,6 +1,6 @@
-"""Shortens a command's output for the model, once: what is shown is paid for again on every later step.
+"""Shortens a command's output for the model, since whatever it is shown is paid for again on every later turn.
 
-Progress goes and errors stay. The journey keeps the output as it was.
+Progress lines are dropped and errors are kept. The journey keeps the original output.
 """
 
 import itertools
@@ -12,7 +12,7 @@ from auditor.text import count, printable
 _ROOM_ON_SUCCESS = 4000
 _ROOM_ON_FAILURE = 12_000
 _ROOM_FOR_ERRORS = 8000
-"""Besides the head and the tail, in characters like the others."""
+"""The characters allowed for errors, in addition to the head and the tail."""
 _MAX_LINE_LENGTH = 2000
 _MIN_LINES_TO_DROP = 4
 """A line or two that look like an installer's may be the very output that the docs promise."""
@@ -52,7 +52,7 @@ _LIBRARY_FRAMES = re.compile(r"""(^  File "[^"\n]*-packages/.*\n(?:    .*\n){0,4
 
 
 def condense(output: str, *, failed: bool, hide: Callable[[str], str]) -> str:
-    # Taking out colour can put a secret together, and cutting could split one, so secrets are hidden in between.
+    # Hide secrets after removing colour codes, which can split one, and before cutting, which can too.
     text = hide("\n".join(map(_as_left_on_screen, output.split("\n"))))
     lines = _LIBRARY_FRAMES.sub(_innermost_frame, text).strip("\n").split("\n")
     lines = [_clipped(line) for line in _without_repeats(_without_progress(lines, failed))]
@@ -60,12 +60,12 @@ def condense(output: str, *, failed: bool, hide: Callable[[str], str]) -> str:
 
 
 def _innermost_frame(frames: re.Match[str]) -> str:
-    """The way through a library says little. Where it began and where it raised are kept."""
+    """Replaces a run of library frames with their count and the last of them, which is where the error was raised."""
     return f"  [{count(frames[0].count('  File ') - 1, 'library frame')} left out]\n{frames[1]}"
 
 
 def _as_left_on_screen(line: str) -> str:
-    """Of text that was drawn over, only trouble is kept."""
+    """Returns a line as a terminal would leave it. Of the text that was overwritten, only errors are kept."""
     *overwritten, last = [frame for frame in printable(line).split("\n") if frame.strip()] or [""]
     return "\n".join([*dict.fromkeys(filter(_TROUBLE.search, overwritten)), last])
 
@@ -104,7 +104,7 @@ def _clipped(line: str) -> str:
 
 
 def _fitted(lines: list[str], room: int) -> list[str]:
-    """The head, the tail and, from between them, the errors with their neighbours."""
+    """Fits lines into `room` characters by keeping the head, the tail, and errors with their neighbours."""
     if sum(len(line) + 1 for line in lines) <= room:
         return lines
     numbers = list(range(len(lines)))
@@ -122,7 +122,7 @@ def _fitted(lines: list[str], room: int) -> list[str]:
 
 
 def _distinct_trouble(lines: list[str], numbers: list[int]) -> list[int]:
-    """Each message's first appearance, with warnings last, so that a flood of them cannot crowd out an error."""
+    """Returns the first line number of each distinct message, warnings last so that they cannot crowd out an error."""
     first = {lines[number]: number for number in reversed(numbers) if _TROUBLE.search(lines[number])}
     return sorted(first.values(), key=lambda number: ("warn" in lines[number].lower(), number))
 

@@ -24,7 +24,7 @@ from auditor.text import count
 _REPEATS_TO_WARN, _REPEATS_TO_STOP = 3, 4
 _STEPS_LEFT_TO_WARN = 3
 _MAX_CALLS = 12
-"""In one reply. Without a limit, `max_steps` would bound nothing."""
+"""The most tool calls in one reply. Without a limit, `max_steps` would bound nothing."""
 _MAX_CYCLE_TURNS = 3
 
 
@@ -58,16 +58,19 @@ class QuickstartAgent(ToolCallingAgent):
         return str(self._history[0]["content"])
 
     def write_memory_to_messages(self, summary_mode: bool = False) -> list[Any]:
-        """Called once for each step. No message is ever changed, so providers can cache all that they have seen."""
+        """Returns the history for this turn. No message is ever changed, so providers can cache all of it."""
         self._model.step = self.step_number
         return self._history
 
     def provide_final_answer(self, *_: Any, **__: Any) -> ChatMessage:
-        """The stock agent pays for one more call when the steps run out, for words that would earn nothing."""
+        """Returns an empty answer. The stock agent would pay for one more call when its turns run out."""
         return ChatMessage(role=MessageRole.ASSISTANT, content="")
 
     def process_tool_calls(self, chat_message: ChatMessage, memory_step: ActionStep) -> Generator[Any]:
-        """The stock one runs calls at once, forgets them all if one fails, and turns a dead sandbox into a hint."""
+        """Runs the reply's calls in order.
+
+        The stock method runs them in parallel, forgets them all if one fails, and hides a dead sandbox from us.
+        """
         reply = chat_message.raw
         assert isinstance(reply, Reply)
         self._history.append(reply.message)
@@ -78,7 +81,8 @@ class QuickstartAgent(ToolCallingAgent):
                 self._answer(call, outcomes[-1])
         repeats = self._repetition.add(reply.calls, [outcome.text for outcome in outcomes])
         notes = [] if self._answered else self._notes(reply, repeats)
-        if outcomes:  # Notes ride on the last result, since some servers refuse a user's message after a tool's.
+        # Notes are appended to the last result, since some servers refuse a user's message after a tool's.
+        if outcomes:
             self._answer(reply.calls[-1], Outcome(outcomes[-1].ok, "\n".join([outcomes[-1].text, *notes])))
         else:
             self._history.append({"role": "user", "content": "\n".join(notes)})
@@ -99,7 +103,7 @@ class QuickstartAgent(ToolCallingAgent):
         return outcome
 
     def _may_finish(self, reply: Reply, earlier: list[Outcome]) -> bool:
-        """Findings may go with the answer. Other calls have results that the answer could not have known."""
+        """True if a final answer may stand: this is the last turn, or it came with nothing but findings."""
         only_findings = all(call.tool in (ReportFinding.tool, FinalAnswer.tool) for call in reply.calls)
         return self.step_number == self.max_steps or (only_findings and all(outcome.ok for outcome in earlier))
 
@@ -122,7 +126,7 @@ class Repetition:
         self._turns: list[str] = []
 
     def add(self, calls: tuple[Call, ...], results: list[str]) -> int:
-        """How many times running the latest turn, or cycle of turns, has had the same calls and the same results."""
+        """Adds a turn, and returns how many times in a row it, or a cycle of turns, has repeated unchanged."""
         asked = [(call.tool, call.arguments) for call in calls]
         # Times, ports and process ids differ when nothing else does.
         answered = [re.sub(r"\d+", "0", result) for result in results]

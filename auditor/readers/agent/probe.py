@@ -1,4 +1,4 @@
-"""Step 0: can this model, on this server, write a file at all? If not, its journey would say nothing of the docs."""
+"""Checks first that this model, on this server, can write a file. If not, its run would say nothing about the docs."""
 
 import secrets
 

@@ -1,4 +1,4 @@
-"""What the model is told. The system prompt holds nothing of the audit, so providers can cache it across runs."""
+"""The prompts. The system prompt is the same for every audit, so that providers can cache it across runs."""
 
 import re
 
@@ -85,7 +85,7 @@ def _sandbox(audit: Audit, facts: SandboxFacts, cwd: str) -> list[str]:
 
 
 def _set_up(runtime: Runtime) -> list[str]:
-    """What the reader can use of the set-up. Scripts, written files and installers' settings would only distract."""
+    """Describes the parts of the set-up that the reader can use, leaving out scripts and installers' settings."""
     settings = [
         one_line(f"{name}={value}", _MAX_SETTING_LENGTH)
         for name, value in runtime.env.items()

@@ -1,4 +1,4 @@
-"""The four tools that work in the sandbox, and how their results read."""
+"""The four tools that work in the sandbox, and how their results are worded."""
 
 import re
 import shlex
@@ -99,7 +99,7 @@ class SandboxTools:
         return [text for stream in streams if (text := condense(stream, failed=failed, hide=hide))]
 
     def _background_news(self) -> list[str]:
-        """A server's traceback explains the failure of the request that was just sent to it."""
+        """Returns new output of background commands, since a server's traceback may explain a failed request."""
         news = []
         for background in self._running:
             now = self._workspace.peek(background.job)
@@ -117,7 +117,7 @@ def _is_running(ran: CommandRan) -> bool:
 
 
 def _unseen(text: str, seen: str) -> str:
-    """All of it, once it is so long that its middle is dropped."""
+    """Returns the output that is new, or all of it once it is so long that its middle has been dropped."""
     return text.removeprefix(seen)
 
 
@@ -133,7 +133,7 @@ def _status(ran: CommandRan) -> str:
 
 
 def _may_hide_a_failure(ran: CommandRan) -> bool:
-    """A pipe can swallow the error too. Commands in a row leave it in the output."""
+    """True if the exit code may hide a failure: after a pipe, or after a list of commands that printed an error."""
     return bool(_PIPE.search(ran.command) or (_SEQUENCE.search(ran.command.strip()) and _ERROR.search(ran.output)))
 
 
@@ -143,7 +143,7 @@ def _readiness(ran: CommandRan, ports: set[int]) -> str:
 
 
 def _network_notes(ran: CommandRan) -> list[str]:
-    """Said outright, or the model blames the docs for the sandbox's network, or the network for another error."""
+    """Returns notes on refused or failed connections, so that the model does not blame the docs for our network."""
     reached = {connection.host for connection in ran.connections if connection.outcome == "connected"}
     hosts: dict[str, dict[str, None]] = {"refused": {}, "failed": {}}
     for connection in ran.connections:

@@ -17,7 +17,7 @@ from auditor.readers.docs_tools import DocsTools, Outcome
 
 
 class Toolbox:
-    """A mistake of the model's comes back as an `Outcome`. A `RunError` passes through, and ends the run."""
+    """Runs tool calls. A model's mistake comes back as an `Outcome`; a `RunError` passes through and ends the run."""
 
     def __init__(self, journey: Journey, sandbox: SandboxTools, docs: DocsTools | None) -> None:
         self.journey = journey
@@ -52,7 +52,7 @@ class Toolbox:
 
 
 def record_call(journey: Journey, step: int, call: Call, outcome: Outcome) -> dict[str, str]:
-    """Returns the message that answers the call."""
+    """Records a call and its outcome, and returns the message that answers it."""
     shown = journey.redactor.hide(outcome.text)
     given = call.arguments if isinstance(call.arguments, dict) else {"unparsed": call.arguments}
     arguments = {name: _flat(value) for name, value in given.items()}
@@ -61,6 +61,6 @@ def record_call(journey: Journey, step: int, call: Call, outcome: Outcome) -> di
 
 
 def _flat(value: JsonValue) -> JsonValue:
-    """No tool takes nested values, and a record cannot be nested without limit."""
+    """Turns a nested value into JSON text. No tool takes one, and a record's depth is limited."""
     items = value if isinstance(value, list) else [value]
     return json.dumps(value, ensure_ascii=False) if any(isinstance(item, list | dict) for item in items) else value

@@ -1,4 +1,4 @@
-"""Readers that are other people's programs, run inside the sandbox: Claude Code, Codex and their kind."""
+"""Readers that are third-party coding agents, such as Claude Code and Codex, run inside the sandbox."""
 
 from auditor.readers.coding.coding_reader import CodingReader
 

@@ -28,7 +28,7 @@ class Refused(NamedTuple):
 class Wrote(NamedTuple):
     path: str
     text: str | None = None
-    """None after an edit."""
+    """The file's text. None after an edit."""
 
 
 class Used(NamedTuple):

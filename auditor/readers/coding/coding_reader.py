@@ -30,9 +30,9 @@ _REVISION = 2
 """Raise it when the prompt, the tools or an agent's settings change enough to move scores."""
 _POLL_SECONDS = 1
 _LEAVING_SECONDS = 3
-"""An agent that is refused its model usually exits by itself, and that spares the servers that it started."""
+"""How long to wait for an agent that was refused its model to exit by itself, which spares its servers."""
 _RESTING_SECONDS = 60
-"""Claude Code does not exit while a command of its runs in the background: an install may end, but a server never."""
+"""How long to wait after a final answer. Claude Code never exits while a background command, like a server, runs."""
 _STARTING_SECONDS = 120
 _FAILED = "::failed::"
 _WITH_DOCS = f"""\
@@ -65,7 +65,7 @@ class CodingReader:
         self._agent = AGENTS[self._runtime.reader]() if self._runtime.reader in AGENTS else None
         """None for `reader = "command"`."""
         self._release = (self._runtime.reader_version or self._agent.version) if self._agent else ""
-        if self._runtime.sandbox_backend == "hf":  # Said before a sandbox is paid for.
+        if self._runtime.sandbox_backend == "hf":  # Refuse now, before a sandbox is paid for.
             raise ReaderUnavailableError(
                 f"{self._runtime.reader} reaches the auditor through a tunnel, which the hf back end lacks; "
                 "use docker or bubblewrap"
@@ -76,7 +76,7 @@ class CodingReader:
         return f"{f'{self._runtime.reader} {self._release}'.strip()}, driver {_REVISION}"
 
     def follow(self, entry: Page | None, workspace: Workspace) -> Stop:
-        """With no entry page, the agent gets the task alone, and no tools for docs."""
+        """Runs the agent. With no entry page, it gets only the task, and no tools for docs."""
         journey, agent = workspace.journey, self._agent
         if agent:
             self._install(agent, workspace)
@@ -118,7 +118,10 @@ class CodingReader:
             raise ReaderUnavailableError("installing it used up max_run_seconds")
 
     def _watch(self, workspace: Workspace, services: Services) -> CommandRan | None:
-        """Returns its exit, with no code if we had to stop it; or None if it has answered, and lingers."""
+        """Waits for the agent.
+
+        Returns its exit, with no code if we stopped it, or None if it answered but did not exit.
+        """
         job = workspace.start(launching.START, actor="auditor")
         while (seen := workspace.peek(job, wait=_POLL_SECONDS)).exit_code is None:
             if services.ending:

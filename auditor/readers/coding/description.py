@@ -1,4 +1,4 @@
-"""What the driver must be told of each agent."""
+"""The interface that each coding agent's description implements."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,42 +11,42 @@ from auditor.readers.coding.activities import Activity
 from auditor.readers.coding.installs import FOLDER
 
 HOME = f"{FOLDER}/home"
-"""For the agent's settings. `$HOME` stays the reader's, as bare as in any other run."""
+"""Holds the agent's settings. The real `$HOME` stays as bare as in any other run."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
     runtime: Runtime
     model_url: str
-    """The proxy, with no path."""
+    """The model proxy's URL, with no path."""
     servers: Mapping[str, McpServer]
     plugins: list[str]
-    """Their folders in the sandbox."""
+    """The plugins' folders in the sandbox."""
     variables: list[str]
-    """The names of all that are exported in the sandbox's terminal."""
+    """The names of all variables that are exported in the sandbox's terminal."""
 
 
 class Launch(NamedTuple):
     arguments: list[str]
-    """The prompt comes on standard input."""
+    """The command's arguments. The prompt comes on standard input."""
     env: dict[str, str]
     files: dict[str, str]
-    """By path from `HOME`. Scripts can be run."""
+    """Files to write, by their paths from `HOME`. Scripts are made executable."""
 
 
 class Agent:
-    """An instance reads one run's events."""
+    """How to launch one coding agent and read its events. An instance serves one run."""
 
     package: ClassVar[str]
     version: ClassVar[str]
-    """The one that the tests run."""
+    """The version that our tests run."""
     runtime_packages: ClassVar[tuple[str, ...]] = ()
     program: ClassVar[str]
     """Shell words that start it."""
     instructions_file: ClassVar[str] = "AGENTS.md"
     skills_folder: ClassVar[str] = "skills"
     plugins_folder: ClassVar[str] = "plugins"
-    """Both from `HOME`."""
+    """This folder and the skills folder are relative to `HOME`."""
 
     def launch(self, setting: Setting) -> Launch:
         raise NotImplementedError
@@ -55,7 +55,7 @@ class Agent:
         raise NotImplementedError
 
     def read_result(self, call: Call, result: Result) -> Iterator[Activity]:
-        """For an agent that tells its model more than it tells its event stream."""
+        """Yields activities from a tool's result, for an agent that tells its model more than its event stream."""
         return iter(())
 
     def shows_failure(self, result: str) -> bool:
@@ -64,7 +64,7 @@ class Agent:
 
 
 def standard_servers(servers: Mapping[str, McpServer]) -> Json:
-    """The `mcpServers` table that most clients read."""
+    """Returns the `mcpServers` table that most clients read."""
     return {
         name: server.model_dump(mode="json", exclude_defaults=True) | ({"type": "http"} if server.url else {})
         for name, server in servers.items()

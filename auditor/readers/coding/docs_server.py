@@ -20,7 +20,7 @@ _TOOLS = {arguments.tool: arguments for arguments in (ReadDocs, SearchDocs, Repo
 
 
 def pipe_to(port: int) -> McpServer:
-    """Bash alone, since nothing else is sure to be in the sandbox."""
+    """Returns an MCP server that only pipes to our port. It uses Bash alone, which every sandbox has."""
     return McpServer(command="bash", args=("-c", f"exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&3 & cat >&3; kill $!"))
 
 
@@ -29,7 +29,7 @@ class DocsServer:
         self._toolbox = toolbox
         self._one_call = threading.Lock()
         self.failure: Exception | None = None
-        """A fault of ours, which must end the run and not be taken for the docs'."""
+        """An error of our own, which must end the run and not be blamed on the docs."""
 
     def serve(self, connection: socket.socket) -> None:
         try:

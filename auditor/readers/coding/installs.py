@@ -47,9 +47,9 @@ def install(
     ended: threading.Event,
     require_start: Callable[[], None],
 ) -> None:
-    """Puts the packages, each with its exact version, in `sandbox`. `spec` is for the sandbox that fetches them.
+    """Installs the packages, each at an exact version, in `sandbox`. `spec` is for the sandbox that fetches them.
 
-    An install is kept only while `require_start`, which raises `ReaderUnavailableError`, accepts it.
+    The install stays cached only while `require_start` does not raise `ReaderUnavailableError`.
     """
     machine = _output(sandbox.run("uname -m", timeout=30), "the sandbox's processor is unknown")
     identity = [_INSTALL, *packages, machine, sandbox.facts.backend, sandbox.facts.image, spec.image]

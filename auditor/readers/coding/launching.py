@@ -86,7 +86,7 @@ def _command_files(setting: Setting) -> Files:
 
 
 def _add_instructions(text: str, file_name: str, workspace: Workspace) -> None:
-    """After any that the repository has of its own."""
+    """Writes the agent's instructions file, after any text that the repository already has in it."""
     path = f"{REPOSITORY}/{file_name}"
     with suppress(FileError):
         text = f"{workspace.read(path)}\n\n{text}"

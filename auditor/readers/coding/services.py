@@ -1,4 +1,4 @@
-"""What an agent reaches outside its sandbox: the model proxy, the docs, and an ear for its event stream."""
+"""The services that an agent reaches outside its sandbox: the model proxy, the docs, and a sink for its events."""
 
 from typing import Self
 
@@ -19,7 +19,7 @@ from auditor.workspace import Workspace
 
 
 class Services:
-    """Each is on a port of this one sandbox's loopback. None listens on the host."""
+    """One agent's services. Each is on a port of its sandbox's loopback, and none listens on the host."""
 
     def __init__(
         self,

@@ -47,7 +47,9 @@ class Transcript:
             self._ended.set()
 
     def catch_up(self) -> None:
-        """Holds the next step until the last one is on record, so that an edited file is read before it changes."""
+        """Holds up the next turn until the last one is recorded, so that an edited file is read before it changes
+        again.
+        """
         time.sleep(_SETTLING_SECONDS)
         with self._reading:
             pass
@@ -58,7 +60,7 @@ class Transcript:
             return result.ok and not self._agent.shows_failure(result.text)
 
     def close(self) -> None:
-        """Commands that never ended, such as servers, were run all the same."""
+        """Waits for the last events, and records the commands that never ended, such as servers."""
         self._ended.wait(_LAST_EVENT_SECONDS)
         with self._reading:
             for command in list(self._began):
@@ -70,7 +72,7 @@ class Transcript:
                 self._record_all(lambda: self._agent.read(json.loads(line)))
 
     def _record_all(self, read: Callable[[], Iterable[Activity]]) -> None:
-        """What cannot be understood is a gap in the record, and is shown as one."""
+        """Records each activity. An event that cannot be parsed is recorded as missing evidence."""
         try:
             for activity in read():
                 self._record(activity)
@@ -101,7 +103,8 @@ class Transcript:
         if ran.output_file:
             with suppress(FileError):
                 ran = ran._replace(output=self._workspace.read(ran.output_file, limit=_MAX_FILE_BYTES))
-        output = self._journey.redactor.scrub(ran.output)  # Before it is cut, since half a key has no known shape.
+        # Scrub before cutting, since half a key would not be recognised.
+        output = self._journey.redactor.scrub(ran.output)
         if (dropped := len(output) - 2 * _KEPT_CHARACTERS) > 0:
             output = f"{output[:_KEPT_CHARACTERS]}\n[{dropped:,} characters left out]\n{output[-_KEPT_CHARACTERS:]}"
         self._journey.record(

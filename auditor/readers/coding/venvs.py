@@ -1,4 +1,4 @@
-"""Finds the virtual environment that an agent worked in. Its shells are gone, and none of them was our terminal."""
+"""Finds the virtual environment that a coding agent worked in, since it never used our terminal."""
 
 import posixpath
 import shlex
@@ -18,7 +18,7 @@ sed -E 's/^[^ ]* //; s,/lib/python[^/]*/site-packages$,,'
 
 
 def adopt_virtual_environment(workspace: Workspace) -> None:
-    """The one that a command last used, else the one last installed into."""
+    """Activates the environment that a command last used, or else the one last installed into."""
     found = (workspace.look(_LIST) or "").splitlines()
     commands = within(workspace.name, CommandRan, workspace.journey.events)
     used = (

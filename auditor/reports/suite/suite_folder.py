@@ -28,7 +28,7 @@ _ARTIFACTS = (*CI_FILES, MARKDOWN_REPORT, HTML_REPORT, RUNS, SUMMARY)
 def set_aside_earlier(folder: Path, *, for_suite: bool = False) -> None:
     """Clears the way for a new run or suite, by moving whichever is there to `previous/`."""
     if (folder / SUMMARY).exists():
-        _move(folder, _ARTIFACTS, _free_shelf(folder, _earlier_suite_id(folder)))
+        _move(folder, _ARTIFACTS, _free_archive(folder, _earlier_suite_id(folder)))
     if for_suite:
         _refuse_strangers(folder, [RUNS])
     archives = set(folder.glob(f"{PREVIOUS}/*"))
@@ -72,7 +72,7 @@ def _earlier_suite_id(folder: Path) -> str:
         raise UsageError(f"{error}; move it away, or name another --output") from None
 
 
-def _free_shelf(folder: Path, name: str) -> Path:
+def _free_archive(folder: Path, name: str) -> Path:
     archives = (folder / PREVIOUS / (f"{name}-{copy}" if copy else name) for copy in itertools.count())
     return next(archive for archive in archives if not archive.exists())
 

@@ -1,4 +1,4 @@
-"""Output of any length, kept in flat memory."""
+"""Captures output of any length in constant memory."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Capture:
         self.total = 0
 
     def read(self, pipe: int) -> bool:
-        """False at the pipe's end. One read empties a pipe, as it asks for all that a pipe can hold."""
+        """Reads all that is in the pipe. Returns False at its end."""
         chunk = os.read(pipe, fcntl.fcntl(pipe, _GET_PIPE_SIZE))
         room = self._keep - len(self.head)
         self.head += chunk[:room]
@@ -25,7 +25,7 @@ class Capture:
 
 
 def describe(streams: list[Capture]) -> tuple[list[list[int]], bytes]:
-    """Each stream's sizes, and all their bytes in a row."""
+    """Returns each stream's sizes, and all their bytes concatenated."""
     sizes = [[len(stream.head), len(stream.tail), stream.total] for stream in streams]
     return sizes, b"".join(stream.head + stream.tail for stream in streams)
 

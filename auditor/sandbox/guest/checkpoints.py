@@ -38,7 +38,7 @@ class Seen(NamedTuple):
     content: Content
     inode: int
     stamps: tuple[int, int] | None
-    """Its times of change and of access. None where they cannot show a later change."""
+    """Its change and access times. None if they cannot be trusted to show a later change."""
 
 
 class Checkpoints:
@@ -53,7 +53,7 @@ class Checkpoints:
         return System(self._roots)
 
     def save(self) -> int | None:
-        """The new checkpoint's number, or None if there is no room, or files vanish while they are read."""
+        """Saves a checkpoint and returns its number. None if there is no room, or files vanish while they are read."""
         with self._lock:
             size, is_quiet = self._store.size, not descendants()
             found: dict[str, os.stat_result] = {}
@@ -153,7 +153,7 @@ class Checkpoints:
             os.mknod(path, entry.mode)
 
     def _settle(self, path: str, entry: Entry) -> None:
-        """Gives it its mode and time."""
+        """Restores a path's mode and modification time."""
         if not stat.S_ISLNK(entry.mode):
             Path(path).chmod(stat.S_IMODE(entry.mode))
         status = _set_times(path, entry.modified_ns)
@@ -165,7 +165,7 @@ class Checkpoints:
         return seen is not None and seen.stamps == _stamps(status) and seen.inode == status.st_ino
 
     def _content_of(self, path: str, status: os.stat_result) -> Content | None:
-        """The copy that we hold of the file as it is now, if any."""
+        """Returns our saved copy of the file, if the file has not changed since."""
         seen = self._seen.get(path)
         if seen is None or seen.inode != status.st_ino or seen.content.size != status.st_size:
             return None
@@ -177,12 +177,12 @@ def _target_of(link: str) -> str:
 
 
 def _stamps(status: os.stat_result) -> tuple[int, int]:
-    """On tmpfs, a write through a memory map may move the access time alone."""
+    """Returns the change and access times. On tmpfs, a write through a memory map may move only the latter."""
     return status.st_ctime_ns, status.st_atime_ns
 
 
 def _set_times(path: str, modified_ns: int) -> os.stat_result:
-    """The kernel records the next access only if the last one is no later than the last write."""
+    """Sets both times to the same value, so that the kernel will record the next access."""
     os.utime(path, ns=(modified_ns, modified_ns), follow_symlinks=False)
     return os.lstat(path)
 
@@ -200,7 +200,7 @@ def _lock_folders_again(found: dict[str, os.stat_result]) -> None:
 
 
 def _wait_for_next_tick() -> None:
-    """File times move in ticks of some milliseconds, and a change within the same tick would not show."""
+    """Waits for the file clock to tick, since a change within the same tick would not show in a file's times."""
     now = time.time_ns()
     while 0 <= now - time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) < 10**9:
         time.sleep(0.001)

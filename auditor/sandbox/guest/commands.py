@@ -47,7 +47,7 @@ class Shells:
         return {"exit_code": None if timed_out else exit_code, "limit": limit, "sizes": sizes}, body
 
     def spawn(self, arguments: list[str], descriptors: list[int], env: dict[str, str]) -> tuple[int, int]:
-        """Takes over the descriptors. Returns the shell's pid, and a pipe that will yield its exit code."""
+        """Starts Bash and takes over the descriptors. Returns its pid, and a pipe that will yield its exit code."""
         ended, ended_end = os.pipe()
         with self._spawned:
             pid = _fork()
@@ -111,7 +111,7 @@ class _Pipes:
         self._read(0)
 
     def discard_the_rest(self) -> None:
-        """What the command left running may go on printing, and must neither block nor get SIGPIPE."""
+        """Keeps draining the pipes, so that what the command left running neither blocks nor gets SIGPIPE."""
         self._open = {pipe: Capture(1) for pipe in self._open}
         self._read(0)
         if self._open:
@@ -132,7 +132,7 @@ class _Pipes:
 
 
 def in_background(work: Callable[..., object], *arguments: Any) -> None:
-    """Waits out a fork bomb, which takes every task for the moment until the watch ends it."""
+    """Starts a thread, retrying while a fork bomb holds every task, until the watch ends it."""
     while True:
         try:
             return threading.Thread(target=work, args=arguments, daemon=True).start()

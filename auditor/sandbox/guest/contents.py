@@ -19,14 +19,14 @@ class Content(NamedTuple):
 
 
 class ContentStore:
-    """One memfd, since a large heap would slow the fork that starts each command."""
+    """Holds file contents in one memfd, since a large heap would slow the fork that starts each command."""
 
     def __init__(self, max_bytes: int) -> None:
         self._file, self._max_bytes = file_in_memory(), max_bytes
         self.size = 0
 
     def room(self) -> int:
-        """At most half of the machine's free memory, so that commands still have some."""
+        """Returns the bytes that can still be stored: at most half of the free memory, so that commands keep some."""
         free = sizes_in("/proc/meminfo").get("MemAvailable", 2 * self._max_bytes)
         return min(self._max_bytes - self.size, free // 2)
 
@@ -45,7 +45,7 @@ class ContentStore:
         self.size = size
 
     def matches(self, content: Content, path: str) -> bool:
-        """For a file of the same size."""
+        """True if the file has this content. The sizes must already be known to match."""
         source = _open_to_read(path)
         try:
             return all(

@@ -28,7 +28,7 @@ _GIT_SETTINGS = "[user]\nname = Reader\nemail = reader@localhost\n[init]\ndefaul
 
 
 def set_up_home(certificates: bytes) -> dict[str, str]:
-    """Returns the variables that every command starts with."""
+    """Creates the home folder and the installers' prefixes. Returns the variables that every command starts with."""
     for folder in (Path("/workspace/repo"), HOME / ".local/bin", OWN / "node/bin", OWN / "node/lib"):
         folder.mkdir(parents=True, exist_ok=True)
     (HOME / ".bashrc").touch()
@@ -68,12 +68,12 @@ def which(name: str, path: str) -> str:
 
 
 def _has_bytecode() -> bool:
-    """The official images ship none, and on a read-only root every command would compile the library again."""
+    """True if the standard library is precompiled. The official images' is not, and their root is read-only."""
     return Path(importlib.util.cache_from_source(str(Path(os.__file__).with_name("random.py")))).exists()
 
 
 def _works(program: str) -> bool:
-    """Where the system's Python packages are hidden, the scripts that start them are still on the PATH."""
+    """False for a missing program, or a script that needs the system's Python packages while those are hidden."""
     if not program or not LENT_PACKAGES.is_dir() or not os.access(program, os.R_OK):
         return bool(program)
     with Path(program).open("rb") as file:
@@ -81,7 +81,7 @@ def _works(program: str) -> bool:
 
 
 def _make_python_writable(root: Path) -> None:
-    """A virtual environment, written by hand because `venv` takes seconds. It sees the system's packages, and pip."""
+    """Writes a virtual environment by hand, because `venv` takes seconds. It sees the system's packages, and pip."""
     version = "{}.{}".format(*sys.version_info)
     packages, python = root / f"lib/python{version}/site-packages", root / "bin/python"
     packages.mkdir(parents=True)

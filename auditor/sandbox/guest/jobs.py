@@ -20,7 +20,7 @@ _KILLED = 128 + signal.SIGKILL
 
 
 def start(folder: Path) -> None:
-    """Returns at once, leaving a keeper behind. The command is on standard input."""
+    """Starts the command on standard input, and returns at once. A child process stays to keep its log."""
     folder.mkdir(parents=True)
     (folder / "command").write_bytes(sys.stdin.buffer.read())
     _save(folder, [Capture(0), Capture(0)], "running")
@@ -32,7 +32,7 @@ def start(folder: Path) -> None:
         return
     os.setsid()
     adopt_orphans()
-    Path("/proc/self/comm").write_text("job")  # Out of the way of `pkill python`.
+    Path("/proc/self/comm").write_text("job")  # Renamed, so that a page's `pkill python` does not match it.
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in range(3):
         os.dup2(nowhere, descriptor)
@@ -81,7 +81,7 @@ def stop(folder: Path) -> None:
 
 
 def _keep(folder: Path, shell: int, streams: dict[int, Capture]) -> None:
-    """Lasts as long as anything that the command started."""
+    """Saves the command's log and state for as long as anything that it started is running."""
     pipes, state, has_children = list(streams), "running", True
     saved, saved_at = (state, 0), 0.0
     while has_children:

@@ -23,7 +23,7 @@ from auditor.sandbox.guest.wire import PIECE_BYTES, pack, unpack
 
 _NOBODY = 65_534
 _OVERSEER = 65_533
-"""The real user of the keeper and the supervisor, so that no command can signal either."""
+"""The real user id of the keeper and the supervisor, so that no command can signal either."""
 _SET_NO_NEW_PRIVILEGES = 38
 _CAPABILITIES_VERSION = 0x2008_0522
 _SECONDS_BETWEEN_LOOKS = 0.005
@@ -71,7 +71,7 @@ def _can_connect(user: int) -> bool:
 
 
 def _supervise(line: socket.socket, user: int) -> None:
-    """Never returns: the supervisor's program is the first line that the controller sends."""
+    """Turns this process into the supervisor, whose program is the first line that the controller sends."""
     for descriptor in (0, 1):
         os.dup2(line.fileno(), descriptor)
     line.close()
@@ -86,7 +86,7 @@ def _supervise(line: socket.socket, user: int) -> None:
 
 
 def _give_up_privileges(user: int) -> None:
-    """Without capabilities, not even user 0 can look into the control server, which has some."""
+    """Changes user and drops every capability, so that not even user 0 can look into the control server."""
     os.setgroups([])
     os.setgid(user)
     os.setresuid(_OVERSEER, user, _OVERSEER)
@@ -97,11 +97,11 @@ def _give_up_privileges(user: int) -> None:
 
 
 def _carry_out(line: socket.socket, ended: threading.Event, inbox: str) -> None:
-    """An empty piece is the last."""
+    """Sends the supervisor's output to the controller in numbered pieces. An empty piece is the last."""
     with suppress(OSError):
         for number in itertools.count():
             piece = line.recv(PIECE_BYTES)
-            with suppress(OSError):  # A full disk takes only the copy.
+            with suppress(OSError):  # On a full disk, only the copy is lost.
                 Path(inbox, f"out-{number}").write_bytes(pack({"number": number}, piece))
             with suppress(OSError):  # The server closes our output when its stream drops.
                 sys.stdout.buffer.write(b"%d %b\n" % (number, base64.b64encode(piece)))
@@ -124,7 +124,7 @@ def _carry_in(line: socket.socket, ended: threading.Event, inbox: str, silence_s
 
 
 def _collect(file: Path, deadline: float) -> tuple[int, bytes]:
-    """How many of our pieces the controller has taken, and its own piece."""
+    """Waits for the controller's next file. Returns how many of our pieces it has taken, and its own piece."""
     while time.monotonic() < deadline:
         with suppress(FileNotFoundError, EOFError), file.open("rb") as message:  # It may be half written.
             header, piece = unpack(message.read, sys.maxsize)

@@ -22,7 +22,7 @@ class Address(NamedTuple):
 
 
 def free_ports() -> bool:
-    """Whether servers can take their ports again."""
+    """Ends the TIME_WAIT of local connections. True if servers can bind their ports again."""
     # Asking for the same connection again draws a reset, which ends the wait. Nothing is listening at either end.
     for near, far in _waiting():
         with suppress(OSError), far.new_socket() as client:
@@ -33,7 +33,7 @@ def free_ports() -> bool:
 
 
 def _waiting() -> list[tuple[Address, Address]]:
-    """Both ends of each closed connection between the sandbox's own processes."""
+    """Returns both ends of each closed connection between the sandbox's own processes."""
     rows = []
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with suppress(OSError):
@@ -51,7 +51,7 @@ def _address(text: str) -> Address:
 
 
 def _can_bind(address: Address) -> bool:
-    """This works only if the last server set SO_REUSEADDR too, and then the wait will not hinder it."""
+    """True if the address can be bound. In TIME_WAIT that needs the last server to have set SO_REUSEADDR too."""
     with suppress(OSError), address.new_socket() as server:
         server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         server.bind(address)

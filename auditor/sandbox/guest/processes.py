@@ -24,13 +24,13 @@ class Process:
         self.resident_bytes = int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
 
     def share_of_memory(self) -> tuple[int, int]:
-        """Its own memory, and the shared memory that it has mapped. A page that forked workers share counts once."""
+        """Returns its private memory and its mapped shared memory. A page that forked workers share counts once."""
         sizes = sizes_in(f"/proc/{self.pid}/smaps_rollup")
         shared = sizes.get("Pss_Shmem", 0)
         return sizes.get("Pss", self.resident_bytes) - shared, shared
 
     def files_in_memory(self) -> dict[int, int]:
-        """The size of each memfd that it holds, by inode. Unless mapped, they are in no process's memory."""
+        """Returns the size of each memfd that it holds, by inode. Unless mapped, they are in no process's memory."""
         found = {}
         with suppress(OSError):
             for descriptor in list(Path(f"/proc/{self.pid}/fd").iterdir()):
@@ -58,7 +58,7 @@ def all_segments() -> list[Segment]:
 
 
 def sizes_in(file: str) -> dict[str, int]:
-    """The bytes on each `Name: 12 kB` line."""
+    """Parses each `Name: 12 kB` line of a file into bytes."""
     with suppress(OSError):
         lines = [line.split() for line in Path(file).read_text().splitlines() if line.endswith(" kB")]
         return {line[0].rstrip(":"): int(line[1]) * 1024 for line in lines}
@@ -66,7 +66,7 @@ def sizes_in(file: str) -> dict[str, int]:
 
 
 def all_pids() -> list[int]:
-    """All but the supervisor's."""
+    """Returns every process id but the supervisor's."""
     return [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit() and entry.name != "1"]
 
 
@@ -84,7 +84,7 @@ def send_signal(pid: int, number: int) -> None:
 
 
 def kill_tree(root: int) -> None:
-    """Each process is frozen before its children are sought, so none can fork its way out."""
+    """Kills a process and its descendants. Each is frozen before its children are listed, so none can escape."""
     frozen: set[int] = set()
     found = {root}
     send_signal(-root, signal.SIGSTOP)
@@ -98,7 +98,10 @@ def kill_tree(root: int) -> None:
 
 
 def descendants() -> set[int]:
-    """In the supervisor, which adopts orphans, these are all the processes that commands have started."""
+    """Returns this process's descendants.
+
+    In the supervisor, which adopts orphans, that is all that commands started.
+    """
     processes, generation = all_processes(), {os.getpid()}
     found: set[int] = set()
     while generation := {process.pid for process in processes if process.parent in generation} - found:
@@ -107,7 +110,7 @@ def descendants() -> set[int]:
 
 
 def end_descendants() -> bool:
-    """Whether they have all gone, and so have closed their files and ports."""
+    """Kills all descendants. True once they have gone, and so have closed their files and ports."""
     deadline = time.monotonic() + _SECONDS_TO_END
     while (pids := descendants()) and time.monotonic() < deadline:
         for number in (signal.SIGSTOP, signal.SIGKILL):  # Frozen first, so that none acts on another's end.
@@ -118,7 +121,7 @@ def end_descendants() -> bool:
 
 
 def file_in_memory() -> int:
-    """The Pythons of conda and uv are built without `os.memfd_create`."""
+    """Creates a memfd through libc, since the Pythons of conda and uv are built without `os.memfd_create`."""
     if (descriptor := _libc.memfd_create(b"input", _CLOSE_ON_EXEC)) < 0:
         raise OSError("a file could not be made in memory")
     return int(descriptor)

@@ -40,7 +40,7 @@ def main() -> None:
 
 @contextmanager
 def _freed(port: int) -> Iterator[None]:
-    """Ends what listens there. Its parent is paused meanwhile, since it may be one that starts it again."""
+    """Ends whatever listens on the port. Its parent is paused meanwhile, so that it cannot restart the server."""
     holders, parents = _holders(port), _parents()
     paused = {parents[pid] for pid in holders if pid in parents} - {1, *_lineage(os.getpid(), parents)}
     for pid in paused:
@@ -90,7 +90,7 @@ def _read_all(pipe: int, log: Capture) -> None:
 
 
 def _await_answer(server: subprocess.Popen[bytes], url: str, text: str, seconds: float) -> str:
-    """What is wrong, or nothing."""
+    """Polls the URL until it answers as expected. Returns what went wrong, or ""."""
     deadline = time.monotonic() + seconds
     seen = "nothing was listening there"
     while (left := deadline - time.monotonic()) > 0:
@@ -104,7 +104,7 @@ def _await_answer(server: subprocess.Popen[bytes], url: str, text: str, seconds:
                 seen = f"the request failed: {error}"
             else:
                 seen = f"it answered {status}: {body[:_QUOTED]}"
-                if status != http.client.SERVICE_UNAVAILABLE:  # Which is how a server says that it is still starting.
+                if status != http.client.SERVICE_UNAVAILABLE:  # A 503 is how a server says that it is still starting.
                     return _fault_in(status, body, url, text)
         elif _sockets(_port_of(url)):
             seen = "another program, which could not be stopped, holds the port"
@@ -130,7 +130,7 @@ def _fault_in(status: int, body: str, url: str, text: str) -> str:
 
 
 def _get(url: str, seconds: float) -> tuple[int, str]:
-    """Redirects are followed on this server only."""
+    """Returns a URL's status and text. Redirects are followed only on this server."""
     home = urlsplit(url)
     for _ in range(_MAX_REDIRECTS):
         parts = urlsplit(url)
@@ -150,7 +150,7 @@ def _port_of(url: str) -> int:
 
 
 def _sockets(port: int) -> set[str]:
-    """Those that listen on the port, as /proc names them."""
+    """Returns the sockets that listen on the port, as /proc names them."""
     rows = [row.split() for table in Path("/proc/net").glob("tcp*") for row in table.read_text().splitlines()[1:]]
     return {f"socket:[{row[9]}]" for row in rows if row[3] == _LISTENING and row[1].endswith(f":{port:04X}")}
 
@@ -168,7 +168,7 @@ def _open_files(pid: int) -> Iterator[str]:
 
 
 def _is_ours(pids: list[int]) -> bool:
-    """Whether this check started any of them."""
+    """True if this check started any of the processes."""
     parents = _parents()
     return any(os.getpid() in _lineage(pid, parents) for pid in pids)
 

@@ -28,8 +28,8 @@ from auditor.sandbox.guest.processes import descendants, kill_tree, seal
 from auditor.sandbox.guest.watch import Watch
 from auditor.sandbox.guest.wire import CHUNK_BYTES, MAX_TUNNELS, Tunnel, pack, unpack
 
-GATE_PORT = 29_128
-"""Below the ephemeral ports, and none that a tutorial picks."""
+PROXY_PORT = 29_128
+"""The egress proxy's port: below the ephemeral range, and not one that tutorials pick."""
 _ANY_LENGTH = 2**32
 _SECONDS_TO_LINGER = 0.06
 """A background job's keeper outlasts the job by a moment."""
@@ -50,7 +50,7 @@ class Supervisor:
         in_background(_exit_after, watch.patrol, setup["lifetime_seconds"])
         in_background(_exit_after, self._shells.reap)
         if not setup["hosted"]:
-            in_background(self._accept, socket.create_server(("127.0.0.1", GATE_PORT), backlog=1024))
+            in_background(self._accept, socket.create_server(("127.0.0.1", PROXY_PORT), backlog=1024))
 
     def serve(self) -> None:
         while True:
@@ -197,6 +197,6 @@ def _type(keyboard: socket.socket, screen: int, shell: int) -> None:
 
 
 def _proxy_variables() -> dict[str, str]:
-    gate, local = f"http://127.0.0.1:{GATE_PORT}", "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
-    variables = {"http_proxy": gate, "https_proxy": gate, "no_proxy": local}
+    proxy, local = f"http://127.0.0.1:{PROXY_PORT}", "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
+    variables = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": local}
     return {**variables, **{name.upper(): value for name, value in variables.items()}, "NODE_USE_ENV_PROXY": "1"}

@@ -12,7 +12,10 @@ _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 
 
 def saved_roots() -> list[str]:
-    """Home, the Python environment and npm's prefix are in /workspace. The terminal's state is in /dev/shm."""
+    """Returns the folders to save.
+
+    Home and installed packages are in /workspace, and the terminal's state in /dev/shm.
+    """
     return [root for root in _USUAL_ROOTS if os.path.realpath(root) == root and _is_writable(root)]
 
 
@@ -42,7 +45,7 @@ def is_locked(status: os.stat_result) -> bool:
 
 
 class System:
-    """Whatever else commands can write to: an image's volumes, or parts of a hosted machine. Watched, not saved."""
+    """Other places that commands can write to, such as an image's volumes. Changes there are detected, not saved."""
 
     def __init__(self, saved: list[str]) -> None:
         self._skipped = {*saved, *_KERNEL_FOLDERS}
@@ -72,7 +75,7 @@ class System:
         return hash(frozenset(changed_at.items()))
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        """Bytecode is left out, since merely running the system's Python may write it."""
+        """Lists a folder without its bytecode, which merely running the system's Python may write."""
         with suppress(OSError), os.scandir(folder) as entries:
             return [entry for entry in entries if entry.path not in self._skipped and entry.name != "__pycache__"]
         return []

@@ -1,4 +1,4 @@
-"""Stops what goes past the sandbox's limits, and remembers why. A kernel's own limits never say whom they stopped."""
+"""Stops processes that exceed the sandbox's limits, and records why, which the kernel's own limits never do."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Watch:
         return limit if when >= moment else ""
 
     def explain_failure(self, last_words: bytes) -> str:
-        """The limit that the kernel enforced by itself, if any."""
+        """Returns the limit that the kernel enforced by itself, or ""."""
         before, self._kernel_kills = self._kernel_kills, _killed_for_memory()
         if self._kernel_kills > before:  # The machine had less to give than our limit.
             return "memory"

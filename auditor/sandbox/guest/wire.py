@@ -14,7 +14,7 @@ from typing import Any
 MAX_TUNNELS = 128
 CHUNK_BYTES = 2**17
 PIECE_BYTES = 2**20
-"""Of the line to a hosted machine: under the size from which its client reads and writes files in ranges."""
+"""The piece size for a hosted machine. It is below the size at which its client transfers files in ranges."""
 _CHUNKS_IN_FLIGHT = 4
 _LENGTHS = struct.Struct("!II")
 
@@ -25,7 +25,7 @@ def pack(header: dict[str, Any], body: bytes = b"") -> bytes:
 
 
 def unpack(read: Callable[[int], bytes], max_bytes: int) -> tuple[dict[str, Any], bytes]:
-    """Raises EOFError when the other end has gone, and ValueError when it sends nonsense."""
+    """Reads one message. Raises EOFError when the other end has gone, and ValueError when it sends nonsense."""
 
     def exactly(count: int) -> bytes:
         data = read(count)
@@ -40,7 +40,7 @@ def unpack(read: Callable[[int], bytes], max_bytes: int) -> tuple[dict[str, Any]
 
 
 class Tunnel:
-    """Joins a socket to its twin at the other end. Each chunk is acknowledged, so a slow reader costs no memory."""
+    """Joins a socket to one at the other end. Each chunk is acknowledged, so a slow reader costs no memory."""
 
     def __init__(self, number: int, connection: socket.socket, send: Callable[[bytes], object]) -> None:
         self._number, self._connection, self._send = number, connection, send
@@ -49,7 +49,7 @@ class Tunnel:
         self._broken = False
 
     def deliver(self, kind: str, body: bytes) -> None:
-        """Never blocks, since one thread delivers to every tunnel."""
+        """Takes a message from the other end. It never blocks, since one thread delivers to every tunnel."""
         if kind == "data" and len(body) <= CHUNK_BYTES and self._arrived.qsize() <= _CHUNKS_IN_FLIGHT:
             self._arrived.put(body)
         elif kind == "ack":
@@ -66,7 +66,7 @@ class Tunnel:
                 self._connection.shutdown(socket.SHUT_RDWR)
 
     def carry(self) -> None:
-        """Returns when both directions have ended."""
+        """Copies bytes both ways until both directions have ended."""
         with self._connection:
             outward = threading.Thread(target=self._guarded, args=(self._carry_out,), daemon=True)
             outward.start()

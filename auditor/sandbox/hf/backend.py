@@ -37,7 +37,7 @@ class HfBackend:
         self._runtime, self._silence_seconds = runtime, silence_seconds
         self.account = Account(credentials)
         self._jobs: dict[Job, str] = {}
-        """Each one's run."""
+        """The id of each Job's run."""
         self._handed_over: set[Job] = set()
         self._settled_runs: set[str] = set()
         self._lock = threading.Lock()

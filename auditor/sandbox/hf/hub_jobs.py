@@ -43,7 +43,7 @@ class Account:
 
     def live_jobs(self, labels: dict[str, str]) -> list[JobInfo]:
         found = self.api.list_jobs(status=[*_LIVE], labels=labels, namespace=self.namespace, timeout=_ASKING_SECONDS)
-        # Checked again, since to cancel a Job of the user's own would be far worse than to miss one of ours.
+        # Check the labels again: cancelling one of the user's own Jobs is far worse than missing one of ours.
         return [job for job in found if labels.items() <= (job.labels or {}).items() and job.status.stage in _LIVE]
 
     def any_started(self, labels: dict[str, str]) -> bool:
@@ -52,7 +52,7 @@ class Account:
         return any(job.started_at for job in found)
 
     def cancel(self, job_id: str) -> bool:
-        """True once the Job has ended. `Sandbox.kill` would only log a failure."""
+        """Cancels a Job, and returns True once it has ended. `Sandbox.kill` would only log a failure."""
         with suppress(HfHubHTTPError):  # A Job that is over may refuse, so only its stage counts.
             self.api.cancel_job(job_id=job_id, namespace=self.namespace)
         return self._has_ended(job_id)
@@ -64,7 +64,7 @@ class Account:
         return True
 
     def clear_leftovers(self) -> list[str]:
-        """As far as the Hub allows in a few seconds. If it is down, starting a Sandbox will say so."""
+        """Cancels abandoned Jobs for a few seconds at most, and returns their names. Errors are ignored."""
         cleared: list[str] = []
 
         def clear() -> None:
@@ -107,7 +107,7 @@ class Account:
 
 
 class Job:
-    """It has a label of its own, since the client tells us its id only once it is ready."""
+    """One Sandbox's Job. It has a label of its own, since the client tells us its id only once it is ready."""
 
     def __init__(self, account: Account, spec: SandboxSpec, usd_per_minute: float | None, **options: Any) -> None:
         """`options` are for `Sandbox.create`."""
@@ -140,14 +140,14 @@ class Job:
         return self._starting.result()
 
     def cancel(self, *, patience: float = CANCEL_SECONDS) -> Future[float | None]:
-        """Returns at once. The least patience that any caller has shown holds for all who wait in `close`."""
+        """Starts to cancel the Job, and returns at once. The shortest `patience` of any caller applies to all."""
         with self._lock:
             self._give_up_at = min(self._give_up_at, time.monotonic() + patience)
             self._ending = self._ending or in_background(self._cancel_until_confirmed)
             return self._ending
 
     def close(self) -> float | None:
-        """Returns what it cost. Raises `SandboxError` if it may still be running."""
+        """Cancels the Job and returns what it cost. Raises `SandboxError` if it may still be running."""
         ending = self.cancel()
         while not ending.done() and time.monotonic() < self._give_up_at:
             wait([ending], _POLL_SECONDS)
@@ -179,11 +179,11 @@ class Job:
             return True
         elif not self._ids:
             self._ids.update(job.id for job in self._account.live_jobs(self._own_label))
-        # While the request to create it is under way, to find no Job proves nothing.
+        # While the request to create it is under way, finding no Job proves nothing.
         return all(map(self._account.cancel, self._ids)) if self._ids else is_settled
 
     def _was_refused(self) -> bool:
-        """Then there never was a Job."""
+        """True if the Hub refused to create the Job, so there is none to cancel."""
         error = self._starting.exception() if self._starting.done() else None
         if not isinstance(error, HfHubHTTPError):
             return False

@@ -3,7 +3,7 @@
 import math
 
 MAX_SANDBOXES = 4
-"""The reader's, and three more."""
+"""The most that one run opens: the reader's, and three more."""
 BASIC_FLAVOR = "cpu-basic"
 BASIC_USD_PER_MINUTE = 0.01 / 60
 _PORT_USD_PER_MINUTE = 0.01 / 60
@@ -11,10 +11,10 @@ _PORT_USD_PER_MINUTE = 0.01 / 60
 
 
 def cost_usd(seconds: float, usd_per_minute: float = BASIC_USD_PER_MINUTE) -> float:
-    """Of one Sandbox. Each minute that has begun is billed."""
+    """Returns the cost of one Sandbox. Each minute that has begun is billed."""
     return round(max(1, math.ceil(seconds / 60)) * (usd_per_minute + _PORT_USD_PER_MINUTE), 6)
 
 
 def estimate_usd(run_seconds: float) -> float:
-    """The most that a run of this length spends on `cpu-basic` Sandboxes: as if all lasted throughout."""
+    """Returns the most that a run of this length can spend on `cpu-basic` Sandboxes."""
     return round(MAX_SANDBOXES * cost_usd(run_seconds), 6)

@@ -1,10 +1,10 @@
-"""The line to a supervisor in a Hugging Face Sandbox. The other end is `guest.keeper`.
+"""The connection to a supervisor in a Hugging Face Sandbox. The other end is `guest.keeper`.
 
-The control server runs commands and opens files as root. So it is given one command, before any stranger's has run,
-and opens only the keeper's files. Variables and secrets travel on this line, and are no part of the Job's record.
+The control server runs commands and opens files as root. So it is given one command, before any untrusted code has run,
+and opens only the keeper's files. Variables and secrets travel on this connection, and are not in the Job's record.
 
-The server cannot take up a command's stream again, and a second command might run what a stranger has changed. So when
-the stream drops or stalls, the line goes on by fetching the keeper's copies of what it sent.
+The server cannot resume a command's stream, and a second command might run something that a page has changed. So when
+the stream drops or stalls, we carry on by fetching the keeper's copies of what it sent.
 """
 
 import base64
@@ -31,7 +31,7 @@ _INBOX = "/.readiness-audit"
 _BEATS_PER_SILENCE = 12
 _MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 0.05, 1.0
 _OUTAGE_SECONDS = 25
-"""Less than a request to the supervisor waits for its answer, so that the error has the server's words."""
+"""Shorter than the timeout of a request to the supervisor, so that the error has the server's message."""
 
 T = TypeVar("T")
 
@@ -96,7 +96,10 @@ class Line:
                 self._take(int(number), base64.b64decode(encoded), streamed=True)
 
     def _fetch_all(self, seconds: float) -> None:
-        """While the stream works, it looks only every `seconds`, in case the stream has stalled without an error."""
+        """Fetches pieces from the keeper's copies.
+
+        While the stream works, it looks only every `seconds`, for a stall.
+        """
         pause = _MIN_PAUSE_SECONDS
         while not self._ended.is_set():
             was_asked = self._answer_is_due.wait(seconds if self._is_streaming else pause)
@@ -106,7 +109,7 @@ class Line:
                 pause = _MIN_PAUSE_SECONDS
 
     def _fetch_next(self) -> bool:
-        """Whether there was one."""
+        """Fetches the next piece, and returns True if there was one."""
         try:
             copy = self._remote.files.read(f"{_INBOX}/out-{self._taken}")
             header, piece = unpack(io.BytesIO(copy).read, PIECE_BYTES)
@@ -121,7 +124,7 @@ class Line:
         return bool(piece) and self._take(header["number"], piece, streamed=False)
 
     def _take(self, number: int, piece: bytes, *, streamed: bool) -> bool:
-        """A piece may come both ways, and counts the first time."""
+        """Accepts a piece if it is the next one. A piece may arrive both by stream and by fetch, and counts once."""
         with self._taking:
             if is_next := number == self._taken:
                 self._intake.sendall(piece)
@@ -132,18 +135,18 @@ class Line:
         self._last_words = (self._last_words + text)[-4096:]
 
     def _beat(self, seconds: float) -> None:
-        """Also keeps the server from taking a model's long silence for idleness."""
+        """Sends heartbeats, which also keep the server from taking a model's long silence for idleness."""
         while not self._ended.wait(seconds):
             self._post(b"")
 
     def _post(self, piece: bytes) -> None:
-        """A write is safe to repeat, since the keeper takes each number once."""
+        """Sends a piece. The write is safe to retry, since the keeper takes each number once."""
         with self._sending:
             path, data = f"{_INBOX}/{next(self._numbers)}", pack({"taken": self._taken}, piece)
             self._persist(lambda: self._remote.files.write(path, data))
 
     def _persist(self, request: Callable[[], T]) -> T:
-        """Waits out a fault of the way to the Job, for as long as the Job runs. Else it hangs up."""
+        """Retries a request through an outage, for as long as the Job runs. Otherwise it hangs up."""
         retrying = Retrying(
             retry=retry_if_exception(lambda _: not self._ended.is_set() and self._account.may_be_live(self._remote.id)),
             stop=stop_after_delay(_OUTAGE_SECONDS),

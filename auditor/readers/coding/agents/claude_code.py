@@ -23,7 +23,7 @@ class ClaudeCode(Agent):
     def __init__(self) -> None:
         self._calls: dict[str, tuple[str, Json]] = {}
         self._in_background: dict[str, str] = {}
-        """Commands, by their calls. One that outlasts its timeout goes there too."""
+        """The commands in the background, by call id. One that outlasts its timeout is moved there too."""
 
     def launch(self, setting: Setting) -> Launch:
         arguments = ["--print", "--verbose", "--output-format=stream-json", "--dangerously-skip-permissions"]
@@ -68,7 +68,7 @@ class ClaudeCode(Agent):
 def _outcome(tool: str, arguments: Json, result: Json, details: object) -> Iterator[Activity]:
     text, ok = text_of(result["content"]), not result.get("is_error")
     details = details if isinstance(details, dict) else {}
-    # The model's text may be a preview, or words that stand for no output.
+    # The text that the model sees may be only a preview, or a stand-in for empty output.
     printed = "\n".join(filter(None, [details["stdout"], details.get("stderr")])) if "stdout" in details else None
     if tool in ("Write", "Edit") and ok:
         yield Wrote(arguments["file_path"], arguments.get("content"))

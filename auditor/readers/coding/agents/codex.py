@@ -11,7 +11,7 @@ from auditor.readers.coding.activities import Activity, Began, Complained, Ran, 
 from auditor.readers.coding.description import HOME, Agent, Launch, Setting
 from auditor.readers.coding.installs import MODULES
 
-# Helpers' commands are missing from the event stream. The rest call home, or run at the provider.
+# Sub-agents' commands are missing from the event stream. The other features phone home, or run at the provider.
 _FEATURES_OFF = """
     multi_agent apps plugins image_generation browser_use computer_use api_key_model_discovery
     enable_request_compression unbounded_connection_retries mcp_lazy_stdio_startup
@@ -84,6 +84,6 @@ class Codex(Agent):
 
 
 def _unwrapped(command: str) -> str:
-    """What the model asked for, out of `bash -c '...'`."""
+    """Returns the command that the model asked for, without Codex's `bash -c '...'` around it."""
     words = shlex.split(command)
     return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else command

@@ -34,7 +34,8 @@ class GeminiCli(Agent):
 
     def launch(self, setting: Setting) -> Launch:
         servers = standard_servers(setting.servers)
-        for server in (server for server in servers.values() if "command" in server):  # Else secrets are withheld.
+        # Gemini CLI otherwise withholds secrets from MCP servers.
+        for server in (server for server in servers.values() if "command" in server):
             server["env"] = {name: f"${name}" for name in setting.runtime.secrets} | server.get("env", {})
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -66,7 +67,7 @@ class GeminiCli(Agent):
             yield Complained(event["error"]["message"])
 
     def read_result(self, call: Call, result: Result) -> Iterator[Activity]:
-        """The stream has no exit codes."""
+        """Reads commands and files from the model's tool results, since the event stream has no exit codes."""
         if call.tool in ("write_file", "replace") and result.ok:
             yield Wrote(call.arguments["file_path"], call.arguments.get("content"))
         elif call.tool == _SHELL:
@@ -77,7 +78,7 @@ class GeminiCli(Agent):
 
 
 def _ending(text: str) -> re.Match[str] | None:
-    """The last, since the command may have printed the like."""
+    """Finds the note on how a command ended. The last match counts, since the command may have printed one too."""
     return next(reversed(list(_ENDED.finditer(text))), None)
 
 

@@ -12,7 +12,7 @@ from auditor.readers.coding.description import HOME, Agent, Launch, Setting
 from auditor.readers.coding.installs import MODULES
 
 _SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
-# Else it fetches ripgrep and its plugin kit as it runs, and a refusal would be taken for the task's.
+# OpenCode otherwise downloads ripgrep and its plugin kit, and a refusal would be blamed on the task.
 _IN_PLACE_OF_DOWNLOADS = {
     "cache/opencode/bin/rg": f'#!/bin/sh\nexec {MODULES}/@vscode/ripgrep-linux-*/bin/rg "$@"\n',
     "config/opencode/node_modules/.keep": "",
