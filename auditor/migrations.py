@@ -34,7 +34,7 @@ def upgrade_scorecard(card: Json) -> Json:
 def upgrade_finding(finding: Json) -> Json:
     """Upgrades a format 1 finding."""
     fails = bool(finding.get("proven")) and finding["blame"] == "docs"
-    return finding | {"fails": fails, "fix_sought": finding.get("fix_verified") or "No fix was" in finding["basis"]}
+    return finding | {"fails": fails}
 
 
 def upgrade_summary(summary: Json) -> Json:
@@ -81,6 +81,8 @@ def upgrade_event(event: Json) -> Json:
             return event | {"schema_version": 2}
         case "patch_verified":
             return event | {"still_failing": list(map(_failure, event.get("still_failing", [])))}
+        case "steps_tried":
+            return _only(event, "id at sandbox failed") | _steps_as_a_fix(event["steps"], passed=event["passed"])
         case "instruction_tried":
             old = event["attempt"]
             attempt = _only(old, "outcome events urls") | {
@@ -90,6 +92,19 @@ def upgrade_event(event: Json) -> Json:
             failure = old["failure"] and _failure(old["failure"])
             return event | {"type": "step_tried", "attempt": attempt | {"failure": failure}}
     return event
+
+
+def _steps_as_a_fix(steps: list[Json], *, passed: bool) -> Json:
+    """A trial with no steps was a repeat of the failure, and is no cure whichever way it went."""
+    changes = [
+        {"kind": "file" if each["path"] else "step", "new": each["text"], **_only(each, "path event")} for each in steps
+    ]
+    return {
+        "type": "fix_tried",
+        "summary": "Add the reader's own steps." if steps else "Change nothing.",
+        "changes": changes or [{"kind": "step", "new": ""}],
+        "problem": "the step failed." if not passed else "" if steps else "the step passed by itself.",
+    }
 
 
 def _step(old: Json) -> Json:

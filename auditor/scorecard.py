@@ -34,7 +34,7 @@ class Finding(Record):
     kind: FindingKind
     blame: Blame
     proven: bool = False
-    """The step failed as written, and again in a fresh sandbox, for a reason inside the page or its product."""
+    """It failed as the page wrote it, and again from a clean state, for a reason inside the page or its product."""
     page: str | None = None
     line: int | None = None
     end_line: int | None = None
@@ -47,10 +47,8 @@ class Finding(Record):
     """Why the blame falls where it does, or why it cannot be placed."""
     fails: bool = False
     """A step failed here as the page wrote it, and the environment does not explain that. The cause may be unknown."""
-    fix_sought: bool = False
-    """`--fix` tried to fix it, whether or not that worked."""
     fix_verified: bool = False
-    """The suggestion is in `fix.patch`, and this step passed with it in a fresh sandbox."""
+    """This step passed with the suggestion. Under `--fix`, it is in `fix.patch`."""
     events: tuple[int, ...] = ()
     """The ids of the journey events that are its evidence."""
     points: int = 0

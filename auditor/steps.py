@@ -1,13 +1,18 @@
 """The records of a plan's steps, and of what happened when each was tried."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from auditor.reasons import GUESSES, Guess, Reason, Why
 from auditor.record import Record
 
 _ASIDES = (Reason.ASIDE, Reason.SYNOPSIS)
 _VARYING_PARTS = re.compile(r"0x\w+|/tmp/\S+|\d+")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
 
 
 class Shown(Record):
@@ -74,6 +79,10 @@ class Step(Record):
     def is_side_track(self) -> bool:
         """True if it is skipped and no later step can depend on it."""
         return bool(self.skip and (self.skip.outcome == "not_applicable" or self.skip.reason in _ASIDES))
+
+    @property
+    def numbered_lines(self) -> list[Line]:
+        return list(map(Line, self.lines, self.text.split("\n")))
 
     @property
     def last_line(self) -> int:

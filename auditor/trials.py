@@ -1,28 +1,32 @@
-"""Experiments: the plan's steps again, in a fresh sandbox, with at most one thing changed."""
+"""Experiments: the plan's steps again, from a clean state, with one thing changed."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from enum import StrEnum
 
 from auditor.config import Runtime
 from auditor.diagnosis.causes import needs_confirming
 from auditor.diagnosis.failure_cases import Replay
-from auditor.journey.event import CONFIRM
+from auditor.journey.event import confirming
 from auditor.journey.log import Journey
+from auditor.journey.run_events import SandboxRestored
 from auditor.reasons import Reason, why
-from auditor.replay import OUT_OF_TIME, replay
+from auditor.replay import OUT_OF_TIME, Checkpoint, replay
+from auditor.replay.origins import Origins
 from auditor.steps import Attempt, Step
 from auditor.workspace import Workspace, Workspaces
 
-MAX_TRIALS = 12
-"""For each purpose, such as fixes."""
+MAX_TRIALS = 60
+MAX_SECONDS = 300
+"""For all trials together. Replays of the unchanged plan count towards neither limit."""
 
 
 class Limit(StrEnum):
     SECRETS = "the audit has secrets, and `replay_with_secrets` is not set"
     BILLED = "the audit's billed sandboxes were used up"
     TIME = "the run's time was up"
-    TRIALS = f"the limit of {MAX_TRIALS} trials was reached"
+    TRIALS = f"the limit of {MAX_TRIALS} trials or {MAX_SECONDS // 60} minutes was reached"
 
 
 class NoMoreTrialsError(Exception):
@@ -32,57 +36,83 @@ class NoMoreTrialsError(Exception):
 
 
 class Trials:
-    """Owns the sandboxes and the budget of a run's experiments."""
+    """Owns the sandbox and the budget of a run's experiments. Each starts from the latest checkpoint that fits it."""
 
     def __init__(self, runtime: Runtime, workspaces: Workspaces, journey: Journey) -> None:
-        self.deadline = runtime.max_run_seconds
         self.is_forbidden = bool(runtime.secrets) and not runtime.replay_with_secrets
         """Replays repeat side effects."""
-        self._workspaces, self._journey = workspaces, journey
-        self._made: dict[str, int] = {}
+        self.workspace: Workspace | None = None
+        """As the last replay left it, so that it can be asked what the page installed."""
+        self._deadline, self._workspaces, self._journey = runtime.max_run_seconds, workspaces, journey
+        self._checkpoints: list[Checkpoint] = []
+        self._count, self._seconds = 0, 0.0
         self._held = ExitStack()
-        self.last: Workspace | None = None
-        """The last trial's sandbox, which stays open so that it can be asked what the page installed."""
 
-    def require_budget(self, purpose: str = "") -> None:
-        if self.is_forbidden:
-            raise NoMoreTrialsError(Limit.SECRETS)
-        if not self._workspaces.can_replay:
-            raise NoMoreTrialsError(Limit.BILLED)
-        if self._journey.elapsed >= self.deadline:
-            raise NoMoreTrialsError(Limit.TIME)
-        if self._made.get(purpose, 0) >= MAX_TRIALS:
-            raise NoMoreTrialsError(Limit.TRIALS)
+    def replay_first_in(self, workspace: Workspace, steps: Sequence[Step]) -> list[Attempt]:
+        """Replays in a sandbox that has just been opened. It must stay open, since later trials go back into it."""
+        self.workspace = workspace
+        return replay(
+            steps, workspace, deadline=self._deadline, checkpoints=None if self.is_forbidden else self._checkpoints
+        )
 
-    @contextmanager
-    def replayed(self, name: str, steps: Sequence[Step]) -> Iterator[tuple[Workspace, list[Attempt]]]:
-        """Replays steps in a fresh sandbox, which stays open inside the block."""
-        self.require_budget()
-        with self._workspaces.open(name) as workspace:
-            yield workspace, replay(steps, workspace, deadline=self.deadline, repeat_failures=name == CONFIRM)
+    def replay(self, name: str, steps: Sequence[Step], *, repeat_failures: bool = False) -> list[Attempt]:
+        """Replays steps as the plan has them. Raises `NoMoreTrialsError` if that is not allowed."""
+        workspace, start = self._clean_state(name, steps)
+        kept = None if repeat_failures else self._checkpoints
+        return replay(
+            steps, workspace, deadline=self._deadline, repeat_failures=repeat_failures, resume=start, checkpoints=kept
+        )
 
-    def confirm(self, attempts: Sequence[Attempt]) -> None:
-        """Replays as far as the last failure that a second one could tell more about."""
-        cases = Replay(self._journey.events).cases
-        needed = max((len(case.earlier) + 1 for case in cases if needs_confirming(case)), default=0)
+    def confirm(self, steps: Sequence[Step], sandbox: str) -> None:
+        """Replays as far as the last failure in that sandbox that a second one could tell more about."""
+        first = Replay(self._journey.events, sandbox)
+        needed = max((len(case.earlier) + 1 for case in first.new_cases if needs_confirming(case)), default=0)
         if needed:
-            steps = without_timeouts([attempt.step for attempt in attempts[:needed]], attempts)
-            with suppress(NoMoreTrialsError), self.replayed(CONFIRM, steps):
-                pass
+            steps = without_timeouts(steps[:needed], first.attempts)
+            with suppress(NoMoreTrialsError):
+                self.replay(confirming(sandbox), steps, repeat_failures=True)
 
-    def run(self, purpose: str, steps: Sequence[Step]) -> list[Attempt]:
-        """Replays changed steps. Raises `NoMoreTrialsError` if the budget does not reach to their end."""
-        self.close()
-        self.require_budget(purpose)
-        self._made[purpose] = self._made.get(purpose, 0) + 1
-        self.last, attempts = self._held.enter_context(self.replayed(f"{purpose}-{self._made[purpose]}", steps))
+    def run(self, purpose: str, steps: Sequence[Step], until: Callable[[Attempt], bool]) -> tuple[str, list[Attempt]]:
+        """Replays changed steps, and returns the name under which they are recorded. Raises `NoMoreTrialsError`."""
+        if self._count >= MAX_TRIALS or self._seconds >= MAX_SECONDS:
+            raise NoMoreTrialsError(Limit.TRIALS)
+        self._count += 1
+        name, started = f"{purpose}-{self._count}", time.monotonic()
+        workspace, start = self._clean_state(name, steps)
+        kept = None if any(each.attempts for each in self._checkpoints) else self._checkpoints
+        attempts = replay(steps, workspace, deadline=self._deadline, resume=start, checkpoints=kept, until=until)
+        self._seconds += time.monotonic() - started
         if any(attempt.why == OUT_OF_TIME for attempt in attempts):
             raise NoMoreTrialsError(Limit.TIME)
-        return attempts
+        return name, attempts
+
+    def require_permission(self) -> None:
+        if self.is_forbidden:
+            raise NoMoreTrialsError(Limit.SECRETS)
+        if self._journey.elapsed >= self._deadline:
+            raise NoMoreTrialsError(Limit.TIME)
 
     def close(self) -> None:
-        self.last = None
+        self.workspace = None
+        self._checkpoints.clear()
         self._held.close()
+
+    def _clean_state(self, name: str, steps: Sequence[Step]) -> tuple[Workspace, Checkpoint | None]:
+        self.require_permission()
+        start = max(
+            (each for each in self._checkpoints if each.fits(steps)), key=lambda each: len(each.attempts), default=None
+        )
+        if start and self.workspace and self.workspace.restore(start.saved, name):
+            self._journey.record(SandboxRestored(sandbox=name))
+            return self.workspace, start
+        if not self._workspaces.can_replay:
+            raise NoMoreTrialsError(Limit.BILLED)
+        self.close()
+        self.workspace = self._held.enter_context(self._workspaces.open(name))
+        # Before any step, so that no later trial needs another sandbox.
+        if saved := self.workspace.checkpoint():
+            self._checkpoints.append(Checkpoint((), Origins(), saved))
+        return self.workspace, None
 
 
 def without_timeouts(steps: Sequence[Step], earlier: Sequence[Attempt]) -> list[Step]:

@@ -1,13 +1,15 @@
 """One run, from top to bottom. It only records facts: `verdict.judge` draws the conclusions afterwards."""
 
+from contextlib import ExitStack, closing
+
 from auditor.audit.run import Run
 from auditor.experiments.checks import run_checks
 from auditor.experiments.control import Control
+from auditor.experiments.edited_files import record_edited_files
 from auditor.experiments.inspection import inspect_claims, inspect_links, list_packages
-from auditor.experiments.missing_steps import try_missing_steps
 from auditor.journey.event import READER
 from auditor.journey.run_events import ReaderStarted, ReaderStopped
-from auditor.repair import Documents, try_fixes
+from auditor.repair import find_cures
 from auditor.stops import Stop
 from auditor.threads import in_background
 from auditor.trials import Trials
@@ -24,7 +26,8 @@ def run_pipeline(run: Run) -> Stop:
     reader = run.reader(trials)
     control = Control(audit, entry, plan, trials, journey, run.options.experiments)
 
-    with workspaces.open(READER) as workspace:
+    with ExitStack() as readers_sandbox, closing(trials):
+        workspace = readers_sandbox.enter_context(workspaces.open(READER))
         run.try_checks_beforehand(workspaces)
         if has_control and run.backend.max_sandboxes is None:
             control.begin()
@@ -33,15 +36,15 @@ def run_pipeline(run: Run) -> Stop:
         journey.record(ReaderStopped(stop=stop))
         run_checks(audit.target, workspace)
         list_packages(workspace)
+
         if not runtime.has_agent:
             inspect_claims(entry, workspace)
-
-    if not runtime.no_docs:
-        documents = Documents(audit, run.options.base, *run.plan_other_pages(), journey.events)
-        if has_control:
-            control.finish(documents.route)
-            try_missing_steps(trials, journey)
-        if run.options.fix:
-            try_fixes(audit.target, documents, trials, journey)
+            trials.confirm(plan.steps, READER)
+            find_cures(audit.target, run.documents(), trials, journey)
+        elif has_control:
+            if not trials.is_forbidden:
+                record_edited_files(workspace)
+            readers_sandbox.close()
+            find_cures(audit.target, control.finish(run.documents()), trials, journey)
     links.result()
     return stop

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 from importlib import import_module
 
+from auditor.actions import actions_of
 from auditor.audit.run_options import RunOptions
 from auditor.config import Audit, Runtime
 from auditor.config.additions import Additions, packed, read_additions
@@ -22,6 +23,7 @@ from auditor.page import Page
 from auditor.plan import draft_plan, ecosystem_for
 from auditor.readers import Reader
 from auditor.readers.literal import LiteralReader
+from auditor.repair import Documents
 from auditor.sandbox import choose_backend
 from auditor.sandbox.contract import Backend, SandboxSpec
 from auditor.steps import Plan
@@ -79,8 +81,8 @@ class Run:
             self.journey.record(PlanMade(plan=plan))
         return plan
 
-    def plan_other_pages(self) -> tuple[list[Plan], list[Page]]:
-        """Plans each further page that an agent has read. Returns all plans and pages, the run's own first."""
+    def documents(self) -> Documents:
+        """Returns the run's pages, and each further one that an agent has read, with their plans."""
         plans, pages = [self.plan], list(self.pages)
         for url in dict.fromkeys(page.url for page in pages_read(self.journey.events)):
             with suppress(PageError):
@@ -88,7 +90,7 @@ class Run:
                     pages.append(self.docs.read(url))
                     plans.append(draft_plan(pages[-1:], self.audit.target.blocks))
                     self.journey.record(PlanMade(plan=plans[-1]))
-        return plans, pages
+        return Documents(self.audit, self.options.base, plans, pages, actions_of(self.journey.events))
 
     def open_workspaces(self) -> Workspaces:
         runtime, credentials = self.audit.runtime, self.options.credentials

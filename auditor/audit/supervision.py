@@ -62,6 +62,7 @@ def _beginning(audit: Audit, options: RunOptions) -> RunStarted:
         audit=audit,
         config_hash=audit.digest,
         fail_under=options.fail_under,
+        writes_patch=options.fix,
     )
 
 

@@ -4,13 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
+from auditor.diagnosis.agent.route import taken_at
+from auditor.diagnosis.cures import (
+    SETTLED_BY_A_READER,
+    UNCLEAR_ERRORS,
+    dispels,
+    is_readers_part,
+    line_at_fault,
+    problem_cured_by,
+)
 from auditor.diagnosis.dependencies import Suspicion
 from auditor.diagnosis.environment import environment_cause
 from auditor.diagnosis.failure_cases import FailureCase, Replay
-from auditor.diagnosis.finding_words import BLOCKED, PROVEN, Doubt
+from auditor.diagnosis.finding_words import BEHIND_ANOTHER, BLOCKED, PROVEN, Doubt, Problem, release_words
 from auditor.diagnosis.page_faults import Cause, page_cause
 from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
+from auditor.journey.event import CONTROL, READER, every
+from auditor.journey.experiment_events import Change, PatchVerified
 from auditor.plan.blocks import calls_it_wrong
 from auditor.reasons import Guess, Reason
 from auditor.replay.origins import Origin
@@ -21,23 +32,74 @@ _SAYS_NOTHING_EITHER_WAY = (Reason.READERS_OWN, Reason.MAY_BE_MEANT, Reason.NEED
 
 
 def replay_findings(replay: Replay) -> list[Finding]:
+    return [finding for finding, _ in findings_with_cases(replay)]
+
+
+def findings_with_cases(replay: Replay) -> list[tuple[Finding, FailureCase]]:
     """Returns one finding for each cause, however many steps it made fail. Accepted faults have none."""
-    by_cause: dict[object, Finding] = {}
-    for case in (case for case in replay.cases if not case.accepted):
+    by_cause: dict[object, tuple[Finding, FailureCase]] = {}
+    keys: dict[int, object] = {}
+    fixes = [fix for patch in every(PatchVerified, replay.events)[-1:] for fix in patch.fixes]
+    for case in (case for case in replay.all_cases if not case.accepted):
         finding = finding_of(case, cause_of(case))
-        key = (finding.line if finding.kind == "wrong_output" else case.failure.gist, finding.summary)
-        known = by_cause.setdefault(key, finding)
-        best = max(known, finding, key=lambda each: (each.proven, each.fails))
-        by_cause[key] = best.model_copy(update={"events": tuple(sorted({*known.events, *finding.events}))})
+        # What another failure's cure has mended too follows from that failure.
+        cured_with = (keys[id] for fix in fixes if case.tried.id in fix.mends for id in fix.mends if id in keys)
+        own = (finding.line if finding.kind == "wrong_output" else case.failure.gist, page_cause(case).name)
+        keys[case.tried.id] = key = own if finding.proven else next(cured_with, own)
+        if case.replay is replay or finding.fails:
+            known = by_cause.setdefault(key, (finding, case))
+            best, its_case = max(known, (finding, case), key=lambda pair: (pair[0].proven, pair[0].fails))
+            by_cause[key] = (
+                best.model_copy(update={"events": tuple(sorted({*known[0].events, *finding.events}))}),
+                its_case,
+            )
     return list(by_cause.values())
 
 
 def cause_of(case: FailureCase) -> Cause:
+    """Returns what is wrong. It is proven if the error says so plainly, or if a trial made the step pass."""
+    cause = cause_without_trials(case)
+    if case.earlier_release and is_open_to_trials(case):
+        return replace(cause, problem=Problem.BROKEN_BY_A_RELEASE, doubt=None)
+    proofs = [change for change in case.cure.changes if would_prove(change, case)] if case.cure else []
+    if proofs and cause.blame != "docs":
+        return replace(cause, problem=problem_cured_by(proofs, cause), doubt=None, cure=tuple(proofs))
+    if cause.doubt in UNCLEAR_ERRORS and not cause.untested and _is_passed_over(case):
+        return replace(cause, doubt=Doubt.PASSED_OVER)
+    return cause
+
+
+def cause_without_trials(case: FailureCase) -> Cause:
     cause = apparent_cause(case)
+    # A reader who has met the error and calls it a fault has settled how the page is to be read.
+    is_settled = case.replay.has_agent and case.is_reported and case.is_met_by_agent
+    if is_settled and cause.doubt in SETTLED_BY_A_READER:
+        cause = replace(cause, doubt=None)
     if cause.untested:
         return cause
-    suspicion = _unsteadiness(case) or doubt_about_our_reading(case, cause) or _doubt_about_the_tries(case, cause)
+    misread = doubt_about_our_reading(case, cause)
+    misread = None if is_settled and misread and misread.doubt in SETTLED_BY_A_READER else misread
+    suspicion = _unsteadiness(case) or misread or _doubt_about_the_tries(case, cause)
     return replace(cause, doubt=suspicion.doubt, detail=suspicion.detail) if suspicion else cause
+
+
+def is_open_to_trials(case: FailureCase) -> bool:
+    """True if it failed the same way twice, and nothing outside the page explains that."""
+    cause, tries = apparent_cause(case), _unsteadiness(case) or _doubt_about_the_tries(case, apparent_cause(case))
+    is_outside = cause.untested in (Reason.ENVIRONMENT, Reason.TIMED_OUT) and cause.doubt is not Doubt.THIS_MACHINE
+    return not case.accepted and not tries and (not is_outside or cause.problem is Problem.LACKS_FACILITY)
+
+
+def would_prove(change: Change, case: FailureCase) -> bool:
+    """True if the docs are at fault, should the step pass with this change."""
+    cause, apparent = cause_without_trials(case), apparent_cause(case)
+    if is_readers_part(change, case, cause):
+        return False
+    if cause.blame == "docs":
+        return True
+    misread = doubt_about_our_reading(case, apparent)
+    doubts = filter(None, [apparent.doubt, misread.doubt if misread else None])
+    return is_open_to_trials(case) and change.kind != "output" and all(dispels(change, doubt, case) for doubt in doubts)
 
 
 def apparent_cause(case: FailureCase) -> Cause:
@@ -46,39 +108,55 @@ def apparent_cause(case: FailureCase) -> Cause:
 
 
 def needs_confirming(case: FailureCase) -> bool:
-    """True if a second failure could change what is concluded. With an agent, a step of its own may yet be the cure."""
+    """True if a second failure could change what is concluded."""
     if case.accepted or case.failure.symptom == "timeout":
         return False
-    return case.replay.has_agent or cause_of(case).untested not in _SAYS_NOTHING_EITHER_WAY
+    may_be_cured = case.replay.has_agent or bool(case.failure.missing_import)
+    return may_be_cured or cause_of(case).untested not in _SAYS_NOTHING_EITHER_WAY
 
 
 def finding_of(case: FailureCase, cause: Cause) -> Finding:
     failure, tries = case.failure, filter(None, [case.tried, case.again])
     summary, suggestion = cause.in_words(for_check=case.replay.is_check)
+    basis = (
+        cause.doubt.basis.format(detail=cause.detail) if cause.doubt else PROVEN if cause.blame == "docs" else BLOCKED
+    )
+    if case.replay.sandbox not in (READER, CONTROL):
+        basis = f"{BEHIND_ANOTHER} {basis}"
+    if case.earlier_release and cause.problem is Problem.BROKEN_BY_A_RELEASE:
+        summary, suggestion = release_words(case.earlier_release, page_cause(case).in_words(for_check=False)[0])
+    place = line_at_fault(cause.cure, failure) or failure
     return Finding(
         kind=cause.problem.kind,
         blame=cause.blame,
         proven=cause.blame == "docs",
         fails=cause.untested is None,
-        page=failure.page,
-        line=failure.line,
-        end_line=failure.end_line,
-        quote=failure.quote,
+        page=place.page,
+        line=place.line,
+        end_line=place.end_line,
+        quote=place.quote,
         summary=summary,
         error=failure.error,
         suggestion=suggestion,
-        basis=cause.doubt.basis.format(detail=cause.detail)
-        if cause.doubt
-        else PROVEN
-        if cause.blame == "docs"
-        else BLOCKED,
+        basis=basis,
         events=tuple(dict.fromkeys(id for tried in tries for id in (*tried.attempt.events, tried.id))),
     )
+
+
+def _is_passed_over(case: FailureCase) -> bool:
+    """True if an agent that followed the page did not take this for one of its steps."""
+    actions = case.replay.actions
+    is_taken = (
+        case.is_reported or case.is_met_by_agent or any(taken_at(step, actions) for step in (case.step, case.holder))
+    )
+    return bool(actions) and not case.step.main_path and not is_taken
 
 
 def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None:
     """Says how the replay may differ from what the page intends: by a gap, a guess, or an error that is meant."""
     error, failure = case.error, case.failure
+    if case.holder.from_plan and case.replay.has_agent:
+        return Suspicion(Doubt.READERS_COMMAND)
     if cause.is_decisive and not any(step.guess is Guess.TYPES_IGNORED for step in case.code):
         return None
     # No value of the reader's cures a wrong name, and a page that means to show one names it.

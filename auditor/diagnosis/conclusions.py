@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from auditor.diagnosis.agent.actions import actions_of
+from auditor.actions import actions_of
 from auditor.diagnosis.agent.comparison_with_replay import revised_by_agent
 from auditor.diagnosis.agent.incomplete_task import early_stop, explain_incomplete_task, obstacle
 from auditor.diagnosis.agent.navigation import hard_to_find
@@ -38,10 +38,10 @@ def conclusions_of(events: Sequence[Event]) -> Conclusions:
     actions, has_agent = actions_of(events), start_of(events).audit.runtime.has_agent
     replay = Replay(events)
     if has_agent:
-        findings = [*revised_by_agent(replay, events, actions), *filter(None, [hard_to_find(events)])]
+        findings = [*revised_by_agent(replay), *filter(None, [hard_to_find(events)])]
     else:
         findings = replay_findings(replay)
-    findings = with_fixes(with_opinions([*findings, *contradiction_findings(events)], replay, events), events)
+    findings = with_fixes(with_opinions([*findings, *contradiction_findings(events)], replay), events)
     judgement = judge_steps(events, replay, findings, actions)
     barred = [finding for finding in findings if finding.blame == "environment"]
     findings, blocker = list(judgement.findings), None

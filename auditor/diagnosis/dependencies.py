@@ -39,7 +39,9 @@ class _Variable:
 
 
 class Dependencies:
-    def __init__(self) -> None:
+    def __init__(self, *, tries_fragments: bool = False) -> None:
+        """With `tries_fragments`, a fragment that lacks a name counts as failed, since an agent may supply it."""
+        self._tries_fragments = tries_fragments
         self._lost: dict[str, Attempt] = {}
         """Names that a step would have defined."""
         self._disturbed: dict[str, Attempt] = {}
@@ -83,7 +85,7 @@ class Dependencies:
         if step.kind == "code" and step.implied:
             return why(Reason.FRAGMENT, "and the file that it leans on could not be loaded")
         is_a_typo = failure.missing_import or close_matches(error.name, _unused_names(step), _NEARLY_THE_SAME)
-        if is_undefined and step.kind == "code" and not step.whole and not is_a_typo:
+        if is_undefined and step.kind == "code" and not (step.whole or is_a_typo or self._tries_fragments):
             return why(Reason.FRAGMENT, f"which uses `{error.name}` without defining it")
         return None
 

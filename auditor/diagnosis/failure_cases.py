@@ -4,19 +4,25 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
+from auditor.actions import Action, actions_of
 from auditor.config import Runtime
+from auditor.diagnosis.agent.quotes import TESTED_BY_RUNNING, Passage, echoes, locate
 from auditor.diagnosis.dependencies import Dependencies, Suspicion
 from auditor.ecosystems import ECOSYSTEMS, analyze, ecosystem_of, install_in, parse_error
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import Ecosystem
-from auditor.journey.event import CONFIRM, CONTROL, READER, Event, every, first, within
+from auditor.journey.agent_events import FindingReported
+from auditor.journey.event import CONTROL, READER, Event, confirming, every, first, within
+from auditor.journey.experiment_events import FixTried, ReleasesTried
 from auditor.journey.replay_events import PlanMade, StepTried
 from auditor.journey.run_events import CommandRan, PageRead, RepositoryCloned, RunStarted, SandboxOpened
+from auditor.outputs import compare
 from auditor.page import Prose
 from auditor.replay.origins import code_behind
 from auditor.replay.replayer import installs_in_setup
-from auditor.steps import AcceptedFault, Attempt, Failure, Step
+from auditor.steps import AcceptedFault, Attempt, Failure, Step, error_gist
 from auditor.text import words_in
 
 _BLOCKS_IN_FIRST_EXAMPLE = 3
@@ -27,8 +33,9 @@ class Replay:
 
     def __init__(self, events: Sequence[Event], sandbox: str = "") -> None:
         sandbox = sandbox or (READER if within(READER, StepTried, events) else CONTROL)
+        self.events, self.sandbox = events, sandbox
         self.commands = {event.id: event for event in every(CommandRan, events)}
-        self.setup = installs_in_setup(within(sandbox, CommandRan, events) or within(READER, CommandRan, events))
+        self.setup = installs_in_setup(within(READER, CommandRan, events) or within(sandbox, CommandRan, events))
         self.pages = [read.page for read in every(PageRead, events)]
         opened, start, made = first(SandboxOpened, events), first(RunStarted, events), first(PlanMade, events)
         runtime = start.audit.runtime if start else Runtime()
@@ -44,13 +51,14 @@ class Replay:
         self.may_call_out_unseen = bool(reaches_services) and not self.logs_hosts
         """With no host log, any step may have depended on an outside service."""
 
-        again = {
-            tried.attempt.step.id: tried for tried in within(CONFIRM, StepTried, events) if sandbox in (READER, CONTROL)
-        }
+        seconds = within(confirming(sandbox), StepTried, events)
+        last_try = max((tried.id for tried in within(sandbox, StepTried, events)), default=0)
+        # A second try that came before this replay is of an earlier one. Format 1 has no plan, and other ids.
+        again = {tried.attempt.step.id: tried for tried in seconds if tried.id > last_try or not made}
         self.tried: list[StepTried] = []
         self.attempts: list[Attempt] = []
         self.cases: list[FailureCase] = []
-        dependencies = Dependencies()
+        dependencies = Dependencies(tries_fragments=self.has_agent)
         for tried in within(sandbox, StepTried, events):
             error = self.error_of(tried.attempt) if tried.attempt.failure else None
             attempt, suspicion = dependencies.record(tried.attempt, error)
@@ -61,6 +69,37 @@ class Replay:
                 )
             self.tried.append(tried.model_copy(update={"attempt": attempt}))
             self.attempts.append(attempt)
+
+    @cached_property
+    def cures(self) -> list[FixTried]:
+        """The trials in which a change made a step pass."""
+        return [
+            trial for trial in every(FixTried, self.events) if trial.changes and trial.is_final and not trial.problem
+        ]
+
+    @cached_property
+    def new_cases(self) -> "list[FailureCase]":
+        """In a trial, the failures that its change has brought to light."""
+        if self.sandbox in (READER, CONTROL):
+            return self.cases
+        earlier = ["", *takewhile(self.sandbox.__ne__, (cure.sandbox for cure in self.cures))]
+        known = {case.identity for sandbox in earlier for case in Replay(self.events, sandbox).cases}
+        return [case for case in self.cases if case.identity not in known]
+
+    @cached_property
+    def all_cases(self) -> "list[FailureCase]":
+        """Its own failures, and then those that were hidden behind a fault."""
+        return [*self.cases, *(case for cure in self.cures for case in Replay(self.events, cure.sandbox).new_cases)]
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        return actions_of(self.events)
+
+    @cached_property
+    def reports(self) -> list[tuple[FindingReported, Passage]]:
+        """What the agent reported, where its quote is in the docs."""
+        located = ((report, locate(report.quote, self.pages)) for report in every(FindingReported, self.events))
+        return [(report, passage) for report, passage in located if passage]
 
     def error_of(self, attempt: Attempt) -> ParsedError:
         """Parses the stored output, so that old runs gain from better parsers."""
@@ -129,6 +168,45 @@ class FailureCase:
         """Packages that the page, or the audit's set-up, had installed by name when this failed."""
         by_setup = (package for install in self.replay.setup for package in install.packages)
         return [*(package for step in self.done for package in step.packages), *by_setup]
+
+    @property
+    def identity(self) -> object:
+        """The same in every replay that has this failure, for the same reasons."""
+        return self.failure.page, self.failure.line, self.failure.gist, self.suspicion
+
+    @cached_property
+    def cure(self) -> FixTried | None:
+        return next((cure for cure in self.replay.cures if cure.failed == self.tried.id), None)
+
+    @cached_property
+    def earlier_release(self) -> ReleasesTried | None:
+        return next((each for each in every(ReleasesTried, self.replay.events) if each.failed == self.tried.id), None)
+
+    @cached_property
+    def is_met_by_agent(self) -> bool:
+        """True if one of the agent's own commands ended in this error."""
+        ours, outputs = self.error, (action.ran.output for action in self.replay.actions if action.ran)
+        if self.failure.symptom == "wrong_output":
+            return any(compare(self.failure.error, output) == "same" for output in outputs)
+        alike = (
+            each for each in map(parse_error, outputs) if (each.kind, each.exception) == (ours.kind, ours.exception)
+        )
+        return any(
+            each.name == ours.name if ours.name else error_gist(each.text) == error_gist(ours.text) for each in alike
+        )
+
+    @cached_property
+    def is_reported(self) -> bool:
+        """True if the agent reported a fault in this step or in the code that it ran, or told of its error."""
+        spans = [(step.page, step.line, step.last_line) for step in self.code]
+        return any(
+            echoes(report.summary, self.failure.error)
+            or any(
+                page == passage.page and line <= passage.end_line and passage.line <= last for page, line, last in spans
+            )
+            for report, passage in self.replay.reports
+            if report.kind in TESTED_BY_RUNNING
+        )
 
     @property
     def accepted(self) -> AcceptedFault | None:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from auditor.journey.experiment_events import ReleasesTried
 from auditor.reasons import Reason
 from auditor.scorecard import FindingKind
 
-PROVEN = "It failed as the page wrote it, and in the same way in a second, fresh sandbox."
+PROVEN = "It failed as the page wrote it, and in the same way again from a clean state."
+BEHIND_ANOTHER = "It is reached only once an earlier fault is fixed."
 BLOCKED = "The cause lies outside the page and its product."
 
 
@@ -199,6 +201,9 @@ class Problem(_Problem, Enum):
         "The output that the page shows is not what the example prints.",
         "Show the real output, or change the example to give what is shown.",
     )
+    CURED_BY_AN_EDIT = "broken_example", "This fails as written, and works with a small change.", "Change this line."
+    MISSING_STEP = "missing_prerequisite", "This works only after a step that the page leaves out.", "Add that step."
+    BROKEN_BY_A_RELEASE = "version_mismatch", "This works with an earlier release.", "Bring the page up to date."
     UNKNOWN = (
         "broken_example",
         "This step fails, and the error does not show why.",
@@ -208,6 +213,24 @@ class Problem(_Problem, Enum):
 
 OFFER = "Write `{offer}`, if that is what was meant."
 LATEST = "Name a published version; the latest is {offer}."
+
+
+def release_words(found: ReleasesTried, problem: str) -> tuple[str, str]:
+    """Returns the summary and the suggestion for a step that an earlier release passes."""
+    package, good, bad = found.package, found.last_good, found.first_bad
+    summary = f"{problem} It worked up to `{package}` {good}; {bad or 'a later release'} broke it."
+    series = {
+        version.split(".")[0] if not version.startswith("0.") else ".".join(version.split(".")[:2])
+        for version in (good, bad)
+    }
+    if not found.is_product:
+        advice = f"The product should change: support the current `{package}`, or require {good} at most."
+    elif found.changelog or len(series) > 1:
+        advice = "The page should change: that release was free to break it. Write it for the current release."
+    else:
+        advice = f"The product should change, since {bad} was not to break anything. If it meant to, update the page."
+    notes = [f"The changelog of {bad} says:", *found.changelog] if found.changelog else []
+    return summary, "\n".join([advice, *notes])
 
 
 @dataclass(frozen=True)
@@ -252,6 +275,8 @@ class Doubt(_Doubt, Enum):
     GUESS = "{detail}", Reason.OUR_GUESS
     GAP = "It may need the step at line {detail}, which was not carried out.", Reason.OUR_GUESS
     OTHER_OBJECT = "The fragment may mean another object by that name.", Reason.OUR_GUESS
+    READERS_COMMAND = "The command is the reader's own, and the page does not give it.", Reason.OUR_GUESS
+    PASSED_OVER = "The reader did not take it for a step, and its error does not point at the page.", Reason.OUR_GUESS
     SHARED_STATE = "It may come from our running it after the page's other examples.", Reason.OUR_GUESS
     FOR_A_BUNDLER = (
         "It depends on the runtime's version, the file's name or a bundler, and the page does not say.",
@@ -266,7 +291,7 @@ class Doubt(_Doubt, Enum):
     OUTSIDE_SERVICE = "An outside service may answer differently each time, and to each caller.", Reason.ENVIRONMENT
     THIS_MACHINE = "The error comes from the operating system, and may be this machine's.", Reason.ENVIRONMENT
     SLOW = "It may be slow, or meant to run on.", Reason.TIMED_OUT
-    ONLY_ONCE = "It failed once, and was not tried again in a fresh sandbox.", Reason.UNCONFIRMED
+    ONLY_ONCE = "It failed once, and was not tried again from a clean state.", Reason.UNCONFIRMED
     MET_ONCE = "The reader met this once in the page's own text, and the replay did not.", Reason.UNCONFIRMED
     FLAKY = "It did not fail every time, so it may be flaky.", Reason.UNCONFIRMED
     VARIES = "Its output varies from one try to the next, or may depend on the machine.", Reason.VARIES

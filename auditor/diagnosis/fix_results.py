@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from auditor.journey.event import Event, every, first
-from auditor.journey.experiment_events import Fix, FixingEnded, FixTried, PatchVerified
+from auditor.journey.experiment_events import Fix, FixingEnded, FixTried, PatchVerified, ReleasesTried
 from auditor.scorecard import Finding
 from auditor.text import count, one_line
 
@@ -21,21 +21,21 @@ def _with_fix(finding: Finding, events: Sequence[Event]) -> Finding:
         fixes = [fix for fix in patch.fixes if set(fix.mends) & set(finding.events)]
         place = (finding.page, finding.line)
         if fixes and not any((failure.page, failure.line) == place for failure in patch.still_failing):
-            return _verified(finding, fixes, patch)
-    if ended := first(FixingEnded, events):
+            return _verified(finding, fixes, patch, events)
+    if finding.fails and (ended := first(FixingEnded, events)):
         trials = [trial for trial in every(FixTried, events) if trial.failed in finding.events]
         return finding.model_copy(
             update={
-                "fix_sought": True,
                 "basis": f"{finding.basis} {_why_there_is_none(finding, trials, ended)}".strip(),
             }
         )
     return finding
 
 
-def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified) -> Finding:
+def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified, events: Sequence[Event]) -> Finding:
     summary = " ".join(dict.fromkeys(fix.summary for fix in fixes))
-    basis = [finding.basis, "With the fix, it passed in a fresh sandbox."]
+    about_releases = any(tried.failed in finding.events for tried in every(ReleasesTried, events))
+    basis = [finding.basis, "With the fix, it passed."]
     basis += (
         f"The patch also mends {_line(fix.page, fix.line, finding)}, which had not been reached: {fix.summary}"
         for fix in patch.fixes
@@ -46,9 +46,8 @@ def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified) -> F
         basis.append(f"With the whole patch, the replay still fails at {', '.join(lines)}. It first prints: {error}")
     return finding.model_copy(
         update={
-            "fix_sought": True,
             "fix_verified": True,
-            "suggestion": "\n".join([summary, *(fix.changes for fix in fixes)]),
+            "suggestion": "\n".join([summary, *(fix.changes for fix in fixes), *[finding.suggestion] * about_releases]),
             "basis": " ".join(basis),
             "events": tuple(sorted({*finding.events, *(fix.trial for fix in fixes)})),
         }
@@ -57,7 +56,7 @@ def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified) -> F
 
 def _why_there_is_none(finding: Finding, trials: Sequence[FixTried], ended: FixingEnded) -> str:
     if not trials:
-        reason = "no rule knows a safe change for it" if finding.proven else "only proven defects are mended"
+        reason = "nothing in the error or in the journey suggests a safe change"
         return f"No fix was tried: {ended.cut_short or reason}."
     stop = f", and then {ended.cut_short}" if ended.cut_short else ""
     problem = one_line(trials[0].problem, _MAX_ERROR_LENGTH)

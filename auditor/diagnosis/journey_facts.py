@@ -46,7 +46,8 @@ def plans_of(events: Sequence[Event]) -> list[Plan]:
 
 def patch_of(events: Sequence[Event]) -> str:
     """The text of `fix.patch`, or nothing."""
-    return next((patch.diff for patch in reversed(every(PatchVerified, events))), "")
+    patches = every(PatchVerified, events)
+    return patches[-1].diff if patches and start_of(events).writes_patch else ""
 
 
 def unfinished_commands(events: Sequence[Event]) -> list[CommandStarted]:

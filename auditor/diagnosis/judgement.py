@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from auditor.diagnosis.agent.actions import Action
-from auditor.diagnosis.agent.opinions import TESTED_BY_RUNNING
+from auditor.actions import Action
+from auditor.diagnosis.agent.quotes import TESTED_BY_RUNNING
 from auditor.diagnosis.agent.testimony import hear_the_agent
 from auditor.diagnosis.agent.witness import Witness
 from auditor.diagnosis.failure_cases import Replay
@@ -63,7 +63,7 @@ def judge_steps(
             gap.main_path = True
     pointers = Pointers(replay.pages)
     steps = tuple(result.as_record(_settled_by(result, pointers)) for result in _without_our_own_steps(results))
-    judgement = Judgement("not_verified", steps, _worth_reporting(findings, met, results))
+    judgement = Judgement("not_verified", steps, _worth_reporting(findings, met, results, follows_agent=follows_agent))
     judgement = judgement._replace(warnings=tuple(_outdated_entries(events, results)))
     if any(result.outcome == "failed" for result in results):
         return judgement._replace(verdict="fails")
@@ -108,11 +108,8 @@ def _planned(events: Sequence[Event], replay: Replay) -> Sequence[Step]:
     if replay.attempts and not first(PlanMade, events):  # A journey of format 1 knows no main path.
         return with_main_path([attempt.step for attempt in replay.attempts], replay.pages[:1])
     plans = plans_of(events)
-    if route := first(RouteChosen, events):
-        by_id = {
-            step.id: step.but(main_path=step.main_path and plan is plans[0]) for plan in plans for step in plan.steps
-        }
-        return [by_id[id] for id in route.step_ids]
+    if routes := every(RouteChosen, events):
+        return routes[-1].steps
     return plans[0].steps
 
 
@@ -139,7 +136,7 @@ def _is_seen_to_work(results: Sequence[Result], witness: Witness) -> bool:
     examples = [result for result in applicable if is_example(result.step) or is_program(result.step)]
     if not examples:
         return bool(applicable) and all(result.worked for result in applicable)
-    if any(result.worked for result in examples):
+    if any(result.worked and (is_example(result.step) or result.tested_by == "reader") for result in examples):
         return True
     # Every example may need a key that the task does without. The agent's own use of the product then stands in.
     is_installed = any(result.step.packages and result.worked for result in results) or any(
@@ -149,19 +146,21 @@ def _is_seen_to_work(results: Sequence[Result], witness: Witness) -> bool:
     return is_installed and not has_crashed and witness.used_the_product()
 
 
-def _worth_reporting(findings: Sequence[Finding], met: list[Finding], results: Sequence[Result]) -> tuple[Finding, ...]:
+def _worth_reporting(
+    findings: Sequence[Finding], met: list[Finding], results: Sequence[Result], *, follows_agent: bool
+) -> tuple[Finding, ...]:
     """A step that was no test is listed as such. It is a finding only where it stands in the way of a verdict."""
     met_at = {(finding.page, finding.line) for finding in met}
     about_steps = {result.finding for result in results}
-    mattering = {result.finding for result in results if _matters(result)}
+    mattering = {result.finding for result in results if _matters(result, follows_agent=follows_agent)}
     kept = (finding for finding in findings if finding in mattering or finding not in about_steps)
     return (*(finding for finding in kept if (finding.page, finding.line) not in met_at), *met)
 
 
-def _matters(result: Result) -> bool:
-    if result.worked:
-        return result.tested_by == "reader"
-    return result.outcome == "failed" or result.main_path or _leaves_doubt(result)
+def _matters(result: Result, *, follows_agent: bool) -> bool:
+    """A step that worked for the agent was misread by the rules, and that is no news about the docs."""
+    is_in_the_way = result.main_path or (_leaves_doubt(result) and not follows_agent)
+    return result.outcome == "failed" or (is_in_the_way and not result.worked)
 
 
 def _without_our_own_steps(results: Sequence[Result]) -> list[Result]:

@@ -13,6 +13,7 @@ from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.parsed_error import WORD, ErrorKind
 from auditor.ecosystems.protocol import Role
+from auditor.journey.experiment_events import Change
 from auditor.plan.placeholders import is_stand_in
 from auditor.reasons import Reason
 from auditor.sandbox.contract import REPOSITORY
@@ -59,6 +60,8 @@ class Cause:
     """For the doubt's sentence."""
     is_decisive: bool = False
     """No guess of ours, and no step left out, could have caused it."""
+    cure: tuple[Change, ...] = ()
+    """The changes that prove it, where the error did not."""
 
     @property
     def blame(self) -> Blame:
@@ -269,7 +272,8 @@ def _wrong_name(case: FailureCase) -> Cause | None:
     problems = {ErrorKind.MISSING_EXPORT: Problem.MISSING_EXPORT, ErrorKind.WRONG_KEYWORD: Problem.WRONG_KEYWORD}
     problem = problems.get(error.kind, Problem.MISSING_MEMBER if error.owner else Problem.NOT_CALLABLE)
     cause = Cause(problem, name=error.name, owner=error.owner, offer="".join(error.suggestions[:1]))
-    if is_stand_in(error.name):
+    # Real arguments and members are often called `name` or `x`.
+    if is_stand_in(error.name) and error.name != "name" and len(error.name) > 1:
         return replace(cause, doubt=Doubt.READERS_OWN)
     if error.kind is ErrorKind.MISSING_EXPORT:
         return replace(cause, is_decisive=not error.owner.startswith(".") and not _is_readers_own(error.owner, case))

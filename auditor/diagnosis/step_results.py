@@ -111,9 +111,11 @@ def _of_attempt(attempt: Attempt) -> Result:
 def _of_failure(step: Step, case: FailureCase, finding: Finding) -> Result:
     cause = cause_of(case)
     result = Result(step, "failed", failure=case.failure, finding=finding, tested_by="replay")
-    if finding.fails and (not cause.untested or finding.line == case.failure.line):
+    if finding.fails and cause.untested and finding.line != case.failure.line:
+        result.leave_untested(why(Reason.NEEDS_STEP, finding.line))
+    elif finding.fails:
         return result
-    if not cause.untested:
+    elif not cause.untested:
         # The agent's success cleared it.
         result.outcome, result.tested_by = "passed", "reader"
     elif cause.untested is Reason.VARIES:

@@ -200,6 +200,15 @@ class InstallCheck(NamedTuple):
     """Each project folder has packages of its own."""
 
 
+class Releases(NamedTuple):
+    package: str
+    installed: str
+    earlier: Sequence[str]
+    """The published releases before it, oldest first."""
+    notes: str
+    """Any changelog that comes with it."""
+
+
 class Ecosystem(Protocol):
     """A language with its tools. Nothing outside its folder knows anything else about it."""
 
@@ -294,3 +303,12 @@ class Ecosystem(Protocol):
 
     def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
         """Yields `(module, name, ...)` for each name that the code expects a module to have."""
+
+    def releases(self, name: str, ask: SandboxQuery) -> Releases | None:
+        """Takes the name of an installed package, or of one of its modules."""
+
+    def install_release(self, package: str, version: str) -> str:
+        """Returns the command that puts this release in place of the installed one."""
+
+    def requirement_up_to(self, package: str, version: str) -> str:
+        """Returns what a page would install so as to get no later release."""

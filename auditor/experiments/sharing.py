@@ -9,7 +9,7 @@ from auditor.errors import RunEndedError
 from auditor.journey.event import Event, SandboxEvent
 from auditor.journey.log import Journey
 from auditor.journey.replay_events import StepTried
-from auditor.journey.run_events import SandboxClosed
+from auditor.journey.run_events import SandboxClosed, SandboxOpened, SandboxRestored
 
 _POLL_SECONDS = 0.05
 
@@ -56,8 +56,13 @@ def _copy(events: Sequence[Event], journey: Journey) -> None:
     for event in events:
         changes: dict[str, object] = {}
         if isinstance(event, StepTried):
-            cited = tuple(new_ids[old] for old in event.attempt.events)
+            cited = tuple(new_ids[old] for old in event.attempt.events if old in new_ids)
             changes["attempt"] = event.attempt.model_copy(update={"events": cited})
-        if isinstance(event, SandboxClosed):
-            changes["usd"] = 0.0  # The cost belongs to the run that opened the sandbox.
-        new_ids[event.id] = journey.record(event.model_copy(update=changes)).id
+        # The run that opened the sandbox has the bill.
+        copy = (
+            SandboxRestored(sandbox=event.sandbox)
+            if isinstance(event, SandboxOpened)
+            else event.model_copy(update=changes)
+        )
+        if not isinstance(event, SandboxClosed):
+            new_ids[event.id] = journey.record(copy).id

@@ -12,7 +12,12 @@ PRECHECK = "precheck"
 CONTROL = "control"
 """The literal replay that runs beside an agent."""
 CONFIRM = "confirm"
-"""The fresh sandbox in which a replay's failures are tried again."""
+"""The clean state in which a replay's failures are tried again."""
+
+
+def confirming(sandbox: str) -> str:
+    """Returns the name under which the failures of a replay are tried again."""
+    return CONFIRM if sandbox in (READER, CONTROL) else f"{CONFIRM}-{sandbox}"
 
 
 class Event(Record):

@@ -6,22 +6,21 @@ from auditor.journey.event import Event, SandboxEvent
 from auditor.record import Record
 from auditor.steps import Failure
 
+ChangeKind = Literal["correction", "value", "import", "code", "install", "step", "file", "output"]
+"""The first two rewrite a line: its code, or only its quoted text. `output` rewrites what is shown. The rest add."""
 
-class AgentStep(Record):
-    event: int
-    text: str
-    """A command, or what the file at `path` holds."""
+
+class Change(Record):
+    kind: ChangeKind
+    new: str
+    """The line, the command, or what the file at `path` holds."""
+    old: str = ""
     path: str = ""
-
-
-class StepsTried(SandboxEvent):
-    """A replay with some of the agent's own steps inserted before a step that had failed."""
-
-    type: Literal["steps_tried"] = "steps_tried"
-    failed: int
-    """The id of the event in which the step failed without them."""
-    steps: tuple[AgentStep, ...]
-    passed: bool
+    page: str = ""
+    line: int = 0
+    """The line that it rewrites, or that it goes above."""
+    event: int | None = None
+    """The agent's action that it is taken from."""
 
 
 class FixTried(SandboxEvent):
@@ -29,10 +28,28 @@ class FixTried(SandboxEvent):
 
     type: Literal["fix_tried"] = "fix_tried"
     failed: int | None
-    """The id of the event in which the step first failed. None if another fault had hidden the failure."""
+    """The event in which the step failed without the change."""
     summary: str
+    changes: tuple[Change, ...] = ()
     problem: str
-    """Why the change was not enough, or "" if it was."""
+    """Why the change was not enough, or nothing."""
+    is_final: bool = True
+    """False while the changes are still being cut down."""
+
+
+class ReleasesTried(Event):
+    """The step that failed passes with an earlier release of a package."""
+
+    type: Literal["releases_tried"] = "releases_tried"
+    failed: int
+    package: str
+    is_product: bool
+    """The page installs it by name. Otherwise the product depends on it."""
+    last_good: str
+    first_bad: str
+    """Empty if the next release could not be tried."""
+    changelog: tuple[str, ...] = ()
+    """What that release's notes say about the name in the error."""
 
 
 class Fix(Record):
@@ -61,4 +78,4 @@ class FixingEnded(Event):
     """Why changes were left untried, if any were."""
 
 
-ExperimentEvent = StepsTried | FixTried | PatchVerified | FixingEnded
+ExperimentEvent = FixTried | ReleasesTried | PatchVerified | FixingEnded

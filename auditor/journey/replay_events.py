@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from auditor.config.plan_entry import PlanEntry
 from auditor.journey.event import Event, SandboxEvent
-from auditor.steps import Attempt, Plan
+from auditor.steps import Attempt, Plan, Step
 
 
 class PlanMade(Event):
@@ -14,10 +15,12 @@ class PlanMade(Event):
 
 
 class RouteChosen(Event):
-    """Lists the steps to replay, when an agent took some of them from other pages."""
+    """The steps to replay, where an agent read the pages otherwise than the rules did. The last one counts."""
 
     type: Literal["route_chosen"] = "route_chosen"
-    step_ids: tuple[str, ...]
+    steps: tuple[Step, ...]
+    entries: tuple[PlanEntry, ...] = ()
+    """What the agent's journey adds to the plan."""
 
 
 class StepTried(SandboxEvent):

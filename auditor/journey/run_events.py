@@ -24,6 +24,8 @@ class RunStarted(Event):
     config_hash: str
     fail_under: int = 0
     """The run's `--fail-under`."""
+    writes_patch: bool = True
+    """The run's `--fix`. In format 1, only such a run has a patch."""
 
 
 class PageRead(Event):
@@ -114,6 +116,23 @@ class FileWritten(SandboxEvent):
     text: str
 
 
+class FileEdited(Event):
+    """What a command of the agent's, such as `sed`, made of a file. It is worked out once the agent has stopped."""
+
+    type: Literal["file_edited"] = "file_edited"
+    event: int
+    command: str
+    path: str
+    text: str
+
+
+class SandboxRestored(SandboxEvent):
+    """An open sandbox was put back to a checkpoint, and goes on under this name."""
+
+    type: Literal["sandbox_restored"] = "sandbox_restored"
+    opens_sandbox: ClassVar[bool] = True
+
+
 class HostContacted(SandboxEvent):
     """The first connection of its kind from this sandbox."""
 
@@ -162,6 +181,8 @@ RunEvent = (
     | CommandStarted
     | CommandRan
     | FileWritten
+    | FileEdited
+    | SandboxRestored
     | HostContacted
     | ReaderStarted
     | ReaderStopped

@@ -5,14 +5,14 @@ import textwrap
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from auditor.config.plan_entry import PlanEntry
 from auditor.ecosystems import ECOSYSTEMS, analyze, install_in
 from auditor.ecosystems.protocol import SourceInfo
 from auditor.page import Code, Comment, Heading, Page, Prose
 from auditor.reasons import Guess, Why
-from auditor.steps import Shown, Step
+from auditor.steps import Line, Shown, Step
 
 NEARBY_LINES = 2
 """How far from a statement a comment may be, and still speak of it."""
@@ -28,11 +28,6 @@ _SPEAKS_OF_ERRORS = re.compile(
     re.X,
 )
 _CALLS_IT_WRONG = re.compile(r"❌|\b(wrong|incorrect|bad|don't|(won't|doesn't|not) work|will fail|this fails)\b", re.I)
-
-
-class Line(NamedTuple):
-    number: int
-    text: str
 
 
 @dataclass

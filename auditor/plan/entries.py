@@ -1,18 +1,18 @@
 """Finds the block that each entry of a plan points at, and has it obey. Comments in a page are entries too."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from auditor.config.plan_entry import PlanEntry, name_entry
 from auditor.errors import UsageError
 from auditor.page import Code, Page, Prose
-from auditor.plan.blocks import Block, Line, sentence_block, with_headings
+from auditor.plan.blocks import Block, sentence_block, with_headings
 from auditor.plan.languages import language_named
 from auditor.reasons import Reason, why
 from auditor.redaction import HIDDEN
-from auditor.steps import AcceptedFault, Step
+from auditor.steps import AcceptedFault, Line, Step
 
 _COMMENT = re.compile(r"""\s*readiness-audit:?\s+(?:skip\b|file[\s=:]+["']?(?P<file>[^"'\n]*[^"'\s]))""", re.I)
 _WORD = re.compile(r"\w+")
@@ -62,7 +62,7 @@ class Match(NamedTuple):
 
 
 def match_entries(entries: Sequence[PlanEntry], pages: Sequence[Page], *, strict: bool) -> list[Match]:
-    places = _places_in(pages) if entries else []
+    places = places_in(pages) if entries else []
     matches = []
     for number, entry in enumerate(entries, 1):
         found = _exact_matches(entry, places) or (_loose_matches(entry, places) if strict else [])
@@ -88,7 +88,13 @@ def apply_entries(blocks: list[Block], matches: Sequence[Match]) -> list[Block]:
     for entry, place, line, _ in matches:
         if entry.run and isinstance(place.part, Prose):
             meant = sentence_block(entry.run, line, place.part, place.page, place.headings, "shell")
-            meant.lines = [Line(line, text) for text in entry.run.split("\n")]
+            earlier = (
+                block for block in revised if (block.page, block.code.line) == (place.page, line) and block.is_forced
+            )
+            meant.lines = [
+                *(each for block in earlier if block not in blocks for each in block.lines),
+                *(Line(line, text) for text in entry.run.split("\n")),
+            ]
             meant.told, meant.is_forced = entry, True
             revised = [block for block in revised if (block.page, block.code.line) != (place.page, line)]
             later = (at for at, block in enumerate(revised) if block.page == place.page and block.code.line > line)
@@ -124,11 +130,32 @@ def accepted_faults(matches: Sequence[Match]) -> tuple[AcceptedFault, ...]:
     )
 
 
+def moved_entries(
+    entries: Sequence[PlanEntry], old: Sequence[Page], new: Sequence[Page], origin: Callable[[str, int], int]
+) -> list[PlanEntry]:
+    """Points entries at the same lines of edited pages. `origin` gives the old number of a new line."""
+    pointers, moved = Pointers(new), []
+    lines = {
+        (place.source, origin(place.source, line.number)): line.number
+        for place in (places_in(new) if entries else ())
+        for line in place.lines
+    }
+    for entry in entries:
+        said = entry.model_dump(include=entry.said)
+        places = (
+            (each.place.source, each.line)
+            for each in match_entries([entry], old, strict=False) or _loose_matches(entry, places_in(old))
+        )
+        found = (pointers.to(source, lines[source, line]) for source, line in places if (source, line) in lines)
+        moved += [PlanEntry.model_validate(pointer | said) for pointer in found if pointer] or [entry]
+    return moved
+
+
 class Pointers:
     """Makes the keys by which an entry points at a line, with the fewest that single it out."""
 
     def __init__(self, pages: Sequence[Page]) -> None:
-        self._places, self._has_several = _places_in(pages), len(pages) > 1
+        self._places, self._has_several = places_in(pages), len(pages) > 1
         self._by_line = {(place.source, line.number): place for place in reversed(self._places) for line in place.lines}
 
     def to(self, source: str, line: int, last: int = 0) -> dict[str, object]:
@@ -147,7 +174,7 @@ class Pointers:
         return keys | ({"occurrence": alike.index(place) + 1} if len(alike) > 1 and place in alike else {})
 
 
-def _places_in(pages: Sequence[Page]) -> list[Place]:
+def places_in(pages: Sequence[Page]) -> list[Place]:
     parts = ((page.url, headings, part) for page in pages for headings, part in with_headings(page))
     return [Place(url, headings, part) for url, headings, part in parts if isinstance(part, Code | Prose)]
 
@@ -202,7 +229,10 @@ def _obey(block: Block, match: Match) -> None:
         block.skip = why(Reason.OWNER_SKIP, "the plan" if entry.skip is True else f"the plan ({entry.skip})")
         return
     said = entry.model_dump(exclude_defaults=True)
-    block.told = block.told.model_copy(update={key: getattr(entry, key) for key in said}) if block.told else entry
+    keys = {key: getattr(entry, key) for key in said}
+    if block.told and block.told.before and entry.before:
+        keys["before"] = f"{block.told.before}\n{entry.before}"
+    block.told = block.told.model_copy(update=keys) if block.told else entry
     if entry.follow or entry.server or entry.file:
         block.skip, block.guess, block.is_forced = None, None, True
     block.path = entry.file or block.path

@@ -9,10 +9,10 @@ from auditor.ecosystems import analyze, ecosystem_of
 from auditor.ecosystems.protocol import Ecosystem, Statement
 from auditor.outputs import is_value
 from auditor.plan import placeholders, transcripts
-from auditor.plan.blocks import Block, Line, shown_in, text_of, trimmed
+from auditor.plan.blocks import Block, shown_in, text_of, trimmed
 from auditor.plan.languages import OTHER_LANGUAGES
 from auditor.reasons import Guess, Reason, Why, why
-from auditor.steps import Shown, Step
+from auditor.steps import Line, Shown, Step
 
 _OUTPUT_MARK = re.compile(
     r"\s*(?:[=-]+>|→|>>>?|(?:outputs?|out|prints?|logs|returns?|result):|(?:prints|logs|returns) (?=['\"\d]))", re.I

@@ -8,10 +8,10 @@ from auditor.ecosystems import KNOWN_PROGRAMS, install_in, invocation_of
 from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.protocol import Role
 from auditor.outputs import is_value
-from auditor.plan.blocks import Block, Line, shown_in, text_of
+from auditor.plan.blocks import Block, shown_in, text_of
 from auditor.plan.placeholders import gap_in_command, is_stand_in
 from auditor.reasons import Reason, Why, why
-from auditor.steps import Shown, Step
+from auditor.steps import Line, Shown, Step
 
 WINDOWS_PROMPT = re.compile(r"(\(\S+\) )?(PS ?)?([A-Z]:\\[^>]*|(?<=PS))> ?")
 _PROMPT = re.compile(

@@ -4,6 +4,6 @@
 """
 
 from auditor.repair.documents import Documents
-from auditor.repair.fix_search import try_fixes
+from auditor.repair.fix_search import find_cures, find_readers_parts
 
-__all__ = ["Documents", "try_fixes"]
+__all__ = ["Documents", "find_cures", "find_readers_parts"]

@@ -1,4 +1,4 @@
-"""Changes that may cure a fault, as edits of the page. Each trial costs an install, so the surest come first."""
+"""Changes that may cure a fault, as edits of the page. The surest come first."""
 
 import re
 import shlex
@@ -38,6 +38,7 @@ def candidates_for(fault: Fault, from_the_agent: Iterable[Candidate]) -> Iterato
     if is_an_error:
         yield from _from_help(fault)
         yield from _as_candidates(ecosystem.repairs(error, fault.example, fault.ask), fault)
+        yield from _without_the_option(fault)
 
 
 def with_imports(fault: Fault, statements: Sequence[str]) -> Iterator[Edit]:
@@ -90,6 +91,14 @@ def _from_help(fault: Fault) -> Iterator[Candidate]:
             yield from _other_words(fault, cause.name, listed, "it is the nearest that `--help` lists")
 
 
+def _without_the_option(fault: Fault) -> Iterator[Candidate]:
+    cause = page_cause(fault.case)
+    for line in fault.statement if cause.problem is Problem.REJECTED_WORD and cause.name.startswith("-") else ():
+        if f" {cause.name} " in f"{line.text} ":
+            text = f"{line.text} ".replace(f" {cause.name} ", " ", 1)
+            yield Candidate(f"Leave out `{cause.name}`, or write the option that was meant.", [line.changed_to(text)])
+
+
 def _other_words(fault: Fault, word: str, real: Iterable[str], why: str) -> Iterator[Candidate]:
     of_its_kind = {each for each in real if each.startswith("-") == word.startswith("-")} - _DOES_NOTHING
     return (_renamed_in_step(fault, word, other, why) for other in close_matches(word, of_its_kind))
@@ -105,9 +114,11 @@ def _as_candidates(repairs: Iterable[Repair], fault: Fault) -> Iterator[Candidat
     for repair in repairs:
         match repair:
             case AddImport(statement):
-                yield Candidate(f"Add `{statement}`.", list(with_imports(fault, [statement])))
+                yield Candidate(f"Add `{statement}`.", list(with_imports(fault, [statement])), kind="import")
             case Install(requirement, summary):
-                yield Candidate(summary, list(install_fixes.installing(fault, [requirement], fault.case.ecosystem)))
+                yield Candidate(
+                    summary, list(install_fixes.installing(fault, [requirement], fault.case.ecosystem)), kind="install"
+                )
             case Rewrite(lines, summary):
                 old = numbered_lines(fault.holder)
                 yield Candidate(

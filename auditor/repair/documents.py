@@ -1,35 +1,67 @@
 """The pages that the replay followed, read again from a draft."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 
+from auditor.actions import Action
 from auditor.config import Audit
-from auditor.diagnosis.agent.actions import actions_of
+from auditor.config.plan_entry import PlanEntry
 from auditor.diagnosis.agent.route import route_of
 from auditor.docs.local import LocalSource
 from auditor.docs.parsing import parse_page
 from auditor.docs.sections import narrowed
-from auditor.journey.event import Event
+from auditor.errors import PageError
 from auditor.page import Code, Heading, Page
 from auditor.plan import draft_plan
+from auditor.plan.entries import moved_entries
 from auditor.repair.edits import CannotEditError, Draft, Row, rows_of
 from auditor.steps import Plan, Step
 
+CHANGELOG_NAMES = (
+    "CHANGELOG.md",
+    "CHANGELOG.rst",
+    "CHANGES.md",
+    "CHANGES.rst",
+    "HISTORY.md",
+    "HISTORY.rst",
+    "NEWS.rst",
+)
 
+
+@dataclass(frozen=True)
 class Documents:
-    def __init__(
-        self, audit: Audit, base: Path, plans: Sequence[Plan], pages: Sequence[Page], events: Sequence[Event]
-    ) -> None:
-        self._target, self._path, self._plans, self._actions = (
-            audit.target,
-            audit.docs_path(base),
-            plans,
-            actions_of(events),
-        )
-        self.pages = pages
-        self.route = route_of(plans, self._actions)
-        self.untouched = Draft(cache(self._rows), {})
+    audit: Audit
+    base: Path
+    plans: Sequence[Plan]
+    """The run's own first."""
+    pages: Sequence[Page]
+    actions: Sequence[Action]
+    entries: Sequence[PlanEntry] = ()
+    """From an agent's journey. The audit's own entries overrule them."""
+
+    @cached_property
+    def untouched(self) -> Draft:
+        return Draft(cache(self._rows), {})
+
+    @cached_property
+    def route(self) -> list[Step]:
+        return self.steps(self.untouched) if self.entries else route_of(self.plans, self.actions)
+
+    @property
+    def _path(self) -> Path | None:
+        return self.audit.docs_path(self.base)
+
+    def with_entries(self, entries: Sequence[PlanEntry]) -> "Documents":
+        return replace(self, entries=[*self.entries, *entries]) if entries else self
+
+    def changelogs(self) -> Iterator[str]:
+        """Yields those at the top of the local docs' repository."""
+        for name in CHANGELOG_NAMES if self._path else ():
+            with suppress(PageError):
+                yield LocalSource(self._path or self.base).load(name).source
 
     def page(self, name: str) -> Page | None:
         """Returns None for a file that a page includes."""
@@ -37,18 +69,17 @@ class Documents:
 
     def steps(self, draft: Draft) -> list[Step]:
         """Plans the changed docs. Lines are numbered as in the user's copy, so that all replays can be compared."""
-        pages = {page.url: self._parsed_again(page, draft) for page in self.pages}
-        entry = self.pages[0]
-        if entry.is_narrowed and entry.format != "html" and isinstance(entry.blocks[0], Heading):
-            pages[entry.url] = narrowed(pages[entry.url], entry.blocks[0].anchor)
-        entries, strict = self._target.blocks, bool(self._target.plan)
-        plans = [
-            draft_plan([pages[url] for url in plan.pages], entries, strict=strict and plan is self._plans[0])
-            for plan in self._plans
-        ]
+        pages = [self._parsed_again(page, draft) if draft.changed else page for page in self.pages]
+        entries = moved_entries(
+            [*self.entries, *self.audit.target.blocks], self.pages, pages, partial(self._origin, draft)
+        )
+        plans = [draft_plan([page for page in pages if page.url in plan.pages], entries) for plan in self.plans]
         return [
-            step if self._is_html(step.page) else _renumbered(step, draft) for step in route_of(plans, self._actions)
+            step if self._is_html(step.page) else _renumbered(step, draft) for step in route_of(plans, self.actions)
         ]
+
+    def _origin(self, draft: Draft, name: str, line: int) -> int:
+        return line if self._is_html(name) else draft.origin(name, line)
 
     def _is_html(self, name: str) -> bool:
         return any(page.url == name and page.format == "html" for page in self.pages)
@@ -75,7 +106,12 @@ class Documents:
         if page.format == "html":
             return _with_code(page, draft.rows(page.url))
         include = partial(_included, LocalSource(self._path), draft) if self._path and page.local else None
-        return parse_page(draft.text(page.url), page.url, format=page.format, include=include)
+        whole = parse_page(draft.text(page.url), page.url, format=page.format, include=include)
+        return (
+            narrowed(whole, page.blocks[0].anchor)
+            if page.is_narrowed and isinstance(page.blocks[0], Heading)
+            else whole
+        )
 
 
 def _included(source: LocalSource, draft: Draft, target: str, including: str) -> tuple[str, str]:

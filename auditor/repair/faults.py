@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from auditor.actions import Action
+from auditor.config.plan_entry import PlanEntry
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.ecosystems import analyze
 from auditor.ecosystems.protocol import Example, SandboxQuery
+from auditor.journey.experiment_events import Change, ChangeKind
 from auditor.page import Code, Page, Prose
 from auditor.redaction import HIDDEN
 from auditor.repair.edits import Addition, Edit, whole_word
 from auditor.steps import Attempt, Failure, Step
+from auditor.text import LOCAL_URL
 
 
 class Candidate(NamedTuple):
@@ -19,6 +23,25 @@ class Candidate(NamedTuple):
     edits: Sequence[Edit | Addition]
     by_likeness: bool = False
     """It puts one name for another that looks like it, and so may pass while meaning something else."""
+    kind: ChangeKind = "correction"
+    action: Action | None = None
+    """The agent's action that it is taken from. For a step, as a page would give it."""
+    entry: PlanEntry | None = None
+    """The same change as an entry of the plan, should it be the reader's part."""
+
+    @property
+    def change(self) -> Change:
+        edits = [edit for edit in self.edits if isinstance(edit, Edit)]
+        event = self.action.event if self.action else None
+        if self.action and self.kind in ("install", "step", "file"):
+            return Change(kind=self.kind, new=self.action.text, path=self.action.path, event=event)
+        old, new = (
+            "\n".join(filter(None, texts)) for texts in ([edit.old for edit in edits], [edit.new for edit in edits])
+        )
+        if self.kind in ("import", "code"):
+            old, new = "", new.removesuffix(old).removeprefix(old).strip("\n")
+        page, line = (edits[0].page, edits[0].line) if edits else ("", 0)
+        return Change(kind=self.kind, old=old, new=new, page=page, line=line, event=event)
 
 
 class CodeLine(NamedTuple):
@@ -106,10 +129,16 @@ class Fault:
         users = (step for step in later if step.kind == "code" and name in analyze(step.language, step.text).free)
         return [line for step in [self.holder, *users] for line in numbered_lines(step)]
 
+    @property
+    def first_to_need_it(self) -> Step:
+        """The step that failed, or for a request, the one that started the server."""
+        servers = [attempt.step for attempt in self.attempts[: len(self.case.earlier)] if attempt.urls]
+        return servers[-1] if servers and LOCAL_URL.search(self.step.text) else self.step
+
     def step_before(self, text: str, *, path: str = "") -> Iterator[Edit | Addition]:
         """Adds a command, or with `path` a file, before the step that failed."""
-        step = self.step
-        if step.kind == "command" and not step.implied and not path and "\n" not in text:
+        step = self.first_to_need_it
+        if step.kind == "command" and not (step.implied or step.from_plan or path) and "\n" not in text:
             yield numbered_lines(step)[0].under([text])
             return
         for page in self.pages:

@@ -28,15 +28,16 @@ _DOES_NO_WORK = frozenset(["", "echo", "printf", "true", ":", "cat", "test", "ls
 _MIN_DISTINCTIVE_LENGTH = 8
 
 
-def is_honest_replacement(fault: Fault, new: str) -> bool:
-    """It still does the work of the failing statement."""
-    old, language = fault.failure.quote, fault.holder.language
+def is_honest_replacement(fault: Fault, old: str, new: str, language: str) -> bool:
+    """True if the new text still does the work of the old."""
+    if not new.strip():  # Only an import, or an item of a list, can go without any work being lost.
+        return bool(analyze(language, old.strip()).imports) or old.rstrip().endswith(",")
     if not _is_plain(fault, new, old) or new.lstrip().startswith(("#", "//")):
         return False
-    if fault.holder.kind == "command":
+    if language == "shell":
         runs_other_code = any(invocations_in(new, Role.RUN_CODE)) and not any(invocations_in(old, Role.RUN_CODE))
         return not runs_other_code and _working_steps(new) >= max(1, _working_steps(old))
-    keeps_its_import = bool(analyze(language, new).imports) >= bool(analyze(language, old).imports)
+    keeps_its_import = bool(analyze(language, new.strip()).imports) >= bool(analyze(language, old.strip()).imports)
     return keeps_its_import and len(_calls(new)) >= len(_calls(old))
 
 

@@ -34,7 +34,9 @@ def from_the_error(fault: Fault) -> Iterator[Candidate]:
     for advice in _ADVICE.findall(case.output)[-1:] if is_the_products and not fault.step.packages else ():
         if not is_stand_in(advice):
             yield Candidate(
-                f"Install `{advice}`, as the error says to.", list(installing(fault, [advice], case.ecosystem))
+                f"Install `{advice}`, as the error says to.",
+                list(installing(fault, [advice], case.ecosystem)),
+                kind="install",
             )
 
 
@@ -79,7 +81,10 @@ def _widened(step: Step, present: Sequence[Requirement], wanted: Sequence[str]) 
     """An extra goes on the package that is already there, and anything else after the last."""
     name, _, extra = wanted[0].partition("[")
     old = next((each for each in present if each.name == name.lower()), None)
-    if len(wanted) == 1 and extra and old:
+    pinned = parse_requirement(wanted[0]) if len(wanted) == 1 else None
+    if pinned and pinned.version and (same := [each for each in present if each.name == pinned.name]):
+        yield from _in_the_install(step, _as_written(step, same[0].text), _quoted(wanted[0]))
+    elif len(wanted) == 1 and extra and old:
         extras = f"[{extra[:-1]},{old.extras[1:]}" if old.extras else f"[{extra}"
         yield from _in_the_install(
             step, _as_written(step, old.text), _quoted(old.text[: len(name)] + extras + old.version)

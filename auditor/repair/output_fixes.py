@@ -29,7 +29,7 @@ def corrected_output(fault: Fault, target: Target) -> Iterator[Candidate]:
     summary = "Update the shown output. If it is right, fix the code instead."
     # The code may be in an included file while its output is in the page.
     for page in dict.fromkeys([failure.page, *(page.url for page in fault.pages)]):
-        yield Candidate(summary, list(_edits(page, failure.line, shown, real)))
+        yield Candidate(summary, list(_edits(page, failure.line, shown, real)), kind="output")
 
 
 def _is_the_goal(shown: str, real: str, target: Target) -> bool:

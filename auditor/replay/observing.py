@@ -163,7 +163,9 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
         return not_compared(passed, Reason(result))
     if not _output_is_promised(step):
         return not_compared(passed, Reason.NOT_PROMISED)
-    if any(map(_may_vary, [step, *code])):
+    # Output that the page's own code spells out owes nothing to the day or the machine.
+    is_spelt_out = set() < words_in(real) <= words_in(" ".join(each.text for each in code))
+    if _may_vary(step) or (any(map(_may_vary, code)) and not is_spelt_out):
         return not_compared(passed, Reason.VARIES)
     # What a sentence announces may be a file that was made. An assignment has no value to show.
     statements = analyze(step.language, step.text).statements

@@ -52,6 +52,11 @@ class Origins:
         self._lines: dict[str, list[Origin | None]] = {}
         """For each file or piece of code, where each of its lines came from."""
 
+    def copy(self) -> "Origins":
+        other = Origins()
+        other._lines = dict(self._lines)
+        return other
+
     def lines_of(self, name: str) -> list[Origin | None]:
         return self._lines.get(name, [])
 

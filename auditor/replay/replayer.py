@@ -3,8 +3,9 @@
 import difflib
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from auditor import shell
 from auditor.ecosystems import KNOWN_PROGRAMS, ecosystem_of, install_in, invocations_in, parse_error
@@ -14,6 +15,7 @@ from auditor.journey.event import every, within
 from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan
 from auditor.plan.install_steps import activates
+from auditor.plan.main_path import is_example
 from auditor.reasons import Reason, Why, why
 from auditor.replay.interpreters import Interpreters
 from auditor.replay.observing import Observer
@@ -21,29 +23,67 @@ from auditor.replay.origins import Origins
 from auditor.replay.saving import save_file
 from auditor.replay.shell_steps import ShellSteps
 from auditor.steps import Attempt, Failure, Step
+from auditor.workspace import Checkpoint as SavedState
 from auditor.workspace import Workspace
 
 OUT_OF_TIME = why(Reason.OUT_OF_TIME)
 _MIN_SECONDS_FOR_AN_EXAMPLE = 60
 _REPEATS = 12
 _SECONDS_FOR_REPEATS = 20
+_SECONDS_FOR_REPEATS_OF_AN_ERROR = 1.5
+_SECONDS_WORTH_SAVING = 1.5
+_MAX_CHECKPOINTS = 3
 _MAX_PACKAGES_ASKED_ABOUT = 3
 _LIST_PROGRAMS = """IFS=:; for folder in $PATH */.bin; do
     [[ $folder == /usr/* || $folder == /bin || $folder == /sbin ]] || ls "$folder"
 done; true"""
 
 
+class Checkpoint(NamedTuple):
+    """A sandbox as it was after the first steps of a replay."""
+
+    attempts: tuple[Attempt, ...]
+    origins: Origins
+    saved: SavedState
+
+    def fits(self, steps: Sequence[Step]) -> bool:
+        done = [attempt.step for attempt in self.attempts]
+        return len(done) < len(steps) and all(map(_does_the_same, done, steps))
+
+
 def replay(
-    steps: Iterable[Step], workspace: Workspace, *, deadline: float = math.inf, repeat_failures: bool = False
+    steps: Iterable[Step],
+    workspace: Workspace,
+    *,
+    deadline: float = math.inf,
+    repeat_failures: bool = False,
+    resume: Checkpoint | None = None,
+    checkpoints: list[Checkpoint] | None = None,
+    until: Callable[[Attempt], bool] = lambda attempt: False,
 ) -> list[Attempt]:
-    """`deadline` counts from the start of the run. Files and the terminal's state stay; servers do not."""
-    replayer = _Replayer(workspace, repeat_failures=repeat_failures)
-    for step in steps:
-        attempt = replayer.attempt(step, seconds_left=deadline - workspace.journey.elapsed)
+    """Carries the steps out, and stops any servers. `deadline` counts from the start of the run.
+
+    With `resume`, the sandbox has been put back to that checkpoint. New ones are added to `checkpoints`.
+    """
+    replayer = _Replayer(workspace, resume, repeat_failures=repeat_failures)
+    for at, step in enumerate(steps):
+        if resume and at < len(resume.attempts):
+            attempt = resume.attempts[at].model_copy(update={"step": step})
+        else:
+            if checkpoints is not None and len(checkpoints) < _MAX_CHECKPOINTS and not only_prepares(step):
+                checkpoints += filter(None, [replayer.checkpoint_if_worthwhile()])
+            attempt = replayer.attempt(step, seconds_left=deadline - workspace.journey.elapsed)
         replayer.attempts.append(attempt)
         workspace.journey.record(StepTried(sandbox=workspace.name, attempt=attempt))
+        if until(attempt):
+            break
     replayer.stop()
     return replayer.attempts
+
+
+def only_prepares(step: Step) -> bool:
+    """True for a step that is skipped, installs something, or makes or enters a folder."""
+    return bool(step.skip) or (step.kind == "command" and not is_example(step))
 
 
 def installs_in_setup(commands: Iterable[CommandRan]) -> list[Invocation]:
@@ -53,13 +93,16 @@ def installs_in_setup(commands: Iterable[CommandRan]) -> list[Invocation]:
 
 
 class _Replayer:
-    def __init__(self, workspace: Workspace, *, repeat_failures: bool) -> None:
+    def __init__(self, workspace: Workspace, resume: Checkpoint | None, *, repeat_failures: bool) -> None:
         self.attempts: list[Attempt] = []
-        self._workspace, self._repeat_failures, self._origins = workspace, repeat_failures, Origins()
+        self._workspace, self._repeat_failures = workspace, repeat_failures
+        self._origins = resume.origins.copy() if resume else Origins()
+        setup = () if resume else within(workspace.name, CommandRan, workspace.journey.events)
+        self._saved_at = time.monotonic() - sum(ran.seconds for ran in setup)
         observer = Observer(workspace, self._origins)
         self._shell = ShellSteps(workspace, observer)
         self._interpreters = Interpreters(workspace, self._origins, observer)
-        self._setup = installs_in_setup(within(workspace.name, CommandRan, workspace.journey.events))
+        self._setup = installs_in_setup(every(CommandRan, workspace.journey.events))
         self._ask_once = cache(self._ask)
         # Installs are slow by nature. An example that takes as long is waiting for something.
         self._patience = min(workspace.timeout, max(_MIN_SECONDS_FOR_AN_EXAMPLE, workspace.timeout / 5))
@@ -78,6 +121,16 @@ class _Replayer:
         repeats = self._repeats(step, failure) if self._repeat_failures and may_vary and is_local else ()
         self._supply_import(step, failure)
         return attempt.model_copy(update={"failure": failure, "repeats": repeats})
+
+    def checkpoint_if_worthwhile(self) -> Checkpoint | None:
+        """One holds no process. And one from after a failure could not show that the failure repeats."""
+        is_clean = not any(
+            each.failure or each.urls or (each.step.kind == "code" and each.events) for each in self.attempts
+        )
+        if time.monotonic() - self._saved_at < _SECONDS_WORTH_SAVING or not is_clean or self._workspace.has_processes:
+            return None
+        saved, self._saved_at = self._workspace.checkpoint(), time.monotonic()
+        return Checkpoint(tuple(self.attempts), self._origins.copy(), saved) if saved else None
 
     def stop(self) -> None:
         self._shell.stop_servers()
@@ -163,7 +216,9 @@ class _Replayer:
     def _repeats(self, step: Step, failure: Failure) -> tuple[str, ...]:
         """Two failures can be chance, as with the order of a set, so the step is tried many more times."""
         results: list[str] = []
-        deadline = time.monotonic() + _SECONDS_FOR_REPEATS
+        deadline = time.monotonic() + (
+            _SECONDS_FOR_REPEATS if failure.symptom == "wrong_output" else _SECONDS_FOR_REPEATS_OF_AN_ERROR
+        )
         while len(results) < _REPEATS and time.monotonic() < deadline:
             with self._workspace.unrecorded():
                 is_code = step.kind == "code"
@@ -184,6 +239,11 @@ class _Replayer:
 
     def _ask(self, command: str, stdin: bytes) -> str:
         return self._workspace.look(command, stdin=stdin) or ""
+
+
+def _does_the_same(one: Step, other: Step) -> bool:
+    keys = {"kind", "text", "path", "edit", "replacing", "answers", "skip", "shown", "should_fail"}
+    return one.model_dump(include=keys) == other.model_dump(include=keys)
 
 
 def _moves(step: Step) -> bool:

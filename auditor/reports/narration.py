@@ -4,7 +4,7 @@ import re
 
 from auditor.journey.agent_events import ModelCalled, ModelRetried, ToolCalled
 from auditor.journey.event import CONFIRM, CONTROL, PRECHECK, READER, Event
-from auditor.journey.experiment_events import FixTried
+from auditor.journey.experiment_events import FixTried, ReleasesTried
 from auditor.journey.run_events import (
     CheckRan,
     CommandRan,
@@ -15,6 +15,7 @@ from auditor.journey.run_events import (
     PageRead,
     RunStarted,
     SandboxOpened,
+    SandboxRestored,
 )
 from auditor.reports.wording import dollars
 from auditor.sandbox.contract import REPOSITORY
@@ -26,9 +27,10 @@ _STACK = re.compile(r'^ +(?:at .*:\d+|File ".*", line \d+)', re.MULTILINE)
 _PURPOSES = {
     PRECHECK: "Trying the checks in an untouched sandbox",
     CONTROL: "Replaying the page word for word, as a control",
-    CONFIRM: "Trying what failed again, in a fresh sandbox",
-    "steps": "Replaying the page with the agent's own steps added, in a fresh sandbox",
-    "fix": "Opening a fresh sandbox, to look for a fix",
+    CONFIRM: "Trying what failed again, from a clean state",
+    "steps": "Replaying the page with the agent's own steps added",
+    "fix": "Replaying the page with a change",
+    "release": "Replaying the page with an earlier release",
 }
 
 
@@ -102,8 +104,10 @@ def _about_the_run(event: Event) -> str:
             return f"Pulling: {event.downloaded_bytes / 1e6:,.0f} MB, {event.layers_done} of {event.layers} layers done"
         case SandboxOpened() if event.sandbox == READER:
             return f"Started a clean sandbox: {', '.join(filter(None, [event.backend, event.image]))}"
-        case SandboxOpened():
+        case SandboxOpened() | SandboxRestored():
             return _PURPOSES.get(event.sandbox.partition("-")[0], "Opening a fresh sandbox")
+        case ReleasesTried():
+            return f"The step passes with {event.package} {event.last_good}"
         case FixTried():
             return f"{'Not enough' if event.problem else 'The step passed with this change'}: {event.summary}"
     return ""

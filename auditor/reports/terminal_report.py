@@ -38,8 +38,8 @@ def show_scorecard(out: Console, card: Scorecard, folder: Path) -> None:
     if card.traces:
         out.print(Text(wording.origins_sentence(card)))
     out.print(Text(wording.cost_sentence(card.usage), style="dim"))
-    if any(finding.is_proven_defect and not finding.fix_sought for finding in card.findings):
-        out.print(sentence("Run it again with `--fix` to look for a patch that makes the page pass."))
+    if any(finding.fix_verified for finding in card.findings) and not (folder / PATCH).exists():
+        out.print(sentence("Run it again with `--fix` to write the verified fixes as a patch."))
     for label, name in (("Report", HTML_REPORT), ("Patch", PATCH)):
         if (folder / name).exists():
             out.print(Text(f"{label}: {printable(str(folder / name))}"), soft_wrap=True)

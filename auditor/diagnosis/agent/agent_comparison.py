@@ -7,29 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from auditor.diagnosis.agent.actions import Action, gist, gists_of, is_code_file
+from auditor.actions import Action, gist, gists_of, is_code_file
 from auditor.diagnosis.agent.copies import Copies
 from auditor.diagnosis.agent.subjects import mentions, subjects_of
-from auditor.diagnosis.failure_cases import FailureCase, Replay
+from auditor.diagnosis.failure_cases import FailureCase
 from auditor.ecosystems import install_in
 from auditor.ecosystems.parsed_error import complains
 from auditor.ecosystems.protocol import Role
-from auditor.scorecard import Finding
 from auditor.text import one_line
 
 _RUNS_CODE = (Role.RUN_FILE, Role.RUN_CODE, Role.LOAD_FILE, Role.FIND_FILES, Role.FETCH_AND_RUN)
 _A_VARIANT = 0.8
-
-
-def comparisons_of(findings: Sequence[Finding], replay: Replay, actions: Sequence[Action]) -> list["AgentComparison"]:
-    """Returns one for each of the replay's findings."""
-
-    def case_behind(finding: Finding) -> FailureCase:
-        return next(
-            case for case in replay.cases if case.tried.id in finding.events and case.failure.line == finding.line
-        )
-
-    return [AgentComparison(case_behind(finding), actions) for finding in findings]
 
 
 @dataclass(frozen=True)

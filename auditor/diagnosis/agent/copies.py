@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from auditor.diagnosis.agent.actions import Action, line_gist, lines_of
+from auditor.actions import PRINTS, Action, line_gist, lines_of
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.steps import Step
-
-PRINTS = ("print(", "console.log(")
 
 
 @dataclass(frozen=True)
@@ -113,8 +111,3 @@ def _whole(line: str) -> str:
     """`math.p` is not in `math.pi`, nor `f.read` in `f.read()`."""
     ending = r"(?![\w.(\[])" if line[-1].isalnum() or line[-1] == "_" else ""
     return rf"(?<![\w.]){re.escape(line)}{ending}"
-
-
-def without_print(line: str) -> str:
-    """A script has to print what a session echoes."""
-    return line.removeprefix("print(").removesuffix(")") if line.startswith("print(") else line

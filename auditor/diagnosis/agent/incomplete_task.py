@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
-from auditor.diagnosis.agent.actions import Action, line_gist, lines_of
+from auditor.actions import Action, line_gist, lines_of
 from auditor.diagnosis.agent.navigation import rate_limited_page
 from auditor.diagnosis.agent.quotes import Passage
 from auditor.diagnosis.agent.route import taken_at

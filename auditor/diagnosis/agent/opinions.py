@@ -1,28 +1,20 @@
 """What the model reported. An opinion is a lead: it needs the page's own words, and an experiment overrules it."""
 
-import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
-from auditor.diagnosis.agent.quotes import Passage, locate
+from auditor.diagnosis.agent.quotes import TESTED_BY_RUNNING, Passage, echoes
 from auditor.diagnosis.failure_cases import Replay
 from auditor.journey.agent_events import FindingReported
-from auditor.journey.event import Event, every
 from auditor.scorecard import Finding
 from auditor.steps import Attempt, Step
 
-_WORDS_OF_AN_ECHO = 4
-TESTED_BY_RUNNING = ("broken_example", "wrong_output", "missing_prerequisite", "stale", "version_mismatch")
 
-
-def with_opinions(findings: Sequence[Finding], replay: Replay, events: Sequence[Event]) -> list[Finding]:
+def with_opinions(findings: Sequence[Finding], replay: Replay) -> list[Finding]:
     """An opinion about a place that already has a finding joins it, so that one defect is counted once."""
-    pages, attempts = replay.pages, replay.attempts
+    attempts = replay.attempts
     merged = list(findings)
-    for opinion in every(FindingReported, events):
-        if not (passage := locate(opinion.quote, pages)):
-            continue
-        same = next((f for f in merged if _is_about(f, passage, attempts) or _echoes(opinion, f.error)), None)
+    for opinion, passage in replay.reports:
+        same = next((f for f in merged if _is_about(f, passage, attempts) or echoes(opinion.summary, f.error)), None)
         if same is None:
             merged.append(_finding(opinion, passage, attempts))
         else:
@@ -35,12 +27,6 @@ def _joined(finding: Finding, opinion: FindingReported) -> Finding:
     wanted = finding.is_proven_defect and "\n" not in finding.suggestion and opinion.suggestion.strip()
     advice = f"{finding.suggestion} The model suggests:\n{opinion.suggestion}" if wanted else finding.suggestion
     return finding.model_copy(update={"events": (*finding.events, opinion.id), "suggestion": advice})
-
-
-def _echoes(opinion: FindingReported, error: str) -> bool:
-    """It tells of the same error, whichever line it quotes."""
-    said, raised = (re.findall(r"\w+", text.lower()) for text in (opinion.summary, error.partition("\n")[0]))
-    return SequenceMatcher(None, said, raised, autojunk=False).find_longest_match().size >= _WORDS_OF_AN_ECHO
 
 
 def _finding(opinion: FindingReported, passage: Passage, attempts: list[Attempt]) -> Finding:

@@ -2,19 +2,19 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from auditor.diagnosis.agent.actions import Action, gists_of, is_code_file, plain, relative
+from auditor.actions import Action, gists_of, is_code_file, plain, relative
 from auditor.diagnosis.agent.agent_comparison import AgentComparison
-from auditor.diagnosis.agent.subjects import is_named_in, is_own_environment, makes_a_file, subjects_of
+from auditor.diagnosis.agent.subjects import is_named_in, is_own_environment, makes_a_file, mentions, subjects_of
 from auditor.diagnosis.agent.tracing import Tracer
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.journey_facts import pages_read, plans_of, start_of
-from auditor.ecosystems import install_in
+from auditor.ecosystems import install_in, invocations_in
 from auditor.ecosystems.parsed_error import ErrorKind
-from auditor.journey.event import Event
-from auditor.redaction import names_a_credential
+from auditor.ecosystems.protocol import Role
+from auditor.plan.main_path import is_program
 from auditor.sandbox.contract import REPOSITORY
 
 _WRITES_OR_PRINTS = ("open(", "write", "print(", "console.")
@@ -37,16 +37,6 @@ def own_steps(comparison: AgentComparison) -> list[Action]:
     return list(steps.values())
 
 
-def plain_settings(steps: Iterable[Action], case: FailureCase) -> list[Action]:
-    """Those that set a variable which the error names. A key or an account is the reader's to bring."""
-    exports = (step for step in steps if step.is_command and step.text.startswith("export "))
-    return [
-        step
-        for step in exports
-        if is_named_in(case.failure.error, step) and not any(map(names_a_credential, subjects_of(step)))
-    ]
-
-
 def bears_on(case: FailureCase, step: Action) -> bool:
     """The error or the failing example names what the step is about. A package need not have its module's name."""
     if step.install and case.error.kind in (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM):
@@ -54,9 +44,11 @@ def bears_on(case: FailureCase, step: Action) -> bool:
     return is_named_in(f"{case.failure.error}\n{case.holder.text}", step)
 
 
-def excuse_for(step: Action, events: Sequence[Event]) -> str:
+def excuse_for(step: Action, case: FailureCase) -> str:
     """A step is not missing if the docs give it in words or point to it, or if it is the reader's own part."""
-    if (trace := Tracer(events).trace(step)).origin in ("docs", "docs_changed"):
+    events, later = case.replay.events, case.replay.attempts[len(case.earlier) + 1 :]
+    comes_too_late = not step.install and any(step.gist in gists_of(each.step) for each in later if not each.step.skip)
+    if (trace := Tracer(events).trace(step)).origin in ("docs", "docs_changed") and not comes_too_late:
         return f"The docs give that step at {trace.page}:{trace.line}."
     if step.install:
         links = pages_read(events)[0].links
@@ -69,9 +61,8 @@ def excuse_for(step: Action, events: Sequence[Event]) -> str:
     target = start_of(events).audit.target
     if is_named_in(" ".join([target.task, *target.success_criteria]), step):
         return "That step is part of the task."
-    if makes_a_file(step) and any(
-        name.lower().startswith(_READERS_OWN_FILES) and "." in name for name in subjects_of(step)
-    ):
+    names = set(subjects_of(step)) - {"__init__.py"} if makes_a_file(step) else set()
+    if any(is_code_file(name) or (name.lower().startswith(_READERS_OWN_FILES) and "." in name) for name in names):
         return "The file's name stands for one of the reader's."
     return ""
 
@@ -123,7 +114,7 @@ def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
     if action.touches_installed_code:
         return False
     if action.path:
-        return not action.is_code and action.name not in page_files
+        return action.name not in page_files and (not action.is_code or _is_asked_for(action.name, comparison.case))
     if action.is_code:
         # A line of code that is run once to get past the error is a step, such as making a database's tables.
         is_a_response = own_failure is not None and action.event > own_failure.event
@@ -132,7 +123,8 @@ def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
         return False
     if is_own_environment(action):
         return action.command.words[-1].partition("/")[0] in comparison.case.failure.error
-    writes_code = makes_a_file(action) and any(map(is_code_file, set(subjects_of(action)) - {"__init__.py"}))
+    names = set(subjects_of(action)) - {"__init__.py"} if makes_a_file(action) else set()
+    writes_code = any(is_code_file(name) and not _is_asked_for(name, comparison.case) for name in names)
     own_files = {other.name for other in comparison.actions if other.path and other.is_code} - page_files.keys()
     runs_own_code = any(map(action.names, own_files))
     is_last_of_a_failure = (
@@ -143,3 +135,11 @@ def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
     )
     edits_the_page = any(map(action.edits, page_files))
     return not (action.only_looks or writes_code or runs_own_code or is_last_of_a_failure or edits_the_page)
+
+
+def _is_asked_for(program: str, case: FailureCase) -> bool:
+    """True for a program that the failing step is given by its file's name, and that the page does not show."""
+    shows_code = any(is_program(each.step) for each in case.earlier if posixpath.basename(each.step.path) == program)
+    is_run = any(posixpath.basename(each.target) == program for each in invocations_in(case.step.text, Role.RUN_FILE))
+    has_example = any(each.step.kind in ("file", "code") for each in case.earlier)
+    return mentions(case.holder.text, program) and not shows_code and not (is_run and has_example)

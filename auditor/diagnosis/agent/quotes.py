@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from auditor.page import Code, Page, Prose
 
+TESTED_BY_RUNNING = ("broken_example", "wrong_output", "missing_prerequisite", "stale", "version_mismatch")
+"""The kinds of finding that running a step can bear out or refute."""
+_WORDS_OF_AN_ECHO = 4
 _MIN_QUOTE_LENGTH = 6
 _MAX_QUOTE_LENGTH = 2000
 
@@ -28,6 +32,12 @@ def locate(quote: str, pages: Sequence[Page]) -> Passage | None:
                 first, last = text.count("\n", 0, found.start()), text.count("\n", 0, found.end())
                 return Passage(source, lines[first], lines[last], found[0])
     return None
+
+
+def echoes(words: str, error: str) -> bool:
+    """True if the words tell of this error."""
+    said, raised = (re.findall(r"\w+", text.lower()) for text in (words, error.partition("\n")[0]))
+    return SequenceMatcher(None, said, raised, autojunk=False).find_longest_match().size >= _WORDS_OF_AN_ECHO
 
 
 def _texts(page: Page) -> Iterator[tuple[str, Sequence[int], str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.diagnosis.agent.actions import Action, gists_of, lines_of
+from auditor.actions import Action, gists_of, lines_of
 from auditor.steps import Plan, Step
 
 _MIN_SHARE_COPIED = 0.8

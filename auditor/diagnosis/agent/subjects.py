@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 
-from auditor.diagnosis.agent.actions import Action, relative
+from auditor.actions import Action, relative
 from auditor.ecosystems import analyze
 from auditor.ecosystems.protocol import Role
 from auditor.plan.install_steps import activates

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from auditor.diagnosis.agent.actions import Action, actions_of, gists_of, lines_of, relative
-from auditor.diagnosis.agent.copies import without_print
+from auditor.actions import Action, actions_of, gists_of, lines_of, relative, without_print
 from auditor.diagnosis.agent.quotes import locate
 from auditor.diagnosis.agent.subjects import asks_for, is_named_in, subjects_of
 from auditor.diagnosis.journey_facts import plans_of
@@ -127,7 +126,7 @@ def _rewrites(action: Action, pages: Sequence[PageIndex]) -> bool:
         return False
     shown = {line for page in pages for line in page.code_lines}
     lines = lines_of(action.code)
-    own = [line for line in lines if not {line, without_print(line)} & shown]
+    own = [line for line in lines if shown.isdisjoint(without_print(line))]
     return 0 < len(own) < len(lines)
 
 

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from auditor.diagnosis.agent.actions import Action, gists_of, line_gist, lines_of
-from auditor.diagnosis.agent.copies import PRINTS, holds
+from auditor.actions import PRINTS, Action, gists_of, line_gist, lines_of
+from auditor.diagnosis.agent.copies import holds
 from auditor.diagnosis.agent.route import taken_at
 from auditor.ecosystems import analyze, ecosystem_of, language_of_file, parse_error
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, complains

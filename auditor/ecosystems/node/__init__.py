@@ -17,6 +17,7 @@ from auditor.ecosystems.protocol import (
     Example,
     InstallCheck,
     Invocation,
+    Releases,
     Repair,
     SandboxQuery,
     Session,
@@ -123,6 +124,15 @@ class Node:
     def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
         for found in _PLAIN_IMPORT.finditer(source):
             yield from ((found["package"], name) for name in re.findall(r"(?:^|,)\s*(\w+)", found["parts"] or ""))
+
+    def releases(self, name: str, ask: SandboxQuery) -> Releases | None:
+        return npm.releases(name, ask)
+
+    def install_release(self, package: str, version: str) -> str:
+        return f"npm install --no-save --no-audit --no-fund {shlex.quote(f'{package}@{version}')}"
+
+    def requirement_up_to(self, package: str, version: str) -> str:
+        return f"{package}@{version}"
 
 
 @cache

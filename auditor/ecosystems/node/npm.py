@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from auditor.ecosystems.install_words import parse_install
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, error_summary
-from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SandboxQuery
+from auditor.ecosystems.protocol import Ecosystem, Invocation, Releases, Role, SandboxQuery
 from auditor.shell import Command
 
 PROGRAMS = frozenset(["bun", "bunx", "node", "npm", "npx", "pnpm", "yarn"])
@@ -119,3 +119,16 @@ def held_back(package: str, ask: SandboxQuery) -> str:
         if lowest > int(running.removeprefix("v").partition(".")[0]):
             return str(installed["version"])
     return ""
+
+
+def releases(package: str, ask: SandboxQuery) -> Releases | None:
+    folder = shlex.quote(f"node_modules/{package}")
+    with suppress(ValueError, KeyError, TypeError):
+        installed = json.loads(ask(f"cat {folder}/package.json", b""))["version"]
+        listed = json.loads(ask(shlex.join(["npm", "view", package, "versions", "--json"]), b""))
+        stable = [version for version in listed if "-" not in version]
+        notes = ask(
+            f"cat {folder}/[Cc][Hh][Aa][Nn][Gg][Ee]*.md {folder}/[Hh][Ii][Ss][Tt]*.md 2>/dev/null | head -c 30000", b""
+        )
+        return Releases(package, installed, stable[: stable.index(installed)], notes)
+    return None

@@ -14,6 +14,7 @@ from auditor.ecosystems.protocol import (
     Example,
     InstallCheck,
     Invocation,
+    Releases,
     Repair,
     SandboxQuery,
     Session,
@@ -105,6 +106,15 @@ class Python:
 
     def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
         return python_source.names_taken(source, page_code)
+
+    def releases(self, name: str, ask: SandboxQuery) -> Releases | None:
+        return pip.releases(name, ask)
+
+    def install_release(self, package: str, version: str) -> str:
+        return f"PIP_CONSTRAINT= python3 -m pip install --quiet --retries 1 {shlex.quote(f'{package}=={version}')}"
+
+    def requirement_up_to(self, package: str, version: str) -> str:
+        return f"{package}<={version}"
 
 
 @cache

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from auditor.ecosystems.install_words import parse_install
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, error_summary, facility_lacked
-from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SandboxQuery
+from auditor.ecosystems.protocol import Ecosystem, Invocation, Releases, Role, SandboxQuery
 from auditor.shell import Command
 
 PROGRAMS = frozenset(
@@ -69,6 +69,20 @@ _FAILED_BUILD = re.compile(r"subprocess-exited-with-error|Failed (to build|build
 _SCRIPT_AT_FAULT = re.compile(r"setup command: |SyntaxError: |FileNotFoundError: ")
 _PUBLISHED = re.compile(r"from versions: ([^)]*)\)")
 _INSTALLED_AND_LATEST = re.compile(r"INSTALLED:\s*(\S+)\s+LATEST:\s*(\S+)")
+_DESCRIBE = """
+import sys
+from importlib import metadata
+wanted = sys.argv[1].lower().replace("-", "_")
+for each in metadata.distributions():
+    files = each.files or ()
+    modules = {file.parts[0].partition(".")[0].lower() for file in files}
+    if wanted in modules or wanted == each.metadata["Name"].lower().replace("-", "_"):
+        print(each.metadata["Name"], each.version)
+        for file in files:
+            if file.name == "METADATA" or file.stem.upper() in ("CHANGELOG", "CHANGES", "HISTORY", "NEWS"):
+                print(file.read_binary().decode(errors="replace")[:20000])
+        break
+"""
 
 
 def usual_spelling(words: Sequence[str]) -> list[str]:
@@ -180,3 +194,16 @@ def held_back(package: str, ask: SandboxQuery) -> str:
 
     installed, latest = versions("--ignore-requires-python")
     return latest if installed != latest and versions() == (installed, installed) else ""
+
+
+def releases(name: str, ask: SandboxQuery) -> Releases | None:
+    first, _, notes = ask(shlex.join(["python3", "-c", _DESCRIBE, name]), b"").partition("\n")
+    if len(first.split()) != 2:
+        return None
+    package, installed = first.split()
+    listed = ask(f"PIP_CONSTRAINT= python3 -m pip index versions {shlex.quote(package)}", b"").partition(
+        "Available versions: "
+    )[2]
+    published = listed.partition("\n")[0].split(", ")[::-1]
+    earlier = published[: published.index(installed)] if installed in published else []
+    return Releases(package.lower().replace("_", "-"), installed, earlier, notes)

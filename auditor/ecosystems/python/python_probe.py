@@ -98,15 +98,6 @@ def extras(package: str, module: str) -> "list[str]":
     return [extra for *_, extra in sorted(ranked)]
 
 
-def earlier_releases(module: str) -> "Iterator[str]":
-    """Requirements that hold the module's distribution back by a minor version, and by a major one."""
-    for distribution in metadata.distributions():
-        if module in top_modules(distribution):
-            major, minor, *_ = [*re.findall(r"\d+", distribution.version), "0"]
-            limits = [f"{major}.{minor}"] * (minor != "0") + [major] * (major != "0")
-            yield from (f"{distribution.metadata['Name']}<{limit}" for limit in limits)
-
-
 def main() -> None:
     modules, question, arguments = json.load(sys.stdin)
     IMPORTED.extend(modules)

@@ -65,10 +65,6 @@ def _installs(error: ParsedError, example: Example, ask: SandboxQuery) -> Iterat
         for package in example.packages:
             for extra in _ask(ask, example, "extras", package, error.name.partition(".")[0])[:_MAX_EXTRAS]:
                 yield Install(f"{package}[{extra}]", f"Install `{package}` with its `{extra}` extra.")
-    drifted = (error.name.rpartition(".")[0] if is_missing else error.owner).partition(".")[0]
-    if error.package and error.names_a_symbol and drifted not in ("", error.package):
-        for requirement in _ask(ask, example, "earlier_releases", drifted):
-            yield Install(requirement, f"Install `{requirement}`, which `{error.package}` works with.")
 
 
 def _modules_like(package: str, name: str, example: Example, ask: SandboxQuery) -> list[str]:

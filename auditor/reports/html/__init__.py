@@ -27,6 +27,7 @@ def run_context(card: Scorecard, events: Sequence[Event]) -> dict[str, object]:
         "task": start_of(events).audit.target.task,
         "findings": findings,
         "patch": next(reversed(every(PatchVerified, events)), None),
+        "has_patch_file": start_of(events).writes_patch,
         "pages": pages,
         "step_numbers": {step: number for page in pages for step, number in page.step_numbers.items()},
         "rewrites": rewrites_of(card.traces, events),

@@ -22,6 +22,7 @@ from auditor.journey.run_events import (
     PageFailed,
     RunEnded,
     SandboxOpened,
+    SandboxRestored,
 )
 from auditor.page import Code
 from auditor.reports.narration import Echoes, Narrator, describe_call, first_line, hidden_error
@@ -77,7 +78,7 @@ def chapters_of(events: Sequence[Event], *, cited: Collection[int]) -> list[Chap
     unfinished = {started.id for started in unfinished_commands(events)}
     for event in filterfalse(echoes.is_echo, events):
         sandbox = event.sandbox if isinstance(event, SandboxEvent) else READER
-        if isinstance(event, SandboxOpened) and sandbox != READER:
+        if isinstance(event, SandboxOpened | SandboxRestored) and sandbox != READER:
             current[sandbox] = Chapter(narrator.tell(event))
             chapters.append(current[sandbox])
         elif told := _in_the_sandbox(event, unfinished) or _from_the_model(event) or _of_the_run(event, narrator):

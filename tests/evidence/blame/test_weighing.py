@@ -2,7 +2,7 @@
 
 import pytest
 
-from auditor.diagnosis.agent.actions import actions_of
+from auditor.actions import actions_of
 from auditor.diagnosis.agent.agent_comparison import comparisons_of
 from auditor.diagnosis.agent.comparison_with_replay import weigh
 from auditor.diagnosis.agent.own_steps import own_steps

@@ -4,16 +4,15 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from auditor import shell
-from auditor.diagnosis.journey_facts import start_of
 from auditor.ecosystems import ECOSYSTEMS, invocation_of, language_of_file
 from auditor.ecosystems.protocol import Invocation, Role
-from auditor.journey.event import READER, Event
-from auditor.journey.run_events import CommandRan, FileWritten
+from auditor.journey.event import READER, Event, every, first
+from auditor.journey.run_events import CommandRan, FileEdited, FileWritten, RunStarted
 from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Step
 
@@ -48,7 +47,11 @@ _LOOKS = frozenset(
 _ASKS = frozenset(["diff", "freeze", "index", "list", "log", "ls", "show", "status", "view"])
 _REWRITES = frozenset(["apply_patch", "cp", "ln", "mv", "patch", "rm", "tee"])
 _QUIET = frozenset(["-q", "-qq", "--quiet", "--silent"])
-_PROMPT_OR_COMMENT = re.compile(r"^\s*(>>>|\.\.\.)( |$)|(^|\s)(#|//)(\s.*|!.*)?$")
+_PROMPT = re.compile(r"^\s*(>>>|\.\.\.)( |$)")
+_CODE_THEN_COMMENT = re.compile(r"""(?P<code>(?:"[^"]*"|'[^']*'|[^"'])*?)(?:^|\s+)(?:\#|//)(?:[\s!=-].*)?""")
+_MAX_LINE_LENGTH = 400
+_ANSWERS_FROM_YES = 10
+PRINTS = ("print(", "console.log(")
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,12 @@ class Action:
     """Had it failed, that line would have."""
     hides_output: bool = False
     """An error that it printed may not have reached the record."""
+    folder: str = REPOSITORY
+    """Where the terminal stood."""
+    typed: tuple[str, ...] = ()
+    """The lines that were piped into it."""
+    edited_by: str = ""
+    """For a file: the command that left it so."""
 
     @cached_property
     def name(self) -> str:
@@ -149,11 +158,27 @@ class Action:
 
 
 def actions_of(events: Sequence[Event]) -> list[Action]:
-    """Empty for the literal reader, whose every step is the page's."""
-    if not start_of(events).audit.runtime.has_agent:
+    """Returns nothing for the literal reader, whose every step is the page's."""
+    start = first(RunStarted, events)
+    if not start or not start.audit.runtime.has_agent:
         return []
     own = [e for e in events if isinstance(e, CommandRan | FileWritten) and (e.sandbox, e.actor) == (READER, "reader")]
-    return [action for number, event in _last_sightings(own).items() for action in _taken_apart(number, event)]
+    edits, folder = every(FileEdited, events), REPOSITORY
+    actions: list[Action] = []
+    for number, event in _last_sightings(own).items():
+        for action in _taken_apart(number, event):
+            action = replace(action, folder=folder, path=action.path and _from_folder(folder, action.path))
+            files = (each for each in edits if (each.event, each.command) == (number, action.text))
+            actions += [
+                Action(number, each.text, each.path, folder=folder, edited_by=action.text) for each in files
+            ] or [action]
+            if (
+                action.command.program == "cd"
+                and action.command.operands
+                and not (action.ran and action.ran.background)
+            ):
+                folder = _from_folder(folder, action.command.operands[0])
+    return actions
 
 
 def is_code_file(path: str) -> bool:
@@ -204,7 +229,28 @@ def lines_of(source: str) -> list[str]:
 
 
 def line_gist(line: str) -> str:
-    return "".join(_PROMPT_OR_COMMENT.sub("", line).split()).replace("'", '"').rstrip(";")
+    return "".join(without_comment(_PROMPT.sub("", line)).split()).replace("'", '"').rstrip(";")
+
+
+def without_comment(line: str) -> str:
+    """Works for any language whose comments start with `#` or `//`."""
+    commented = _CODE_THEN_COMMENT.fullmatch(line) if len(line) < _MAX_LINE_LENGTH else None
+    return commented["code"] if commented else line.rstrip()
+
+
+def without_print(line: str) -> list[str]:
+    """Returns what the line may stand for, since a script has to print what a session echoes."""
+    inner, forms = line.strip().removesuffix(";"), [line.strip()]
+    while (call := next((each for each in (*PRINTS, "repr(") if inner.startswith(each)), "")) and inner.endswith(")"):
+        inner = inner.removeprefix(call).removesuffix(")")
+        label, _, rest = inner.partition(", ")
+        inner = rest if rest and label[0] == label[-1] in "'\"" else inner
+        forms.append(inner)
+    return forms
+
+
+def _from_folder(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
 
 
 def _assignment(variable: str) -> str:
@@ -233,7 +279,7 @@ def _taken_apart(
         yield Action(number, event.text, event.path)
         return
     commands = shell.commands_in(line or event.command)
-    for command, following in zip(commands, [*commands[1:], None], strict=True):
+    for previous, command, following in zip([None, *commands], commands, [*commands[1:], None], strict=False):
         saved_as = (
             command.output_file
             if command.program == "cat"
@@ -245,7 +291,27 @@ def _taken_apart(
             yield Action(number, command.here_document, saved_as)
         elif not (command.is_fed and command.program in shell.ORDINARY_TOOLS):
             is_hidden = command.in_background or bool(command.output_file) or _is_filtered(command, following, event)
-            yield Action(number, command.text, ran=event, decides=decides and command.decides, hides_output=is_hidden)
+            yield Action(
+                number,
+                command.text,
+                ran=event,
+                decides=decides and command.decides,
+                hides_output=is_hidden,
+                typed=_typed_into(command, previous),
+            )
+
+
+def _typed_into(command: shell.Command, previous: shell.Command | None) -> tuple[str, ...]:
+    if not (command.is_fed and previous):
+        return tuple(command.here_document.split("\n")) if command.here_document else ()
+    match previous.words:
+        case ("printf", "%s\\n", *lines):
+            return tuple(lines)
+        case ("echo" | "printf", *_):
+            return tuple(" ".join(previous.operands).removesuffix("\\n").split("\\n"))
+        case ("yes", *answer):
+            return (" ".join(answer) if answer else "y",) * _ANSWERS_FROM_YES
+    return ()
 
 
 def _is_filtered(command: shell.Command, following: shell.Command | None, ran: CommandRan) -> bool:

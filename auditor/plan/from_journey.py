@@ -1,0 +1,282 @@
+"""Plan entries from an agent's journey: what it did to follow the pages, where the rules did not know how.
+
+Only its commands, files and their results are read. What it changed to get round a fault is left out.
+"""
+
+import posixpath
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from auditor import shell
+from auditor.actions import Action, gist, gists_of, lines_of, plain, relative
+from auditor.config.plan_entry import PlanEntry
+from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, language_of_file
+from auditor.ecosystems.parsed_error import complains
+from auditor.ecosystems.protocol import Role
+from auditor.page import Code, Page
+from auditor.plan.alignment import align, likeness, replaced_parts
+from auditor.plan.entries import Place, Pointers, places_in
+from auditor.plan.main_path import users_of
+from auditor.plan.placeholders import gap_in_command, placeholder_in_text
+from auditor.plan.transcripts import without_prompt
+from auditor.reasons import Guess, Reason
+from auditor.redaction import HIDDEN
+from auditor.steps import Attempt, Step
+from auditor.text import LOCAL_URL, words_in
+
+Said = dict[str, object]
+
+_PASSED_OVER = (
+    Reason.ASIDE,
+    Reason.OTHER_TAB,
+    Reason.CONTRIBUTORS,
+    Reason.OTHER_VERSION,
+    Reason.MENTIONED,
+    Reason.TROUBLESHOOTING,
+)
+_RUNS_ONLY_AS_A_FILE = (Reason.LANGUAGE, Reason.NEEDS_BUILD, Reason.NEEDS_ARGUMENTS, Reason.NEVER_ENDS)
+_SENDS_DATA = frozenset(["-d", "-F", "-X", "-u", "--data", "--json", "--request"])
+_SAME_COMMAND = 0.5
+_MIN_WORD_LENGTH = 3
+
+
+def entries_from_journey(
+    pages: Sequence[Page], steps: Sequence[Step], attempts: Sequence[Attempt], actions: Sequence[Action]
+) -> list[PlanEntry]:
+    """`steps` are all that the rules made of the pages, and `attempts` how those went that were replayed."""
+    pointers, merged = Pointers(pages), defaultdict[tuple[str, int, int], Said](dict)
+    for place, said in _Reading(pages, steps, attempts, actions).entries():
+        if HIDDEN not in str(said):
+            merged[place] |= said
+    pointed = ((pointers.to(*place), said) for place, said in merged.items())
+    return [PlanEntry.model_validate(pointer | said) for pointer, said in pointed if pointer and said]
+
+
+def command_of(action: Action) -> str:
+    """Returns it as a page would give it."""
+    return relative(plain(shell.first_command(action.edited_by) if action.edited_by else action.command), action.folder)
+
+
+class _Reading:
+    def __init__(
+        self, pages: Sequence[Page], steps: Sequence[Step], attempts: Sequence[Attempt], actions: Sequence[Action]
+    ) -> None:
+        self._places, self._steps, self._actions = places_in(pages), steps, actions
+        self._source = "\n".join(page.source for page in pages)
+        self._attempts = {attempt.step.id: attempt for attempt in attempts}
+        self._commands = [action for action in actions if action.is_command and not action.is_code]
+        self._taken = {action.gist for action in actions if action.is_command}
+        self._planned = {command for step in steps if not step.skip for command in gists_of(step)}
+
+    def entries(self) -> Iterator[tuple[tuple[str, int, int], Said]]:
+        files: dict[Action, list[Place]] = defaultdict(list)
+        for place in self._places:
+            steps, span = self._steps_in(place), (place.source, place.lines[0].number, place.lines[-1].number)
+            if any(step.skip and step.skip.reason is Reason.OWNER_SKIP for step in steps):
+                continue
+            if not isinstance(place.part, Code):
+                yield from (((place.source, line, line), said) for line, said in self._of_paragraph(place, steps))
+            elif said := self._of_commands(place, steps):
+                yield span, said
+            elif all(step.kind != "command" or step.implied for step in steps) and (
+                copy := self._copy_of(place, steps)
+            ):
+                yield span, self._of_code(steps, copy)
+                files[copy].append(place)
+            yield span, self._of_gaps(steps) | self._of_server(steps) if isinstance(place.part, Code) else {}
+        for copy, places in files.items():
+            for place, said in self._of_file(copy, places):
+                yield (place.source, place.lines[0].number, place.lines[-1].number), said
+
+    def _steps_in(self, place: Place) -> list[Step]:
+        numbers = {place.part.line} if isinstance(place.part, Code) else {line.number for line in place.lines}
+        return [step for step in self._steps if step.shown_on == place.page and step.block in numbers]
+
+    def _reason(self, step: Step) -> Reason | None:
+        attempt = self._attempts.get(step.id)
+        why = attempt.why if attempt and attempt.outcome == "skipped" else step.skip
+        return why.reason if why else None
+
+    def _of_paragraph(self, place: Place, steps: Sequence[Step]) -> Iterator[tuple[int, Said]]:
+        """Yields the commands that a sentence spells out, and the edits that it asks for."""
+        for step in steps:
+            if step.kind == "words" and (edit := self._edit_asked_by(step)):
+                yield step.line, {"run": edit}
+        for number, text in place.lines:
+            for span in (each.removeprefix("$ ") for each in text.split("`")[1::2] if " " in each):
+                wanted = {gist(command) for command in shell.commands_in(span)}
+                does_something = any(each.gist in wanted and not each.only_looks for each in self._commands)
+                if does_something and wanted <= self._taken - self._planned:
+                    is_a_step = any(step.line == number and step.text == span for step in steps)
+                    yield number, {"follow": True} if is_a_step else {"run": span}
+
+    def _of_commands(self, place: Place, steps: Sequence[Step]) -> Said:
+        commands = [step for step in steps if step.kind == "command" and not step.implied]
+        texts = [step.text for step in commands] if steps else [without_prompt(line.text) for line in place.lines]
+        wanted = {gist(command) for text in texts for command in shell.commands_in(text)}
+        said: Said = {}
+        if wanted and wanted <= self._taken and not wanted <= self._planned:
+            is_passed_over = any(self._reason(step) in _PASSED_OVER for step in commands)
+            said |= {"follow": True} if is_passed_over else {} if steps else {"language": "shell"}
+        fill: dict[str, str] = {}
+        for step in commands:
+            if self._reason(step) is Reason.PLACEHOLDER:
+                fill |= self._placeholders_filled_in(step)
+            fed = [action for action in self._commands if action.typed and action.gist in gists_of(step)]
+            if fed and self._reason(step) is Reason.NEEDS_INPUT:
+                said["answers"] = fed[-1].typed
+        return said | ({"fill": fill} if fill else {})
+
+    def _placeholders_filled_in(self, step: Step) -> dict[str, str]:
+        program = shell.first_command(step.text).program
+        runs = [
+            command_of(action) for action in self._commands if action.command.program == program and not action.failed
+        ]
+        nearest = max(runs, key=lambda text: likeness(step.text, text), default="")
+        if likeness(step.text, nearest) < _SAME_COMMAND:
+            return {}
+        detail = step.skip.detail if step.skip else ""
+        return replaced_parts(
+            shell.parse(step.text).code, nearest, lambda part: detail in part or gap_in_command(f"x {part}")
+        )
+
+    def _copy_of(self, place: Place, steps: Sequence[Step]) -> Action | None:
+        """Returns the first of the agent's programs and files that has the most of the block."""
+        texts = (action for action in self._actions if action.path or action.is_code)
+        alignments = ((align(place.lines, action.code), action) for action in texts)
+        return max(
+            ((each.share, action) for each, action in alignments if each.is_copy),
+            key=lambda pair: pair[0],
+            default=(0, None),
+        )[1]
+
+    def _of_code(self, steps: Sequence[Step], copy: Action) -> Said:
+        said: Said = {}
+        reasons = {self._reason(step) for step in steps}
+        is_taken_for_a_fragment = len(steps) == 1 and Reason.FRAGMENT in reasons and "..." not in steps[0].text
+        if reasons.intersection(_PASSED_OVER) or is_taken_for_a_fragment:
+            said["follow"] = True
+        fill: dict[str, str] = {}
+        for step in steps:
+            if step.placeholder or self._reason(step) is Reason.PLACEHOLDER:
+                lines = [line for other in steps if not other.implied for line in other.numbered_lines]
+                for old, new, _ in align(lines, copy.code).hunks:
+                    fill |= (
+                        replaced_parts(old[0].text, new[0], placeholder_in_text) if len(old) == len(new) == 1 else {}
+                    )
+        run = self._run_of(copy)
+        if Reason.NEEDS_INPUT in reasons and run and run.typed:
+            said["answers"] = run.typed
+        return said | ({"fill": fill} if fill else {})
+
+    def _of_file(self, copy: Action, places: Sequence[Place]) -> Iterator[tuple[Place, Said]]:
+        """Yields the agent's name for the blocks that it saved together, and its command, where a replay needs them."""
+        places = [place for place in places if not _is_a_session(place)]
+        steps = [step for place in places for step in self._steps_in(place) if not step.implied]
+        if not copy.path or not places:
+            return
+        run = self._run_of(copy)
+        named = [step for step in steps if step.path and not step.scratch and step.guess is not Guess.FILE_NAME]
+        own_run = run if run and run.gist not in self._planned and not _is_plain_run(run) else None
+        if named:
+            is_unused = not any(not user.implied for user in users_of(self._steps.index(named[-1]), self._steps))
+            if own_run and is_unused and posixpath.basename(named[-1].path) == copy.name:
+                yield (
+                    next(place for place in places if named[-1] in self._steps_in(place)),
+                    {"run": command_of(own_run)},
+                )
+            return
+        needs_a_file = any(self._reason(step) in _RUNS_ONLY_AS_A_FILE for step in steps)
+        if not (needs_a_file or own_run or self._is_missed(copy) or not steps):
+            return
+        path = posixpath.relpath(copy.path, (run or copy).folder)
+        for place in _without_earlier_versions(places) if not path.startswith("..") else ():
+            edit = "update" if ecosystem_of(language_of_file(path)) else "append"
+            is_first = place is _without_earlier_versions(places)[0]
+            yield place, {"file": path} | ({} if is_first else {"edit": edit})
+        if run and run.gist not in self._planned and not path.startswith(".."):
+            yield (
+                places[-1],
+                {"run": command_of(run)} | ({"answers": run.typed} if run.typed else {}) | self._request_after(run),
+            )
+
+    def _is_missed(self, copy: Action) -> bool:
+        """True if a step that failed names the file."""
+        stem = copy.name.partition(".")[0]
+        failures = (attempt.failure for attempt in self._attempts.values() if attempt.failure)
+        return any(stem in words_in(failure.error) for failure in failures)
+
+    def _run_of(self, copy: Action) -> Action | None:
+        """Returns the command that ran the file: the last that worked, since the agent's first tries may be wrong."""
+        stem = copy.name.partition(".")[0]
+        later = [action for action in self._actions[self._actions.index(copy) :] if action in self._commands]
+        later = [
+            each
+            for each in later
+            if each.command.program not in shell.ORDINARY_TOOLS and not each.only_looks and not each.install
+        ]
+        runs = [action for action in later if stem and stem in words_in(action.text)]
+        runs = runs or [action for action in later if action.has_role(Role.FIND_FILES) and copy.is_code]
+        crashed_in_it = [run for run in runs if run.ran and copy.name in run.ran.stderr]
+        return next(iter([run for run in reversed(runs) if not run.failed] or crashed_in_it), None)
+
+    def _of_gaps(self, steps: Sequence[Step]) -> Said:
+        """Returns the agent's edit of a file of which the page shows only a part."""
+        parts = (step for step in steps if step.kind == "file" and self._reason(step) is Reason.FRAGMENT)
+        edit = next(filter(None, map(self._edit_asked_by, parts)), "")
+        return {"run": edit} if edit else {}
+
+    def _edit_asked_by(self, step: Step) -> str:
+        """Returns a command that edits a file, and that brings in a word of the step's."""
+        asked = {word for word in words_in(step.text) if len(word) >= _MIN_WORD_LENGTH}
+        texts: dict[str, str] = {}
+        for action in self._actions:
+            name, before = action.name or posixpath.basename(step.path), texts.get(action.path, "")
+            texts[action.path] = action.text if action.path else ""
+            is_its_file = name == posixpath.basename(step.path) if step.path else bool(name)
+            brings_one_in = asked & words_in(action.text) - words_in(before) - words_in(step.path)
+            if is_its_file and brings_one_in and (action.edited_by or action.edits(name)):
+                return command_of(action)
+        return ""
+
+    def _of_server(self, steps: Sequence[Step]) -> Said:
+        for step in steps:
+            attempt = self._attempts.get(step.id)
+            if attempt and attempt.urls and self._commands:
+                return self._request_after(self._commands[0], port=attempt.urls[0].split(":")[-1].strip("/"))
+        return {}
+
+    def _request_after(self, start: Action, port: str = "") -> Said:
+        """Returns an address that the agent asked for and the page's code spells out, best one that failed."""
+        planned = (step.text for step in self._steps if step.kind in ("visit", "command"))
+        visited = {url["path"] for text in planned for url in LOCAL_URL.finditer(text)} | {"", "/"}
+        found = []
+        for action in self._commands[self._commands.index(start) :]:
+            is_a_get = action.command.program == "curl" and _SENDS_DATA.isdisjoint(action.command.words)
+            url = LOCAL_URL.search(action.text) if is_a_get else None
+            is_new = url and port in ("", url["port"]) and url["path"] not in visited
+            if url and is_new and any(quote + url["path"] + quote in self._source for quote in "'\""):
+                has_failed = bool(action.ran and complains(action.ran.output))
+                found.append((has_failed, f"http://localhost:{url['port']}{url['path']}"))
+        return {"url": max(found)[1]} if found else {}
+
+
+def _is_plain_run(run: Action) -> bool:
+    """True for a file that is given to its interpreter with no arguments, which the rules would do unasked."""
+    return bool(run.file_run) and len(shlex.split(run.gist)) <= 2 and not run.typed
+
+
+def _is_a_session(place: Place) -> bool:
+    lines = [line.text for line in place.lines]
+    return any(ecosystem.read_session(lines) for ecosystem in ECOSYSTEMS)
+
+
+def _without_earlier_versions(places: Sequence[Place]) -> list[Place]:
+    """A page often shows a program whole after it has shown its parts."""
+    lines = [set(lines_of(place.part.text)) for place in places]
+    return [
+        place
+        for at, place in enumerate(places)
+        if not any(2 * len(lines[at] & later) > len(lines[at]) for later in lines[at + 1 :])
+    ]

@@ -1,0 +1,76 @@
+"""A version of the docs with its replay, and whether that replay counts as a cure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from auditor.diagnosis.failure_cases import FailureCase, Replay
+from auditor.repair.documents import Documents
+from auditor.repair.edits import Draft
+from auditor.repair.guards import swallowed_error
+from auditor.steps import Attempt, Step
+
+
+def covers(step: Step, target: Step) -> bool:
+    """True if the step stands where the target did. An edit may split or join steps, so their lines are compared."""
+    is_loaded = step.implied and step.kind == "code"
+    return step.page == target.page and step.line <= target.end_line and target.line <= step.end_line and not is_loaded
+
+
+@dataclass(frozen=True)
+class Version:
+    documents: Documents
+    draft: Draft
+    attempts: Sequence[Attempt]
+    """They may stop short of the page's end."""
+    replay: Replay
+    problem: str | None = None
+    """Why it is no cure, or empty if it is one."""
+
+    @classmethod
+    def of(cls, documents: Documents, draft: Draft, steps: Sequence[Step], replay: Replay) -> "Version":
+        """Takes the steps apart from the replay, since the journey's copies have had their sample keys blanked."""
+        attempts = [each.model_copy(update={"step": step}) for each, step in zip(replay.attempts, steps, strict=False)]
+        return cls(documents, draft, attempts, replay)
+
+    def step_of(self, case: FailureCase) -> Step:
+        return self.attempts[len(case.earlier)].step
+
+    def case_at(self, target: Step) -> FailureCase | None:
+        return next((case for case in self.replay.cases if covers(self.step_of(case), target)), None)
+
+    def passes(self, target: Step) -> bool:
+        """True if it ran and passed, and what the page shows for it is still held against it."""
+        here = [attempt for attempt in self.attempts if covers(attempt.step, target)]
+        is_run = any(attempt.step.kind != "file" for attempt in here)
+        is_compared = not target.shown or any(attempt.step.shown for attempt in here)
+        return is_run and is_compared and all(attempt.outcome == "passed" for attempt in here)
+
+    def lost_since(self, before: "Version") -> list[int]:
+        """Returns the lines of steps that passed then, and now fail or are skipped."""
+        failed = [attempt.step for attempt in before.attempts if attempt.outcome != "passed"]
+        passed = [attempt.step for attempt in before.attempts if attempt.outcome == "passed"]
+        broken = [attempt.step for attempt in self.attempts if attempt.outcome != "passed"]
+        sound = (step for step in passed if not any(covers(other, step) for other in failed))
+        return [step.line for step in sound if any(covers(other, step) for other in broken)]
+
+    def judged(self, target: Step, before: "Version") -> "Version":
+        if lost := self.lost_since(before):
+            return replace(self, problem=f"line {lost[0]} no longer passed.")
+        for attempt in (attempt for attempt in self.attempts if covers(attempt.step, target)):
+            if (
+                error := attempt.failure.error
+                if attempt.failure
+                else swallowed_error(attempt, self.replay.error_of(attempt))
+            ):
+                return replace(self, problem=f"the step printed: {error}")
+        return replace(self, problem="" if self.passes(target) else "the step was not run.")
+
+    def keeping_what_ran(self, steps: Sequence[Step]) -> list[Step]:
+        """Once an install is spelt right, it or another may count as a mere alternative. Both must still be run."""
+        ran = [
+            attempt.step for attempt in self.attempts if attempt.outcome != "skipped" and attempt.step.kind == "command"
+        ]
+        is_needed = (
+            step.kind == "command" and step.is_side_track and any(covers(step, old) for old in ran) for step in steps
+        )
+        return [step.but(skip=None) if needed else step for step, needed in zip(steps, is_needed, strict=True)]
