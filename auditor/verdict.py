@@ -11,18 +11,19 @@ from auditor.diagnosis.journey_facts import checks_of, provenance_of, start_of, 
 from auditor.diagnosis.judgement import Judgement
 from auditor.journey.event import Event, every, first
 from auditor.journey.run_events import RunEnded, SandboxClosed
-from auditor.scorecard import Coverage, Mode, Scorecard, Skipped, Status, StepResult
+from auditor.scorecard import Check, Coverage, Mode, Scorecard, Skipped, Status, StepResult
 from auditor.stops import POLICIES, Stop
 
 
 def judge(events: Sequence[Event]) -> Scorecard:
-    start, checks = start_of(events), checks_of(events)
+    start = start_of(events)
     end = first(RunEnded, events)
     # After an error of our own, the code that draws conclusions may be what is broken.
     has_crashed = end is not None and end.stop is Stop.CRASHED
     conclusions = Conclusions(Judgement("not_verified"), []) if has_crashed else conclusions_of(events)
     judgement, findings, _ = conclusions
     audit = start.audit
+    checks = (_check_by_replay(conclusions),) if audit.is_judged_by_replay else checks_of(events)
     stop, detail = _how_it_ended(events, conclusions)
     policy = POLICIES[stop]
     mode: Mode = "check" if audit.is_check else "no_docs" if audit.runtime.no_docs else "audit"
@@ -60,6 +61,18 @@ def judge(events: Sequence[Event]) -> Scorecard:
     )
 
 
+def _check_by_replay(conclusions: Conclusions) -> Check:
+    """Completion never rests on the agent's word. A page with faults counts as done if each has a verified fix."""
+    unfixed = [finding for finding in conclusions.findings if finding.fails and not finding.fix_verified]
+    return Check(
+        criterion="The reader's way through the docs works when it is replayed",
+        command="a replay of its plan",
+        passed=conclusions.judgement.verdict != "not_verified" and not unfixed,
+        passed_before=False,
+        output="\n".join(f"{finding.place}: {finding.error}" for finding in unfixed),
+    )
+
+
 def _how_it_ended(events: Sequence[Event], conclusions: Conclusions) -> tuple[Stop, str]:
     """Returns the recorded stop and its detail, unless the evidence shows that the run says nothing about the docs."""
     end, audit, judgement = first(RunEnded, events), start_of(events).audit, conclusions.judgement
@@ -74,7 +87,9 @@ def _how_it_ended(events: Sequence[Event], conclusions: Conclusions) -> tuple[St
         return Stop.NOTHING_TO_TEST, "the cost cap allows no step"
     # An agent that does not finish still gets a score. A replay that ran nothing does not.
     has_tried = audit.runtime.has_agent or any(step.tested_by for step in judgement.steps)
-    needs_a_verdict = not audit.runtime.no_docs and (audit.is_check or is_complete or not has_tried)
+    needs_a_verdict = not audit.runtime.no_docs and (
+        not audit.target.validation_commands or is_complete or not has_tried
+    )
     if judgement.verdict == "not_verified" and needs_a_verdict:
         return judgement.stop, judgement.reason
     return end.stop, end.detail

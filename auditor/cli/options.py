@@ -20,7 +20,7 @@ Sandbox = Annotated[
     str | None,
     typer.Option("--sandbox", metavar="NAME", help="auto, docker, bubblewrap or hf.", autocompletion=lambda: SANDBOXES),
 ]
-Fix = Annotated[bool, typer.Option("--fix", help="Look for a change that makes the page pass, and write fix.patch.")]
+Fix = Annotated[bool, typer.Option("--fix", help="Write the verified fixes as fix.patch.")]
 Json = Annotated[bool, typer.Option("--json", help="Put the result on standard output as JSON, and nothing else.")]
 Setup = Annotated[
     list[str] | None, typer.Option("--setup", metavar="CMD", help="Run this in the sandbox first. Repeatable.")
@@ -37,4 +37,11 @@ Template = Annotated[
     typer.Option(
         "--template", metavar="DIR", help="Copy this folder into the sandbox, for a page that assumes a clone."
     ),
+]
+Model = Annotated[str | None, typer.Option("--model", metavar="ID", help="The agent's model, in place of the default.")]
+ModelBaseUrl = Annotated[
+    str | None, typer.Option("--model-base-url", metavar="URL", help="An OpenAI-compatible server that has the model.")
+]
+ModelApiKeyEnv = Annotated[
+    str | None, typer.Option("--model-api-key-env", metavar="NAME", help="The variable that holds that server's key.")
 ]

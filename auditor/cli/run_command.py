@@ -3,15 +3,35 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli.options import DEFAULT_OUTPUT, NETWORKS, READERS, SANDBOXES, Fix, Json, Network, Output, Sandbox
+from auditor.cli.options import (
+    DEFAULT_OUTPUT,
+    NETWORKS,
+    READERS,
+    SANDBOXES,
+    Env,
+    Fix,
+    Json,
+    Model,
+    ModelApiKeyEnv,
+    ModelBaseUrl,
+    Network,
+    Output,
+    Sandbox,
+    Setup,
+    Template,
+)
 from auditor.errors import UsageError
 from auditor.exit_codes import ExitCode
 
 _JOBS = "hf-jobs"
+_PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".html", ".htm")
 
 
 def run(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audits' TOML files, or folders of them.")],
+    names: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Audits' TOML files, folders of them, or a page with no TOML."),
+    ],
     output: Output = DEFAULT_OUTPUT,
     reader: Annotated[
         str | None,
@@ -23,6 +43,12 @@ def run(
     ] = None,
     sandbox: Sandbox = None,
     network: Network = None,
+    model: Model = None,
+    model_base_url: ModelBaseUrl = None,
+    model_api_key_env: ModelApiKeyEnv = None,
+    setup: Setup = None,
+    env: Env = None,
+    template: Template = None,
     fix: Fix = False,
     fail_under: Annotated[
         int, typer.Option(metavar="N", min=0, max=100, help="Exit 4 on a lower score; in a suite, any cell's median.")
@@ -44,6 +70,7 @@ def run(
     """Send a reader through the docs, check the result, and score it."""
     from auditor.cli.presenting import present_run, present_suite
     from auditor.cli.watching import cancelled_by_signals, line_for_each_run, run_watched, say
+    from auditor.config.adhoc import audit_of_page
     from auditor.credentials import Credentials
     from auditor.suite import SuiteOptions, plan_suite, run_suite
     from auditor.suite.stored_results import finished_run
@@ -54,7 +81,13 @@ def run(
     for option, (given, known) in choices.items():
         if given and given.strip().lower() not in known:
             raise UsageError(f"{option}: expected one of {', '.join(known)}")
+    is_a_page = _is_a_page(names[0])
     refusals = {
+        "--setup, --env and --template go with a page. An audit has them as keys of [runtime]": not is_a_page
+        and (setup or env or template),
+        "a page is run once, on this machine. For more, draft an audit with `readiness-audit init`": is_a_page
+        and (repeat > 1 or resume or shard or on),
+        "give either pages or audits, not both": any(_is_a_page(name) != is_a_page for name in names),
         f"--on: expected {_JOBS}": on and on.lower() != _JOBS,
         f"--jobs, --bucket and --schedule need --on {_JOBS}": not on and (jobs > 1 or bucket or schedule),
         "--on cannot go with --shard or --resume: it makes and resumes its own shards": on and (shard or resume),
@@ -64,8 +97,22 @@ def run(
     }
     for message in filter(refusals.get, refusals):
         raise UsageError(message)
+    who = {
+        "reader": reader,
+        "model_id": model,
+        "model_base_url": model_base_url,
+        "model_api_key_env": model_api_key_env,
+    }
+    if is_a_page:
+        audit = audit_of_page(
+            *names, setup=setup or (), env=env or (), network=network, sandbox=sandbox, template=template, agent=who
+        )
+        result = run_watched(audit, output, fix=fix, fail_under=fail_under, max_cost_usd=max_cost)
+        return present_run(result, audit, output, as_json=as_json)
+
+    files = list(map(Path, names))
     gate = Gate(fail_under=fail_under, min_pass_rate=min_pass_rate)
-    plan = plan_suite(files, repeat=repeat, gate=gate, reader=reader, sandbox_backend=sandbox, network=network)
+    plan = plan_suite(files, repeat=repeat, gate=gate, sandbox_backend=sandbox, network=network, **who)
 
     if len(plan.audits) == repeat == 1 and not (files[0].is_dir() or shard or on):
         [audit], [base] = plan.audits.values(), plan.bases.values()
@@ -95,3 +142,7 @@ def run(
                 return ExitCode.OK
             summary = run_on_jobs(plan, output, options, where)
     return present_suite(summary, output, as_json=as_json)
+
+
+def _is_a_page(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://")) or name.partition("#")[0].lower().endswith(_PAGE_SUFFIXES)

@@ -1,12 +1,12 @@
 """Builds an audit from a page and command-line options, with no TOML file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from auditor.config.additions import read_additions
 from auditor.config.loading import load_plan, parse_audit, require_docs, with_plan
 from auditor.config.plan_file import further_pages
-from auditor.config.tables import Audit
+from auditor.config.tables import FOLLOW_THE_PAGE, Audit
 from auditor.errors import UsageError
 from auditor.redaction import names_a_credential
 
@@ -18,6 +18,9 @@ _OPTION_NAMES = {
     "runtime.env": "--env",
     "runtime.network": "--network",
     "runtime.sandbox_backend": "--sandbox",
+    "runtime.model_id": "--model",
+    "runtime.model_base_url": "--model-base-url",
+    "runtime.model_api_key_env": "--model-api-key-env",
 }
 
 
@@ -29,16 +32,27 @@ def audit_of_page(
     network: str | None = None,
     sandbox: str | None = None,
     template: str | None = None,
+    agent: Mapping[str, object] | None = None,
 ) -> Audit:
-    """Returns an audit with the literal reader and no task. A local page is relative to the working directory."""
+    """Returns a check, or with the `[runtime]` keys of an `agent`, an audit whose task is to follow the pages.
+
+    A local page is relative to the working directory.
+    """
     if any("=" not in pair for pair in env):
         raise UsageError("--env: write it as NAME=value")
     for name in filter(names_a_credential, (pair.partition("=")[0] for pair in env)):
         raise UsageError(f"--env: {name} looks like a credential. A key needs an audit, which `init` drafts")
     try:
         audit = parse_audit(
-            {"target": {"name": page, "docs_url": page, **further_pages([page, *later_pages])}},
-            reader="literal",
+            {
+                "target": {
+                    "name": page,
+                    "docs_url": page,
+                    "task": "" if agent is None else FOLLOW_THE_PAGE,
+                    **further_pages([page, *later_pages]),
+                }
+            },
+            **({"reader": "literal"} if agent is None else agent),
             setup_commands=setup,
             env=dict(pair.split("=", 1) for pair in env),
             network=network,

@@ -42,6 +42,12 @@ class PlanFile(Record):
             options["template"] = _from_folder(options["template"], folder)
         return cls(version=1, pages=tuple(_from_folder(page, folder) for page in pages), **options)
 
+    def with_options_of(self, audit: Audit) -> "PlanFile":
+        """Takes from a run's audit each option that this file does not set. A template's place is unknown."""
+        runtime = audit.runtime.model_dump(exclude_defaults=True)
+        options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime and key != "template"}
+        return PlanFile.model_validate(options | self.model_dump(exclude_defaults=True))
+
     def added_to(self, tables: dict[str, Any], folder: Path) -> dict[str, Any]:
         """Returns an audit's tables with this plan in them. `folder` is the plan's, as seen from the audit."""
         target, written = tables["target"], self.model_dump(exclude_defaults=True)

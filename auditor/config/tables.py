@@ -40,6 +40,11 @@ BackendName = Literal["auto", "docker", "bubblewrap", "hf"]
 Network = Literal["public", "packages", "none"]
 Seconds = Annotated[float, Field(gt=0, le=86_400, strict=True)]
 
+FOLLOW_THE_PAGE = (
+    "Follow the docs from their start, as a new user would, until their main example works. "
+    "Then try their other examples, unless these need an account or an outside service."
+)
+
 
 class Target(Record):
     name: Text
@@ -218,7 +223,12 @@ class Audit(Record):
     @property
     def is_check(self) -> bool:
         """True if the audit has a page but no task, and so no score."""
-        return not self.target.validation_commands
+        return not self.target.validation_commands and not self.is_judged_by_replay
+
+    @property
+    def is_judged_by_replay(self) -> bool:
+        """True if an agent has only to follow the page, so that a replay of its plan stands in for checks."""
+        return self.runtime.has_agent and self.target.task == FOLLOW_THE_PAGE and not self.target.validation_commands
 
     @property
     def digest(self) -> str:

@@ -4,10 +4,13 @@ import hashlib
 from collections.abc import Sequence
 from typing import TypeVar
 
+from auditor.actions import actions_of
+from auditor.config.plan_entry import PlanEntry
+from auditor.errors import UsageError
 from auditor.journey.agent_events import Evidence, EvidenceMissing, ModelCalled
 from auditor.journey.event import PRECHECK, READER, Event, every, first, within
 from auditor.journey.experiment_events import PatchVerified
-from auditor.journey.replay_events import PlanMade
+from auditor.journey.replay_events import PlanMade, RouteChosen
 from auditor.journey.run_events import (
     CheckRan,
     CommandRan,
@@ -23,6 +26,7 @@ from auditor.journey.run_events import (
 )
 from auditor.page import Page
 from auditor.plan import draft_plan
+from auditor.plan.from_journey import entries_from_journey
 from auditor.scorecard import Check, Provenance, Usage
 from auditor.steps import Plan
 
@@ -42,6 +46,21 @@ def plans_of(events: Sequence[Event]) -> list[Plan]:
     """Returns the run's own plan, then those of other pages. Format 1 has none, so they are drafted now."""
     made = [event.plan for event in every(PlanMade, events)]
     return made or [draft_plan([page], start_of(events).audit.target.blocks) for page in pages_read(events)]
+
+
+def entries_of(events: Sequence[Event], pages: Sequence[Page]) -> list[PlanEntry]:
+    """Returns the entries with which a run followed these pages: the agent's, and then the audit's own."""
+    read = pages_read(events)
+    if not any(page.url == own.url or page.source == own.source for page in pages for own in read):
+        raise UsageError(f"that run did not read {pages[0].url}")
+    routes = every(RouteChosen, events)
+    if routes or first(PlanMade, events):
+        learnt = list(routes[-1].entries) if routes else []
+    else:  # Format 1 stored none.
+        steps = [step for plan in plans_of(events) for step in plan.steps]
+        learnt = entries_from_journey(read, steps, (), actions_of(events))
+    others = {page.url for page in read} - {page.url for page in pages} if len(read) > 1 else set()
+    return [entry for entry in [*learnt, *start_of(events).audit.target.blocks] if entry.page not in others]
 
 
 def patch_of(events: Sequence[Event]) -> str:

@@ -49,7 +49,10 @@ def judge_steps(
     opinions = {opinion.id for opinion in every(FindingReported, events)}
     complaints = [finding for finding in findings if opinions.intersection(finding.events)]
     for result in results:
-        result.main_path |= _is_needed(result, witness, complaints) if follows_agent else result.step.main_path
+        is_the_task = not follows_agent or start_of(events).audit.is_judged_by_replay
+        result.main_path |= (is_the_task and result.step.main_path) or (
+            follows_agent and _is_needed(result, witness, complaints)
+        )
 
     has_accepted = any(result.outcome == "accepted" for result in results)
     gaps = [
