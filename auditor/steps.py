@@ -23,6 +23,8 @@ class Shown(Record):
     end_line: int
     apart: bool = False
     """The output is in a separate block, which only the prose connects to the step."""
+    of_several: bool = False
+    """Earlier steps of the same block print a part of it."""
 
 
 class Step(Record):

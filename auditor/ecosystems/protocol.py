@@ -84,6 +84,8 @@ class Statement(NamedTuple):
     comment: str = ""
     """The one beside its last line, with its mark."""
     never_ends: bool = False
+    is_hoisted: bool = False
+    """What it defines can be used above it."""
 
 
 @dataclass(frozen=True)

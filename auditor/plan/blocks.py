@@ -55,7 +55,9 @@ class Block:
     is_forced: bool = False
     """An entry says to carry it out, so no rule passes it over."""
     split_at: set[int] = field(default_factory=set)
-    """Lines with an accepted fault. The statements after them are still to be tried."""
+    """Lines that are expected to fail. The statements after them are still to be tried."""
+    fails_at: set[int] = field(default_factory=set)
+    """Those of them that the page means to fail."""
 
     @property
     def text(self) -> str:
@@ -82,7 +84,9 @@ class Block:
         skip = self.skip or (None if self.is_forced else keys.get("skip"))
         inherited: dict[str, Any] = {"language": self.language, "guess": self.guess, "warning": self._warning(lines)}
         if self.told:
-            inherited |= {"answers": self.told.answers, "is_server": self.told.server, "should_fail": self.told.fails}
+            last = keys["shown"].end_line if keys.get("shown") else lines[-1].number
+            should_fail = any(lines[0].number <= line <= last for line in self.fails_at)
+            inherited |= {"answers": self.told.answers, "is_server": self.told.server, "should_fail": should_fail}
         return Step(
             kind=kind,
             page=self.code.source,

@@ -18,6 +18,8 @@ _OUTPUT_MARK = re.compile(
     r"\s*(?:[=-]+>|→|>>>?|(?:outputs?|out|prints?|logs|returns?|result):|(?:prints|logs|returns) (?=['\"\d]))", re.I
 )
 _SESSION_MARK = "=> "
+_Cell = tuple[list[Line], Shown | None, Why | None]
+"""Lines to enter at once, their output, and why not to."""
 
 
 def drop_alternatives(blocks: list[Block]) -> None:
@@ -97,13 +99,14 @@ def _file(block: Block, path: str) -> Step:
 
 
 def _example(block: Block, ecosystem: Ecosystem, own_names: set[str]) -> Iterator[Step]:
-    """A server, and code that only a real run can find the fault in, are saved and run. The rest is entered."""
+    """A server, a dialogue, and code that does not parse are saved and run. The rest is entered."""
     info = block.info
     if block.language != ecosystem.name:
         block.guess = block.guess or Guess.TYPES_IGNORED
     serves = (info.starts_a_server and info.stands_alone) or (block.told and block.told.server)
     is_broken = not info.is_valid and info.imports and not placeholders.gap_in_code(block.text, info)
-    if not block.entries and not info.obstacle and (serves or is_broken):
+    asks = block.told and block.told.answers and info.stands_alone
+    if not block.entries and not info.obstacle and (serves or is_broken or asks):
         yield _file(block, ecosystem.scratch_name(f"example_{block.code.line}", block.text))
     elif (
         not block.entries
@@ -116,16 +119,23 @@ def _example(block: Block, ecosystem: Ecosystem, own_names: set[str]) -> Iterato
     else:
         pieces = list(filter(None, map(trimmed, block.entries or [block.lines])))
         whole = any(analyze(block.language, text_of(piece)).imports for piece in pieces)
-        for piece in pieces:
-            for lines, shown, skip in _cells(block, piece, ecosystem, own_names):
-                cell = analyze(block.language, text_of(lines))
-                placeholder = placeholders.placeholder_comment(text_of(lines), cell)
-                yield block.step("code", lines, whole=whole, shown=shown, skip=skip, placeholder=placeholder)
+        cells = [cell for piece in pieces for cell in _cells(block, piece, ecosystem, own_names)]
+        for lines, shown, skip in _with_the_blocks_output(cells, block):
+            placeholder = placeholders.placeholder_comment(text_of(lines), analyze(block.language, text_of(lines)))
+            yield block.step("code", lines, whole=whole, shown=shown, skip=skip, placeholder=placeholder)
 
 
-def _cells(
-    block: Block, lines: list[Line], ecosystem: Ecosystem, own_names: set[str]
-) -> Iterator[tuple[list[Line], Shown | None, Why | None]]:
+def _with_the_blocks_output(cells: list[_Cell], block: Block) -> list[_Cell]:
+    """Gives the output that is shown under a block to its last cell."""
+    if not block.shown or not cells or cells[-1][1]:
+        return cells
+    *earlier, (lines, _, skip) = cells
+    statements = (each for cell in earlier for each in analyze(block.language, text_of(cell[0])).statements)
+    of_several = any(each.kind not in ("import", "definition") for each in statements)
+    return [*earlier, (lines, block.shown.model_copy(update={"of_several": of_several}), skip)]
+
+
+def _cells(block: Block, lines: list[Line], ecosystem: Ecosystem, own_names: set[str]) -> Iterator[_Cell]:
     """Splits code where a statement shows its output, cannot be run, or declares a name again."""
     info = analyze(block.language, text_of(lines))
     if not info.is_valid or info.obstacle:
@@ -136,18 +146,23 @@ def _cells(
         if code:
             yield code, None, skip or (None if is_meant_to_run else why(Reason.FRAGMENT, "and not valid code"))
         return
-    runs_alone = ecosystem.runs_statements_alone and not block.shown
+    runs_alone = ecosystem.runs_statements_alone and not block.shown and not (block.told and block.told.answers)
+    looks_ahead = not block.entries and any(_is_used_above(each, lines, block.language) for each in info.statements)
+    hoisted = [each for each in info.statements if looks_ahead and each.is_hoisted]
+    for own in (lines[each.first - 1 : each.last] for each in hoisted):
+        yield own, None, placeholders.gap_in_code(text_of(own), analyze(block.language, text_of(own)), own_names)
     group: list[Statement] = []
     done = 0
     for statement in info.statements:
-        if statement.first <= done:
+        if statement.first <= done or statement in hoisted:
             continue
         own, done = lines[statement.first - 1 : statement.last], statement.last
         shown = _shown_for(statement, lines, ecosystem.comment_mark, in_session=bool(block.entries))
         skip = _obstacle(statement, text_of(own), block.language, own_names)
-        is_accepted = any(line.number in block.split_at for line in own)
-        is_apart = bool(shown or skip or is_accepted) or runs_alone or statement.kind == "import"
-        if group and (is_apart or any(statement.defines & other.defines for other in group)):
+        is_meant_to_fail = any(line.number in block.split_at for line in own)
+        is_apart = bool(shown or skip or is_meant_to_fail) or runs_alone or statement.kind == "import"
+        declares_again = not ecosystem.runs_statements_alone and any(statement.defines & each.defines for each in group)
+        if group and (is_apart or declares_again):
             yield lines[group[0].first - 1 : group[-1].last], None, None
             group = []
         if is_apart:
@@ -155,8 +170,13 @@ def _cells(
         else:
             group.append(statement)
     if group:
-        is_all_of_it = len(group) == sum(statement.kind != "import" for statement in info.statements)
-        yield lines[group[0].first - 1 : group[-1].last], block.shown if is_all_of_it else None, None
+        yield lines[group[0].first - 1 : group[-1].last], None, None
+
+
+def _is_used_above(statement: Statement, lines: list[Line], language: str) -> bool:
+    return statement.is_hoisted and bool(
+        statement.defines & analyze(language, text_of(lines[: statement.first - 1])).free
+    )
 
 
 def _obstacle(statement: Statement, source: str, language: str, own_names: set[str]) -> Why | None:

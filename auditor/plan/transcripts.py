@@ -129,6 +129,6 @@ def _prompt_sign(lines: list[Line]) -> str:
 
 def _starts_command(text: str, *, after_output: bool) -> bool:
     command = text.strip() if has_prompt(text) else without_prompt(text)
-    if command.partition(" ")[0] in KNOWN_PROGRAMS:
+    if command.removeprefix("(").partition(" ")[0] in KNOWN_PROGRAMS:
         return True
     return looks_like_command(text) and not after_output and command != "or"

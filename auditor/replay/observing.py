@@ -72,6 +72,7 @@ _VARIES = frozenset(
     ]
 )
 _PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
+_REFUSED = (ErrorKind.MISSING_PROGRAM, ErrorKind.REJECTED_WORD)
 _RUNS_THE_PAGES_CODE = (Role.RUN_FILE, Role.RUN_CODE, Role.LOAD_FILE, Role.FETCH_AND_RUN)
 _MAX_OUTPUT_LENGTH = 600
 
@@ -95,9 +96,10 @@ class Observer:
             return _with_output_compared(step, ran, code)
         if _is_documented(step, error, output, origin):
             return attempt_of(step, None, ran)
-        lacks_arguments = (
-            step.implied and not error.frames and {"usage", "required", "missing"} & words_in(output.lower())
-        )
+        gave_up = (step.implied or step.kind == "code") and not error.frames
+        lacks_arguments = gave_up and {"usage", "required", "missing"} & words_in(output.lower())
+        if lacks_arguments and step.kind == "code" and step.ends_block:
+            return not_compared(attempt_of(step, None, ran))  # A command-line example ends by asking for arguments.
         if error.kind is ErrorKind.NEEDS_INPUT or lacks_arguments:
             reason = Reason.NEEDS_INPUT if error.kind is ErrorKind.NEEDS_INPUT else Reason.NEEDS_ARGUMENTS
             return Attempt(step=step, outcome="skipped", why=why(reason), events=(ran.id,))
@@ -139,6 +141,9 @@ def _crashed_unseen(step: Step, output: str, error: ParsedError, origin: Origin 
     """True if it failed and still exited with 0: in a pipe, in a list, or under a handler that only logs."""
     if LOST_STATUS in output and complains(output.replace(LOST_STATUS, "")):
         return "broken pipe" not in output.lower() and "EPIPE" not in output
+    script = shell.parse(step.text if step.kind == "command" else "")
+    if script.substitutions and not script.handles_failure and (error.frames or error.kind in _REFUSED):
+        return True  # Bash drops the status of `$(…)`.
     if not origin or not {"raise", "throw", "Error", error.exception}.isdisjoint(words_in(origin.quote)):
         return False
     is_expected = bool(origin.warning) or (error.exception != "Error" and error.exception in words_in(origin.step.text))
@@ -161,6 +166,8 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
         return passed
     if result in ("abridged", "other_layout"):
         return not_compared(passed, Reason(result))
+    if shown.of_several:
+        return not_compared(passed)
     if not _output_is_promised(step):
         return not_compared(passed, Reason.NOT_PROMISED)
     # Output that the page's own code spells out owes nothing to the day or the machine.

@@ -33,7 +33,7 @@ class Origin(NamedTuple):
 
     @property
     def quote(self) -> str:
-        return "\n".join(self.step.text.split("\n")[self.first - 1 : self.last]).strip()
+        return "\n".join(self.step.text.split("\n")[self.first - 1 : self.last]).strip(" \t\n")
 
     @property
     def warning(self) -> str:

@@ -230,9 +230,9 @@ def _statement(node: Node, comments: dict[int, str]) -> Statement:
     never_ends = any(map(_listens, _descendants(node, stop_at=_FUNCTIONS)))
     statement = Statement(node.start_point.row + 1, end, "other", frozenset(defines), comments.get(end, ""), never_ends)
     if node.type == "import_statement" or (imports and len(declarators) == 1):
-        return statement._replace(kind="import")
+        return statement._replace(kind="import", is_hoisted=node.type == "import_statement")
     if inner.type in _DEFINITIONS:
-        return statement._replace(kind="definition")
+        return statement._replace(kind="definition", is_hoisted=inner.type in _FUNCTIONS)
     is_expression = node.type == "expression_statement" and node.named_children[0].type != "assignment_expression"
     return statement._replace(kind="expression") if is_expression else statement
 

@@ -54,7 +54,7 @@ function wrapped(cell) {
 }
 
 async function run(cell) {
-  const pending = () => process.getActiveResourcesInfo().length;
+  const pending = (kind) => process.getActiveResourcesInfo().filter((each) => each === kind).length;
   const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
   const givingUp = () => new Promise((done) => setTimeout(done, SECONDS_TO_SETTLE * 1000).unref());
   const file = path.join(cell.cwd, `${cell.name}.${cell.isModule ? "mjs" : "cjs"}`);
@@ -62,7 +62,10 @@ async function run(cell) {
   Object.assign(process.env, cell.env);
   for (const name of cell.assigned) if (!(name in globalThis)) globalThis[name] = undefined;
   status = 0;
-  const idle = pending();
+  process.exitCode = 0;
+  // Counted by kind, since the last client's connection may still be closing.
+  const idle = process.getActiveResourcesInfo();
+  const isNew = (kind) => pending(kind) > idle.filter((each) => each === kind).length;
   try {
     fs.writeFileSync(file, wrapped(cell));
     await (cell.isModule ? import(pathToFileURL(file)) : require(file));
@@ -74,14 +77,15 @@ async function run(cell) {
   }
   const deadline = Date.now() + SECONDS_TO_SETTLE * 1000 * cell.settle;
   do await pause(2);
-  while (pending() > idle + 1 && Date.now() < deadline && status !== 1);
-  return status;
+  while (process.getActiveResourcesInfo().some(isNew) && Date.now() < deadline && status !== 1 && !process.exitCode);
+  return process.exitCode ? 1 : status;
 }
 
 process.on("uncaughtException", fail).on("unhandledRejection", fail);
 process.argv = [process.execPath, path.resolve("example.js")];
-// A command-line example ends like this, for want of the arguments that the page never gave.
-process.exit = () => {
+// The example ends, and the interpreter lives on.
+process.exit = (code = process.exitCode) => {
+  process.exitCode = code;
   throw exited;
 };
 net

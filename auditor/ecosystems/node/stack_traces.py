@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auditor.ecosystems.parsed_error import ErrorKind, Frame, ParsedError, Patterns, classified, shortened
 
-_THROWN = re.compile(r"^\s*(?:Uncaught |\[)?(?P<exception>\w*(?:Error|Exception))\b(?: \[\w+\])?(?::|$).*", re.M)
+_THROWN = re.compile(r"^ *(?:Uncaught |\[)?(?P<exception>\w*(?:Error|Exception))\b(?: \[\w+\])?(?::|$).*", re.M)
 _STACK = re.compile(r"^\s+at .*:\d+", re.M)
 _FRAME = re.compile(r"(?:file://|\(|\s|^)((?:\.?/)?[^\s:()]+\.[cm]?[jt]s):(\d+)|imported from (/\S+)", re.M)
 _PACKAGE_FOLDER = re.compile(r"node_modules/((?:@[\w.-]+/)?[\w.-]+)")

@@ -3,6 +3,8 @@
 The client lends the interpreter its own stdout and stderr, so a statement's output is that of an ordinary command.
 """
 
+import __future__
+
 import ast
 import importlib
 import io
@@ -13,6 +15,7 @@ import signal
 import socket
 import struct
 import sys
+import threading
 import traceback
 import types
 from contextlib import suppress
@@ -21,6 +24,8 @@ from typing import Any
 ADDRESS = "\0readiness-audit-interpreter"
 TIMED_OUT = 124
 DIED = 70
+THREAD_ERRORS: "list[BaseException]" = []
+"""Kept for the end of a statement, since what is printed between two statements is lost."""
 
 
 class TimedOut(BaseException):
@@ -62,6 +67,7 @@ def new_namespace() -> "dict[str, Any]":
     sys.argv = ["example.py"]
     sys.path.insert(0, "")
     os.environ.setdefault("MPLBACKEND", "Agg")
+    threading.excepthook = lambda crash: THREAD_ERRORS.extend(filter(None, [crash.exc_value]))
     return vars(module)
 
 
@@ -121,8 +127,10 @@ def run(request: "dict[str, Any]", namespace: "dict[str, Any]") -> int:
         execute(request["source"], request["name"], namespace, echo=request["echo"])
     except TimedOut:
         return TIMED_OUT
-    except SystemExit:
-        return 0  # A command-line example has ended, for want of the arguments that the page never gave.
+    except SystemExit as ending:
+        if ending.code and not isinstance(ending.code, int):
+            print(ending.code, file=sys.__stderr__)
+        return 1 if ending.code else 0
     except BaseException as error:
         frames = error.__traceback__
         while frames and frames.tb_frame.f_globals is globals():
@@ -131,6 +139,9 @@ def run(request: "dict[str, Any]", namespace: "dict[str, Any]") -> int:
         return 1
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+        while THREAD_ERRORS:
+            if not isinstance(crash := THREAD_ERRORS.pop(), SystemExit):
+                traceback.print_exception(type(crash), crash, crash.__traceback__, file=sys.__stderr__)
     return 0
 
 
@@ -142,7 +153,9 @@ def execute(source: str, name: str, namespace: "dict[str, Any]", *, echo: bool) 
     last = tree.body[-1]
     if echo and isinstance(last, ast.Expr):
         tree.body[-1] = ast.copy_location(ast.Assign([ast.Name("__value__", ast.Store())], last.value), last)
-    code = compile(ast.fix_missing_locations(tree), name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    # As at a prompt, a `__future__` import holds for all that follows.
+    futures = {each.compiler_flag for each in namespace.values() if type(each) is __future__._Feature}
+    code = compile(ast.fix_missing_locations(tree), name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | sum(futures))
     if awaiting := eval(code, namespace):
         import asyncio
 
