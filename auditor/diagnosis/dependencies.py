@@ -15,6 +15,7 @@ from auditor.text import words_in
 
 _NOT_INSTALLED = (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM)
 _NEARLY_THE_SAME = 0.8
+_PRINTS = ("print(", "console.log(")
 _MAX_BLOCKS_BETWEEN_MENTIONS = 3
 
 
@@ -80,6 +81,9 @@ class Dependencies:
             causes += (gap for gap in self._gaps if gap.step.packages or _would_install(gap.step, error.name))
         if error.kind is ErrorKind.NO_ANSWER:
             causes += [gap for gap in self._gaps if gap.step.kind == "command"][-1:]
+        if not error.is_in_the_text or failure.symptom == "wrong_output":
+            # A step that failed may have been meant to change what this one uses.
+            causes += (cause for name in used if (cause := self._disturbed.get(name)) and _comes_of_a_failure(cause))
         if causes:
             return _needs(causes[0])
         if step.kind == "code" and step.implied:
@@ -138,8 +142,9 @@ class Dependencies:
             self._disturbed.pop(name, None)
         if not happened:
             self._lost |= dict.fromkeys(declared, attempt)
-            # `lib.configure(...)` changes `lib`; `thing = lib.make(...)` most likely does not.
-            changed = info.used & self._variables.keys() if declared - info.imported else info.used
+            # `lib.configure(...)` changes `lib`; a call whose value is kept or shown most likely does not.
+            is_for_its_value = declared - info.imported or step.shown or step.text.startswith(_PRINTS)
+            changed = info.used & self._variables.keys() if is_for_its_value else info.used
             self._disturbed |= dict.fromkeys(changed, attempt)
         elif cause := attempt if step.placeholder else next(filter(None, tainted), None):
             self._disturbed |= dict.fromkeys(declared - info.imported, cause)
@@ -159,6 +164,10 @@ class Dependencies:
 def line_needed(reason: Why) -> int:
     """Returns the line that a `NEEDS_STEP` names. Format 1 has words after it."""
     return int(reason.detail.partition(",")[0])
+
+
+def _comes_of_a_failure(attempt: Attempt) -> bool:
+    return bool(attempt.failure or (attempt.why and attempt.why.reason is Reason.NEEDS_STEP))
 
 
 def _needs(cause: Attempt) -> Why:

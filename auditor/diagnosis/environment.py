@@ -44,5 +44,6 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
 
 def _page_asks_for_a_later_runtime(case: FailureCase) -> bool:
     have = case.replay.tools.get(case.ecosystem.runtime, "")
-    floors = [floor.number for page in case.replay.pages[:1] for floor in runtime_floors(page, case.ecosystem)]
+    stated = (runtime_floors(page, case.ecosystem, also_bare=True) for page in case.replay.pages[:1])
+    floors = [floor.number for each in stated for floor in each]
     return bool(have and floors) and all(is_below(have, floor) for floor in floors)

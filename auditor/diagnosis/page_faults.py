@@ -197,7 +197,8 @@ def _no_answer(case: FailureCase) -> Cause | None:
 
 def _missing_file(case: FailureCase) -> Cause:
     path, quote = case.error.name.removeprefix(f"{REPOSITORY}/"), case.failure.quote
-    commands = " ".join(attempt.step.text for attempt in case.replay.attempts if attempt.step.kind == "command")
+    steps = (attempt.step for attempt in case.replay.attempts)
+    commands = " ".join(step.text for step in steps if step.kind == "command" and not step.implied)
     first_part = path.partition("/")[0]
     for made in difflib.get_close_matches(first_part, set(made_by(case.done)) - {first_part}, 1, _NEARLY_THE_SAME):
         is_a_sibling = made.translate(_NO_DIGITS) == first_part.translate(_NO_DIGITS)
@@ -334,6 +335,9 @@ def _bad_syntax(case: FailureCase) -> Cause:
 
 def _other_exception(case: FailureCase) -> Cause:
     error = case.error
+    has_given_up = not error.exception and case.step.kind == "code"
+    if has_given_up and any(not _READS_ITS_INPUT.isdisjoint(words_in(step.text)) for step in case.code):
+        return Cause(Problem.UNKNOWN, Doubt.NO_ARGUMENTS)
     if not error.exception or case.holder.kind in ("command", "visit"):
         return Cause(Problem.UNKNOWN, Doubt.NO_CAUSE)
     cause = Cause(Problem.EXCEPTION, name=error.exception)

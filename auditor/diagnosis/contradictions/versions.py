@@ -35,8 +35,9 @@ def lowest_allowed(requirement: str) -> str:
     return min((bound[1] if bound else "" for bound in bounds), key=_parts)
 
 
-def runtime_floors(page: Page, ecosystem: Ecosystem) -> list[Stated]:
-    return list(_floors(page, ecosystem.runtime_pattern))
+def runtime_floors(page: Page, ecosystem: Ecosystem, *, also_bare: bool = False) -> list[Stated]:
+    """With `also_bare`, a range that stands alone counts although nothing calls it a requirement."""
+    return list(_floors(page, ecosystem.runtime_pattern, also_bare=also_bare))
 
 
 def package_floors(page: Page, name: str) -> list[Stated]:
@@ -50,7 +51,7 @@ def latest_versions(page: Page, name: str) -> Iterator[Stated]:
             yield Stated(found["number"], sentence.around(found["number"]))
 
 
-def _floors(page: Page, subject: str) -> Iterator[Stated]:
+def _floors(page: Page, subject: str, *, also_bare: bool = False) -> Iterator[Stated]:
     stated = re.compile(rf"(?<![\w/-]){subject} ?(?:versions? )?\(?(?P<sign>>=|≥)? ?{_NUMBER}{_OR_LATER}", re.I)
     for sentence in sentences(page):
         text = _plain(sentence)
@@ -61,7 +62,8 @@ def _floors(page: Page, subject: str) -> Iterator[Stated]:
         ):
             is_list_item = len(text.split()) <= len(found[0].split()) + 2
             context = sentence.heading + " " + text if is_list_item else text
-            is_range = (found["sign"] or found["later"]) and re.search(_REQUIRES, context, re.I)
+            is_bare = also_bare and not any(map(str.isalnum, text.replace(found[0], "")))
+            is_range = (found["sign"] or found["later"]) and (is_bare or re.search(_REQUIRES, context, re.I))
             if is_range or re.search(rf"{_REQUIRES}:? $", text[: found.start()], re.I):
                 yield Stated(found["number"], sentence.around(found["number"]))
 
