@@ -7,6 +7,7 @@ from auditor.config.additions import read_additions
 from auditor.config.loading import load_plan, parse_audit, require_docs, with_plan
 from auditor.config.plan_file import further_pages
 from auditor.config.tables import FOLLOW_THE_PAGE, Audit
+from auditor.config.values import is_url
 from auditor.errors import UsageError
 from auditor.redaction import names_a_credential
 
@@ -69,7 +70,10 @@ def audit_of_page(
 
 def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
     """Returns an audit that checks a plan file's pages. Their paths are relative to the plan's folder."""
-    page = load_plan(file).pages[0]
+    page, *later = load_plan(file).pages
+    for place in (place for place in later if not is_url(place)):
+        if not any((file.parent / name).exists() for name in (place, place.partition("#")[0])):
+            raise UsageError(f"{file}: pages: there is no file {place}")
     tables = with_plan({"target": {"name": page, "docs_url": page, "plan": file.name}}, file.parent)
     try:
         audit = parse_audit(tables, reader="literal", sandbox_backend=sandbox)

@@ -73,7 +73,8 @@ def parse_arms(tables: Mapping[str, Any], base: Path, /, **runtime_overrides: ob
 def load_plan(file: Path) -> PlanFile:
     tables = read_tables(file)
     if tables.get("version") != 1:
-        problem = "is from a newer readiness-audit" if "version" in tables else "is no plan: it lacks `version = 1`"
+        is_newer = isinstance(tables.get("version"), int) and tables["version"] > 1
+        problem = "is from a newer readiness-audit" if is_newer else "is no plan: it lacks `version = 1`"
         raise UsageError(f"{file} {problem}")
     for number, entry in enumerate(tables["blocks"] if isinstance(tables.get("blocks"), list) else [], 1):
         try:

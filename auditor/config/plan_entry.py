@@ -42,7 +42,7 @@ class PlanEntry(Record):
     url: Text | None = Field(None, pattern=r"^https?://(localhost|127\.0\.0\.1)(:\d+)?(/\S*)?$")
     """Ask the server for this address."""
     fails: bool = False
-    """It is meant to fail."""
+    """The command or statement with those words is meant to fail."""
     before: Text | None = None
     """A command to run first, for something that readers are expected to have."""
     given: Text | None = None

@@ -9,6 +9,7 @@ from pydantic import Field
 from auditor.config.plan_entry import PlanEntry
 from auditor.config.tables import Audit, BackendName, Network
 from auditor.config.values import AnyCase, DocsLocation, Text, VariableName, is_url, origin_of
+from auditor.errors import UsageError
 from auditor.record import Record
 
 _RUNTIME_KEYS = {
@@ -30,7 +31,7 @@ class PlanFile(Record):
     network: Annotated[Network, AnyCase] | None = None
     sandbox: Annotated[BackendName, AnyCase] | None = None
     template: Text | None = None
-    """A folder to copy into the sandbox, relative to this file."""
+    """A folder to copy into the sandbox, at or below this file's own."""
     blocks: tuple[PlanEntry, ...] = ()
 
     @classmethod
@@ -40,6 +41,8 @@ class PlanFile(Record):
         options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime}
         if "template" in options:
             options["template"] = _from_folder(options["template"], folder)
+            if Path(options["template"]).parts[:1] == ("..",):
+                raise UsageError("--template: a plan can copy only from its own folder; put --output further up")
         return cls(version=1, pages=tuple(_from_folder(page, folder) for page in pages), **options)
 
     def with_options_of(self, audit: Audit) -> "PlanFile":

@@ -9,7 +9,7 @@ from auditor.config.plan_entry import PlanEntry, name_entry
 from auditor.errors import UsageError
 from auditor.page import Code, Page, Prose
 from auditor.plan.blocks import Block, sentence_block, with_headings
-from auditor.plan.languages import language_named
+from auditor.plan.languages import is_known_language, language_named
 from auditor.reasons import Reason, why
 from auditor.redaction import HIDDEN
 from auditor.steps import AcceptedFault, Line, Step
@@ -65,6 +65,8 @@ def match_entries(entries: Sequence[PlanEntry], pages: Sequence[Page], *, strict
     places = places_in(pages) if entries else []
     matches = []
     for number, entry in enumerate(entries, 1):
+        if entry.language and not is_known_language(entry.language):
+            raise UsageError(f"{name_entry(number, entry.containing)}: `{entry.language}` is no language that we know")
         found = _exact_matches(entry, places) or (_loose_matches(entry, places) if strict else [])
         if strict and len(found) != 1 and not (found and not found[0].is_loose):
             problem = "fits several blocks loosely, and none exactly" if found else "has lost its block"
@@ -202,7 +204,8 @@ def _loose_matches(entry: PlanEntry, places: list[Place]) -> list[Match]:
     wanted, found = _WORD.findall(entry.containing), []
     only_accepts = entry.said == {"accepted"}
     for place in (place for place in _candidates(entry, places) if entry.section in (None, place.section)):
-        for number, text in place.lines:
+        # A line with the very words is another occurrence than the entry's.
+        for number, text in (line for line in place.lines if entry.containing not in line.text):
             likeness = SequenceMatcher(None, entry.containing, text.strip()[: 2 * _MAX_POINTER_LENGTH]).ratio()
             lacks_one = len(wanted) >= _MIN_WORDS_TO_LOSE_ONE and _shared(wanted, text) >= len(wanted) - 1
             if lacks_one or (only_accepts and likeness >= _LIKE_A_FIXED_LINE):
@@ -237,8 +240,9 @@ def _obey(block: Block, match: Match) -> None:
         block.skip, block.guess, block.is_forced = None, None, True
     block.path = entry.file or block.path
     block.language = language_named(entry.language) if entry.language else block.language
-    if entry.accepted:
+    if entry.accepted or entry.fails:
         block.split_at.update(match.lines)
+        block.fails_at.update(match.lines if entry.fails else ())
     given = [Line(block.lines[0].number, text) for text in entry.given.split("\n")] if entry.given else []
     block.lines = [*given, *_filled(block.lines, entry)]
     if block.entries:

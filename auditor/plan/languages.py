@@ -125,6 +125,10 @@ def language_named(label: str) -> str:
     return _MEANINGS.get(label, label)
 
 
+def is_known_language(label: str) -> bool:
+    return label == "output" or label in _MEANINGS or label in OTHER_LANGUAGES
+
+
 def recognize(blocks: list[Block]) -> None:
     lines = (transcripts.without_prompt(line.text) for block in blocks for line in block.lines)
     installs = (install_in(line) for line in lines if line.partition(" ")[0] in KNOWN_PROGRAMS)

@@ -30,19 +30,22 @@ def entry_text(entry: PlanEntry) -> str:
 
 
 def _open_questions(plan: Plan, pointers: Pointers) -> Iterator[str]:
-    """Yields one comment for each block that a rule could not settle, with the entry that would."""
+    """Yields one comment for each question that a rule could not settle, with the entry that would."""
     asked = set()
     for step in plan.steps:
         remark, entry = _question_about(step, pointers)
-        if entry and step.block_id not in asked:
-            asked.add(step.block_id)
-            yield "".join(f"# {line}\n" for line in [*textwrap.wrap(one_line(remark), _WIDTH), *entry.split("\n")])
+        if remark and (question := (step.block_id, step.skip)) not in asked:
+            asked.add(question)
+            yield "".join(f"# {line}\n" for line in [*textwrap.wrap(one_line(remark), _WIDTH), *entry.splitlines()])
 
 
 def _question_about(step: Step, pointers: Pointers) -> tuple[str, str]:
     if step.skip and step.skip.outcome == "not_tested":
-        remark = f"{step.page}:{step.line} will not be tested: {step.skip}. This entry would settle it:"
-        return remark, entry_that_settles(step, step.skip, pointers)
+        entry = entry_that_settles(step, step.skip, pointers)
+        advice = " This entry would settle it:" if entry else ""
+        return f"{step.page}:{step.line} will not be tested: {step.skip}.{advice}", entry
     if step.guess and not step.skip:
-        return f"Guessed: {step.guess_sentence} If that is right, say so:", entry_that_confirms(step, pointers)
+        entry = entry_that_confirms(step, pointers)
+        advice = " If that is right, say so:" if entry else ""
+        return f"Guessed in {step.page}: {step.guess_sentence}{advice}", entry
     return "", ""

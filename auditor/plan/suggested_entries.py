@@ -6,6 +6,7 @@ import tomli_w
 
 from auditor.ecosystems import ecosystem_of
 from auditor.plan.entries import Pointers
+from auditor.plan.placeholders import PARTS_LEFT_OUT
 from auditor.reasons import Guess, Reason, Why
 from auditor.steps import Step
 
@@ -48,13 +49,19 @@ def entry_that_settles(step: Step, reason: Why, pointers: Pointers) -> str:
         if reason.reason is Reason.PLACEHOLDER
         else _SETTLES.get(reason.reason, _SKIP)
     )
-    if step.placeholder and reason.reason is Reason.READERS_OWN:
+    if reason == PARTS_LEFT_OUT:
+        said = {"fill": {"…" if "…" in step.text else "...": "CODE"}}
+    elif reason.reason is Reason.FRAGMENT and step.skip:
+        said = _SKIP  # No code ahead of it would make it run.
+    elif step.placeholder and reason.reason is Reason.READERS_OWN:
         said = {"fill": {step.placeholder: "VALUE"}}
     return as_entry(pointers.to(step.page, step.line, step.end_line), said)
 
 
 def entry_that_confirms(step: Step, pointers: Pointers) -> str:
-    """Returns the entry that says outright what a rule guessed."""
+    """Returns the entry that says outright what a rule guessed, if there is one."""
+    if step.guess is Guess.OTHER_INSTALLER:
+        return ""
     said: dict[str, object] = {"follow": True}
     if step.path and not step.scratch:
         said = {"file": step.path} | ({"edit": step.edit} if step.edit != "replace" else {})
