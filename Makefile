@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-agents lint schemas check-readme check-space
+.PHONY: demo test test-agents journeys lint schemas check-readme check-space
 
 demo: $(VENV)/.installed
 	@scripts/prepare-sandbox.sh $(BIN)/readiness-audit
@@ -15,6 +15,10 @@ test: $(VENV)/.installed-dev
 test-agents: $(VENV)/.installed-dev
 	scripts/prepare-tests.sh
 	$(BIN)/pytest -m coding_agents $(PYTEST_ARGS)
+
+journeys: $(VENV)/.installed-dev
+	rm -rf tests/diagnosis/recordings
+	$(BIN)/pytest tests/diagnosis --record $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

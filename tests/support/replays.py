@@ -91,6 +91,8 @@ def recorded(request, tmp_path):
     """As `follow`, but from a recording, with no sandbox. `make journeys` records them all again."""
     from auditor.journey.event import first
     from auditor.journey.replay_events import PlanMade
+    from auditor.journey.run_events import PageRead
+    from auditor.plan import draft_plan
 
     def read(text, *entries, **runtime):
         key = hashlib.sha256(json.dumps([text, entries, runtime], sort_keys=True).encode()).hexdigest()[:12]
@@ -101,7 +103,8 @@ def recorded(request, tmp_path):
         assert recording.exists(), f"this page has no recording; {advice}"
         (tmp_path / key).write_bytes(gzip.decompress(recording.read_bytes()))
         events = _events_in(tmp_path / key)
-        assert first(PlanMade, events).plan == plan_of(text, *entries), f"this page's plan has changed; {advice}"
+        today = draft_plan([first(PageRead, events).page], events[0].audit.target.blocks)
+        assert first(PlanMade, events).plan == today, f"this page's plan has changed; {advice}"
         return events
 
     return read

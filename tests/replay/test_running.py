@@ -1,9 +1,12 @@
 import json
 
+import pytest
+
 from auditor.journey.event import CONFIRM, READER, within
 from auditor.journey.replay_events import StepTried
-from auditor.readers.literal import read_instructions, replay
-from tests.support.replays import page_of
+from auditor.replay import replay
+from auditor.verdict import judge
+from tests.support.replays import fence, plan_of, saved
 
 SERVER = """
     ```python title="serve.py"
@@ -47,14 +50,14 @@ def test_a_session_keeps_its_state_and_follows_the_terminal(follow):
 
 def test_servers_are_waited_for_replaced_and_never_left_holding_a_port(open_workspaces):
     with open_workspaces().open(READER) as workspace:
-        attempts = replay(read_instructions(page_of(SERVER)), workspace)
+        attempts = replay(plan_of(SERVER).steps, workspace)
         assert [attempt.outcome for attempt in attempts] == ["passed"] * 4
         assert attempts[1].urls == ("http://localhost:8123/",)
         assert not workspace.run("curl -s http://localhost:8123/").ok
 
 
 def test_json_is_merged_and_files_stay_for_the_checks(open_workspaces):
-    page = page_of("""
+    plan = plan_of("""
         ```sh
         echo '{"name": "app", "scripts": {"start": "a"}}' > package.json
         ```
@@ -64,7 +67,7 @@ def test_json_is_merged_and_files_stay_for_the_checks(open_workspaces):
         ```
     """)
     with open_workspaces().open(READER) as workspace:
-        replay(read_instructions(page), workspace)
+        replay(plan.steps, workspace)
         assert json.loads(workspace.read("package.json")) == {"name": "app", "scripts": {"start": "a", "test": "b"}}
 
 
@@ -106,12 +109,9 @@ def test_what_needs_a_failed_step_is_skipped_and_the_rest_goes_on(follow):
         2
         ```
     """)
-    assert [(a.outcome, a.blocked_by) for a in attempts_in(events)] == [
-        ("failed", None),
-        ("skipped", 2),
-        ("skipped", 2),
-        ("passed", None),
-    ]
+    steps = judge(events).steps
+    assert [step.outcome for step in steps] == ["failed", "not_tested", "not_tested", "passed"]
+    assert [step.explanation for step in steps[1:3]] == ["it needs line 2"] * 2
     assert outcomes(events, CONFIRM) == ["failed"]
 
 
@@ -124,7 +124,7 @@ def test_a_statement_that_hangs_is_given_up_and_never_waited_for_twice(follow):
 
 def test_nothing_runs_after_the_deadline(open_workspaces):
     with open_workspaces().open(READER) as workspace:
-        [attempt] = replay(read_instructions(page_of("```sh\ntouch late\n```")), workspace, deadline=0)
+        [attempt] = replay(plan_of("```sh\ntouch late\n```").steps, workspace, deadline=0)
     assert (attempt.outcome, str(attempt.why)) == ("skipped", "the run's time was up")
 
 
@@ -153,3 +153,48 @@ def test_a_server_is_stopped_for_one_that_names_its_port_in_other_words(follow):
     )
     events = follow(f'```sh\npython -m http.server -b 127.0.0.1 8126\npython -c "{rival}"\n```')
     assert outcomes(events) == ["passed", "passed"]
+
+
+def results(events):
+    return [(step.line, step.outcome) for step in judge(events).steps]
+
+
+@pytest.mark.parametrize("opening", ["const path = require('path')", "import path from 'node:path'"])
+def test_javascript_blocks_share_their_state(follow, opening):
+    first = fence(f"{opening}\nlet parts = ['a']\nfunction joined() {{ return path.join(...parts) }}", "js")
+    later = fence("parts = [...parts, 'b']\njoined() //=> 'a/b'", "js") + fence("const parts = 7\nparts //=> 7", "js")
+    assert set(outcomes(follow(first + later))) == {"passed"}
+
+
+def test_an_example_that_stands_alone_is_not_changed_by_an_earlier_one(follow):
+    changes = "# One\n\n" + fence("import string\nstring.digits = ''", "python")
+    reads = "# Two\n\n" + fence("import string\nlen(string.digits)  # 10", "python")
+    assert outcomes(follow(changes + reads)) == ["passed"] * 4
+
+
+def test_an_update_takes_the_place_of_the_definition_with_its_name(follow):
+    program = saved(
+        "say.py", "import sys\ndef word():\n    return 'old'\nif __name__ == '__main__':\n    print(word())"
+    )
+    update = "Add this to `say.py`:\n\n" + fence("def word():\n    return 'new'", "python")
+    events = follow(program + update + fence("$ python say.py\nnew", "console"))
+    assert [(attempt.outcome, attempt.why) for attempt in attempts_in(events)] == [("passed", None)] * 3
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ls nowhere | cat",
+        "ls nowhere; true",
+        "ls nowhere 2>&1 | tee log",
+        "(cd . && ls nowhere) | cat",
+        "ls nowhere | cat && true",
+    ],
+)
+def test_a_failure_is_seen_wherever_the_line_loses_its_status(follow, line):
+    assert outcomes(follow(fence(line, "sh"))) == ["failed"]
+
+
+def test_a_status_that_the_line_tests_or_that_is_no_error_is_no_failure(follow):
+    lines = ["ls nowhere || true", "if ls nowhere; then :; fi", "echo a | grep b | wc -l", "ls nowhere; echo $?"]
+    assert outcomes(follow(fence("\n".join(lines), "sh"))) == ["passed"] * 4

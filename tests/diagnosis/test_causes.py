@@ -1,10 +1,14 @@
-"""Pages that need no install, followed for real."""
+"""Whose fault a failure is, from the recorded journeys of pages that need no install."""
 
 import pytest
 
-from auditor.diagnosis.causes import replay_findings
 from auditor.journey.event import READER, within
 from auditor.journey.run_events import CommandRan, RunStarted, SandboxOpened
+from auditor.verdict import judge
+
+
+def findings_in(events):
+    return judge(events).findings
 
 
 def python(source):
@@ -50,12 +54,12 @@ FAULTS = {
         "Correct",
     ),
     "beside a placeholder": (
-        "Invalid input fails.\n```js\nconst path = require('path')\npath.glue('path/to/a')\n```",
+        "Invalid input fails.\n```js title=a.js\nconst path = require('path')\npath.glue('path/to/a')\n```",
         4,
         "broken_example",
         "glue",
     ),
-    "no-break space": (python("import json\nif json:\n\u00a0   pass"), 4, "broken_example", "syntax"),
+    "no-break space": (python("import json\nif json:\n\u00a0   pass"), 4, "broken_example", "Type that"),
     "node syntax": ("```js\nrequire('path')\nconst a = {\n  b: 1\n  c: 2,\n}\n```", 5, "broken_example", "syntax"),
     "node session": (
         "```\n$ node\n> path = require('path')\n> path.extname('a.md')\n'md'\n```",
@@ -105,6 +109,31 @@ FAULTS = {
         "broken_example",
         "Correct",
     ),
+    "a version named in passing": (
+        "It is quicker on Python 3.99+.\n\n" + python("from json import parse"),
+        4,
+        "broken_example",
+        "current release",
+    ),
+    "a module named like a key": (python("import email.credentials"), 2, "broken_example", "current release"),
+    "a semicolon in quotes": (
+        "```sh\npython3 -c 'import os; open = os.seperator'\n```",
+        2,
+        "broken_example",
+        "seperator",
+    ),
+    "in a later JavaScript block": (
+        "```js\nconst path = require('path')\n```\nThen:\n```js\npath.glue('a')\n```",
+        6,
+        "broken_example",
+        "glue",
+    ),
+    "the first version of a file": (
+        "```python title=a.py\nimport os\nos.seperator\n```\n```python title=a.py\nimport os\n```",
+        3,
+        "broken_example",
+        "seperator",
+    ),
     "folder": ("```sh\nmkdir my-site\ncd my_site\n```", 3, "broken_example", "same name"),
     "node": ("```js\nconst path = require('path')\npath.glue('a')\n```", 3, "broken_example", "glue"),
 }
@@ -125,24 +154,22 @@ NO_FAULT_OF_THE_DOCS = {
     "no install step": (python("import acme"), "undetermined"),
     "a stand-in name": (python("from json import whatever"), "undetermined"),
     "a locale": (python("import locale\nlocale.setlocale(locale.LC_ALL, 'xx_YY')"), "environment"),
-    "a later Node": ("```js\nrequire('path')\nPromise.later(1)\n```", "undetermined"),
+    "a later Node": ("```js\nrequire('path')\nPromise.later(1)\n```", "environment"),
     "an unknown tool": ("```sh\nacmed --serve\n```", "undetermined"),
     "the reader's file": (python("import io\nio.open('photo.jpg')"), "undetermined"),
     "the reader's data": (python("import json\njson.dumps(records)"), "undetermined"),
     "meant to fail": ("This one is invalid:\n\n" + python("import json\njson.loads('{')"), "undetermined"),
     "meant to fail here": (python("import json\njson.loads('{')  # invalid"), "undetermined"),
-    "the machine's answer": ('```console\n$ echo "place is $PWD" | tr -d /\nplace is elsewhere\n```', "undetermined"),
     "shown as wrong": ("```js\nconst path = require('path')\npath.glue('a') // Wrong!\n```", "undetermined"),
     "after a gap": (python("import json\nrows = []\nrows.append('YOUR_ROW')\nrows[0]"), "undetermined"),
     "an abridged line at a prompt": (python(">>> size = max(1, 2,"), "undetermined"),
-    "unsteady": (python("import os\nos.urandom(4).hex(' ') + '!'  # 'aa bb!'"), "undetermined"),
 }
 
 
 @pytest.mark.parametrize(("page", "line", "kind", "advice"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_is_proven_at_its_line(follow, page, line, kind, advice):
-    events = follow(page)
-    [finding] = replay_findings(events)
+def test_a_fault_is_proven_at_its_line(recorded, page, line, kind, advice):
+    events = recorded(page)
+    [finding] = findings_in(events)
     assert (finding.proven, finding.blame, finding.line, finding.kind) == (True, "docs", line, kind)
     assert finding.quote in page
     assert advice in finding.suggestion
@@ -150,25 +177,38 @@ def test_a_fault_is_proven_at_its_line(follow, page, line, kind, advice):
 
 
 @pytest.mark.parametrize(("page", "blame"), NO_FAULT_OF_THE_DOCS.values(), ids=NO_FAULT_OF_THE_DOCS)
-def test_the_docs_are_not_accused_of_what_may_not_be_theirs(follow, page, blame):
-    [finding] = replay_findings(follow(page))
+def test_the_docs_are_not_accused_of_what_may_not_be_theirs(recorded, page, blame):
+    [finding] = findings_in(recorded(page))
     assert (finding.proven, finding.blame) == (False, blame)
 
 
-def test_a_failure_is_unproven_until_it_is_seen_again(follow):
-    events = follow(python("from json import parse"))
-    [finding] = replay_findings([event for event in events if getattr(event, "sandbox", "") != "confirm"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        '```console\n$ echo "place is $PWD" | tr -d /\nplace is elsewhere\n```',
+        python("import os\nos.urandom(4).hex(' ') + '!'  # 'aa bb!'"),
+    ],
+    ids=["the machine's answer", "chance"],
+)
+def test_output_that_the_page_cannot_promise_is_not_compared(recorded, page):
+    card = judge(recorded(page))
+    assert (card.findings, card.steps[-1].outcome) == ((), "not_compared")
+
+
+def test_a_failure_is_unproven_until_it_is_seen_again(recorded):
+    events = recorded(python("from json import parse"))
+    [finding] = findings_in([event for event in events if getattr(event, "sandbox", "") != "confirm"])
     assert (finding.proven, finding.blame) == (False, "undetermined")
     assert "once" in finding.basis
 
 
-def test_one_cause_is_reported_once(follow):
-    [finding] = replay_findings(follow(python("from json import parse") * 2 + python("parse('1')")))
+def test_one_cause_is_reported_once(recorded):
+    [finding] = findings_in(recorded(python("from json import parse") * 2 + python("parse('1')")))
     assert finding.line == 2
 
 
-@pytest.mark.parametrize(("status", "blame"), [(404, "docs"), (503, "environment")])
-def test_a_name_that_the_index_lacks_is_told_from_an_index_that_is_down(follow, status, blame):
+@pytest.mark.parametrize(("status", "outcome"), [(404, "failed"), (503, "blocked")])
+def test_a_name_that_the_index_lacks_is_told_from_an_index_that_is_down(recorded, status, outcome):
     mirror = f"""from http.server import BaseHTTPRequestHandler, HTTPServer
 class Index(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -176,9 +216,10 @@ class Index(BaseHTTPRequestHandler):
 HTTPServer(("127.0.0.1", 8125), Index).serve_forever()"""
     env = {"PIP_INDEX_URL": "http://127.0.0.1:8125/simple", "PIP_RETRIES": "0", "NO_PROXY": "127.0.0.1"}
     page = f"# Start\n{python(mirror)}```sh\npip install acme\n```"
-    events = follow(page, env=env)
-    [finding] = replay_findings(events)
-    assert (finding.blame, finding.line) == (blame, 10)
+    events = recorded(page, env=env)
+    install = judge(events).steps[-1]
+    assert (install.outcome, install.line) == (outcome, 10)
+    assert [finding.line for finding in judge(events).proven_defects] == [10] * (status == 404)
     assert any(f"{status} " in event.stdout for event in within(READER, CommandRan, events))
 
 
@@ -186,17 +227,17 @@ HTTPServer(("127.0.0.1", 8125), Index).serve_forever()"""
     ("page", "advice"),
     [(python("import acme"), "pip install NAME"), ("```js\nconst acme = require('acme')\n```", "npm install NAME")],
 )
-def test_a_page_with_no_install_is_told_what_to_type(follow, page, advice):
-    assert f'--setup "{advice}"' in replay_findings(follow(page))[0].suggestion
+def test_a_page_with_no_install_is_told_what_to_type(recorded, page, advice):
+    assert f'--setup "{advice}"' in findings_in(recorded(page))[0].suggestion
 
 
-def test_an_install_with_the_network_off_says_so(follow):
-    [finding] = replay_findings(follow("```sh\npip install --retries 0 acme\n```"))
+def test_an_install_with_the_network_off_says_so(recorded):
+    [finding] = findings_in(recorded("```sh\npip install --retries 0 acme\n```"))
     assert (finding.blame, "which is off" in finding.summary) == ("environment", True)
 
 
-def test_without_a_host_log_only_plainly_local_errors_are_proven(follow):
-    events = follow(python("import json\njson.loads('{}')['id']") + python("from json import parse"))
+def test_without_a_host_log_only_plainly_local_errors_are_proven(recorded):
+    events = recorded(python("import json\njson.loads('{}')['id']") + python("from json import parse"))
 
     def proven_lines(**runtime):
         def unlogged(event):
@@ -205,7 +246,7 @@ def test_without_a_host_log_only_plainly_local_errors_are_proven(follow):
                 return event.model_copy(update={"audit": changed})
             return event.model_copy(update={"logs_hosts": False}) if isinstance(event, SandboxOpened) else event
 
-        return [finding.line for finding in replay_findings(list(map(unlogged, events))) if finding.proven]
+        return [finding.line for finding in findings_in(list(map(unlogged, events))) if finding.proven]
 
     assert proven_lines(network="packages") == [3, 6]
     assert proven_lines(network="public") == proven_lines(network="packages", allowed_hosts=("acme.test",)) == [6]
