@@ -15,6 +15,7 @@ from auditor.reasons import Reason, why
 from auditor.replay import OUT_OF_TIME, Checkpoint, replay
 from auditor.replay.origins import Origins
 from auditor.steps import Attempt, Step
+from auditor.text import LOCAL_URL
 from auditor.workspace import Workspace, Workspaces
 
 MAX_TRIALS = 60
@@ -121,4 +122,19 @@ def without_timeouts(steps: Sequence[Step], earlier: Sequence[Attempt]) -> list[
     places = {(step.page, step.line, step.kind) for step in slow}
     return [
         step.but(skip=why(Reason.TIMED_OUT)) if (step.page, step.line, step.kind) in places else step for step in steps
+    ]
+
+
+def only_what_leads_to_the_last(steps: Sequence[Step]) -> list[Step]:
+    """Skips the examples that we ran as programs of their own, unless the last step is a request to one."""
+    last_run = max((at for at, step in enumerate(steps) if step.kind == "command" and step.implied), default=0)
+    is_requested = bool(steps) and bool(LOCAL_URL.search(steps[-1].text))
+    return [
+        step.but(skip=why(Reason.NOT_REACHED))
+        if step.scratch
+        and step.implied
+        and step.block_id != steps[-1].block_id
+        and not (is_requested and at == last_run)
+        else step
+        for at, step in enumerate(steps)
     ]

@@ -10,7 +10,7 @@ from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.page_faults import Cause
 from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
-from auditor.journey.experiment_events import Change
+from auditor.journey.experiment_events import STEP_KINDS, Change
 from auditor.plan.alignment import likeness, replaced_parts
 from auditor.plan.placeholders import placeholder_in_text
 from auditor.reasons import Reason
@@ -36,20 +36,19 @@ SETTLED_BY_A_READER = (
 )
 """Doubts about what the page means, as against doubts about the cause."""
 
-_STEPS = ("install", "step", "file")
 _BEYOND_ANY_CURE = (Doubt.PINNED_BEFORE, Doubt.OTHER_REGISTRY, Doubt.READERS_COMMAND, Doubt.NO_ARGUMENTS)
 _A_TYPO_APART = 0.7
 
 
 def is_readers_part(change: Change, case: FailureCase, cause: Cause) -> bool:
     """True for what the page asks its reader to do, bring or fill in."""
-    if change.kind in _STEPS and change.event and excuse_for(as_action(change), case):
+    if change.kind in STEP_KINDS and change.event and excuse_for(as_action(change), case):
         return True
     if cause.blame == "docs":
         return False
     if cause.untested is Reason.ENVIRONMENT and cause.doubt is not Doubt.THIS_MACHINE:
         return not _is_a_plain_setting(change, case)
-    if change.kind in _STEPS:
+    if change.kind in STEP_KINDS:
         return _brings_something(change, case, cause)
     if change.kind == "import":
         return _takes_the_import_as_read(change, case)
@@ -81,7 +80,7 @@ def dispels(change: Change, doubt: Doubt, case: FailureCase) -> bool:
 def problem_cured_by(changes: Sequence[Change], cause: Cause) -> Problem:
     """Keeps what the error says, unless that is nothing or the cure says better."""
     is_vague = cause.problem in (Problem.UNKNOWN, Problem.EXCEPTION) or cause.problem.kind == "blocked"
-    if all(change.kind in _STEPS for change in changes):
+    if all(change.kind in STEP_KINDS for change in changes):
         return Problem.MISSING_STEP if is_vague or cause.problem.kind != "missing_prerequisite" else cause.problem
     is_misleading = cause.problem.kind in ("missing_prerequisite", "blocked")
     return Problem.CURED_BY_AN_EDIT if is_misleading or cause.problem is Problem.UNKNOWN else cause.problem
@@ -136,6 +135,8 @@ def _takes_the_import_as_read(change: Change, case: FailureCase) -> bool:
 
 
 def _brings_something(change: Change, case: FailureCase, cause: Cause) -> bool:
+    if case.error.kind is ErrorKind.MODULE_SYSTEM:
+        return True  # A project's settings are the reader's, and a later runtime needs none.
     if case.is_reported:
         return False
     is_spoken_of = any(map(case.prose_mentions, subjects_of(as_action(change))))

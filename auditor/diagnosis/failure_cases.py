@@ -176,7 +176,8 @@ class FailureCase:
 
     @cached_property
     def cure(self) -> FixTried | None:
-        return next((cure for cure in self.replay.cures if cure.failed == self.tried.id), None)
+        trials = [*self.replay.cures, *(each for each in every(FixTried, self.replay.events) if each.breaks_another)]
+        return next((trial for trial in trials if trial.failed == self.tried.id), None)
 
     @cached_property
     def earlier_release(self) -> ReleasesTried | None:

@@ -8,6 +8,7 @@ from auditor.steps import Failure
 
 ChangeKind = Literal["correction", "value", "import", "code", "install", "step", "file", "output"]
 """The first two rewrite a line: its code, or only its quoted text. `output` rewrites what is shown. The rest add."""
+STEP_KINDS = ("install", "step", "file")
 
 
 class Change(Record):
@@ -33,6 +34,8 @@ class FixTried(SandboxEvent):
     changes: tuple[Change, ...] = ()
     problem: str
     """Why the change was not enough, or nothing."""
+    breaks_another: bool = False
+    """The step passed, and so is proven at fault, but the change cannot go into a patch."""
     is_final: bool = True
     """False while the changes are still being cut down."""
 

@@ -63,6 +63,16 @@ def align(block: Sequence[Line], copy: str, on_the_page: Collection[str] = ()) -
     return Alignment(sum(len(gists[at]) for at, *_ in pairs) / sum(map(len, gists)), hunks, indented)
 
 
+def is_closer_to_another(block: Sequence[Line], copy: str, others: Sequence[Sequence[Line]]) -> bool:
+    """True if it is rather a copy of a like block, as when a page shows one program in several versions."""
+    own = {line_gist(line.text) for line in block} - {""}
+    gists = (({line_gist(line.text) for line in other} - {""}, other) for other in others)
+    rivals = (other for lines, other in gists if lines != own and 2 * len(lines & own) >= len(own))
+    theirs = {line_gist(form) for text in copy.split("\n") for form in without_print(text)}
+    found = [({line_gist(line.text) for line in other} - {""}) & theirs for other in rivals]
+    return not own <= theirs and any(lines > own & theirs for lines in found)
+
+
 def replaced_parts(old: str, new: str, wanted: Callable[[str], object] = bool) -> dict[str, str]:
     """Returns each word or quoted text of a line that is `wanted`, with what stands in its place."""
     ours, theirs = (_TOKEN.findall(text.strip()) for text in (old, new))

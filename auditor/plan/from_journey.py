@@ -15,7 +15,7 @@ from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, language_of_file
 from auditor.ecosystems.parsed_error import complains
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page
-from auditor.plan.alignment import align, likeness, replaced_parts
+from auditor.plan.alignment import align, is_closer_to_another, likeness, replaced_parts
 from auditor.plan.entries import Place, Pointers, places_in
 from auditor.plan.main_path import users_of
 from auditor.plan.placeholders import gap_in_command, placeholder_in_text
@@ -38,6 +38,7 @@ _PASSED_OVER = (
 _RUNS_ONLY_AS_A_FILE = (Reason.LANGUAGE, Reason.NEEDS_BUILD, Reason.NEEDS_ARGUMENTS, Reason.NEVER_ENDS)
 _SENDS_DATA = frozenset(["-d", "-F", "-X", "-u", "--data", "--json", "--request"])
 _SAME_COMMAND = 0.5
+_LINES_FOR_A_CHANGE = 8
 _MIN_WORD_LENGTH = 3
 
 
@@ -79,9 +80,7 @@ class _Reading:
                 yield from (((place.source, line, line), said) for line, said in self._of_paragraph(place, steps))
             elif said := self._of_commands(place, steps):
                 yield span, said
-            elif all(step.kind != "command" or step.implied for step in steps) and (
-                copy := self._copy_of(place, steps)
-            ):
+            elif all(step.kind != "command" or step.implied for step in steps) and (copy := self._copy_of(place)):
                 yield span, self._of_code(steps, copy)
                 files[copy].append(place)
             yield span, self._of_gaps(steps) | self._of_server(steps) if isinstance(place.part, Code) else {}
@@ -141,27 +140,30 @@ class _Reading:
             shell.parse(step.text).code, nearest, lambda part: detail in part or gap_in_command(f"x {part}")
         )
 
-    def _copy_of(self, place: Place, steps: Sequence[Step]) -> Action | None:
+    def _copy_of(self, place: Place) -> Action | None:
         """Returns the first of the agent's programs and files that has the most of the block."""
-        texts = (action for action in self._actions if action.path or action.is_code)
-        alignments = ((align(place.lines, action.code), action) for action in texts)
-        return max(
-            ((each.share, action) for each, action in alignments if each.is_copy),
-            key=lambda pair: pair[0],
-            default=(0, None),
-        )[1]
+        blocks = [other.lines for other in self._places if isinstance(other.part, Code)]
+        alignments = {each: align(place.lines, each.code) for each in self._actions if each.path or each.is_code}
+        copies = [each for each, alignment in alignments.items() if alignment.is_copy]
+        copies = [each for each in copies if not is_closer_to_another(place.lines, each.code, blocks)]
+        return max(copies, key=lambda each: alignments[each].share, default=None)
 
     def _of_code(self, steps: Sequence[Step], copy: Action) -> Said:
         said: Said = {}
         reasons = {self._reason(step) for step in steps}
         is_taken_for_a_fragment = len(steps) == 1 and Reason.FRAGMENT in reasons and "..." not in steps[0].text
-        if reasons.intersection(_PASSED_OVER) or is_taken_for_a_fragment:
+        lines = [line for step in steps if not step.implied for line in step.numbered_lines]
+        alignment = align(lines, copy.code)
+        # A note often repeats an example with one line changed.
+        is_taken = not any(hunk.old for hunk in alignment.hunks) or len(alignment.hunks) * _LINES_FOR_A_CHANGE < len(
+            lines
+        )
+        if (reasons.intersection(_PASSED_OVER) and is_taken) or is_taken_for_a_fragment:
             said["follow"] = True
         fill: dict[str, str] = {}
         for step in steps:
             if step.placeholder or self._reason(step) is Reason.PLACEHOLDER:
-                lines = [line for other in steps if not other.implied for line in other.numbered_lines]
-                for old, new, _ in align(lines, copy.code).hunks:
+                for old, new, _ in alignment.hunks:
                     fill |= (
                         replaced_parts(old[0].text, new[0], placeholder_in_text) if len(old) == len(new) == 1 else {}
                     )
@@ -236,7 +238,12 @@ class _Reading:
             texts[action.path] = action.text if action.path else ""
             is_its_file = name == posixpath.basename(step.path) if step.path else bool(name)
             brings_one_in = asked & words_in(action.text) - words_in(before) - words_in(step.path)
-            if is_its_file and brings_one_in and (action.edited_by or action.edits(name)):
+            is_another_block = bool(action.command.here_document) and any(
+                lines_of(other.text) == lines_of(action.command.here_document or "")
+                for other in self._steps
+                if not other.skip
+            )
+            if is_its_file and brings_one_in and not is_another_block and (action.edited_by or action.edits(name)):
                 return command_of(action)
         return ""
 

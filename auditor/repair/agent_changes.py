@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from auditor import shell
-from auditor.actions import Action, gist, gists_of, lines_of, relative, without_comment
+from auditor.actions import Action, gist, gists_of, line_gist, relative, without_comment
 from auditor.config.plan_entry import PlanEntry
 from auditor.diagnosis.agent.agent_comparison import AgentComparison
 from auditor.diagnosis.agent.own_steps import bears_on, own_steps
-from auditor.diagnosis.agent.subjects import makes_a_file
+from auditor.diagnosis.agent.subjects import is_named_in, makes_a_file
 from auditor.diagnosis.agent.tracing import Tracer
+from auditor.diagnosis.journey_facts import start_of
 from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
-from auditor.journey.experiment_events import ChangeKind
+from auditor.journey.experiment_events import STEP_KINDS, ChangeKind
 from auditor.page import Code, Prose
-from auditor.plan.alignment import Hunk, align, likeness, replaced_parts
+from auditor.plan.alignment import Hunk, align, is_closer_to_another, likeness, replaced_parts
 from auditor.plan.entries import Pointers, places_in
 from auditor.redaction import HIDDEN
 from auditor.repair.edits import Edit
@@ -48,7 +49,7 @@ def changes_by_agent(fault: Fault) -> list[Candidate]:
 def relevance(candidate: Candidate, fault: Fault) -> int:
     """2 if it changes the failing statement, 1 if it shares a name with the error, and else 0."""
     change, failure = candidate.change, fault.failure
-    if candidate.kind in ("install", "step", "file"):
+    if candidate.kind in STEP_KINDS:
         return int(bool(candidate.action and bears_on(fault.case, candidate.action)))
     if change.old and change.page == failure.page and failure.line <= change.line <= failure.end_line:
         return 2
@@ -67,13 +68,13 @@ def reader_printed(text: str, actions: Sequence[Action]) -> bool:
 class _Changes:
     def __init__(self, fault: Fault) -> None:
         self._fault, self._actions, self._pointers = fault, fault.case.replay.actions, Pointers(fault.pages)
-        blocks = (block for page in fault.pages for block in page.blocks if isinstance(block, Code))
-        self._on_the_page = {line for block in blocks for line in lines_of(block.text)}
+        self._blocks = [place.lines for place in places_in(fault.pages) if isinstance(place.part, Code)]
+        self._on_the_page = {line_gist(line.text) for block in self._blocks for line in block}
 
     def of_code(self) -> Iterator[Candidate]:
         fault = self._fault
         behind = {step.block_id for step in fault.case.code}
-        ran = [step for step in fault.steps if step.kind == "file" or (step.kind == "code" and step.block_id in behind)]
+        ran = [step for step in fault.steps if step.block_id in behind or (step.kind == "file" and not step.scratch)]
         for block_id in dict.fromkeys(step.block_id for step in reversed(ran)):
             steps = [each.step for each in fault.attempts if each.step.block_id == block_id and not each.step.implied]
             steps = [step for step in steps if step.kind in ("file", "code")]
@@ -83,7 +84,8 @@ class _Changes:
             for action in (each for each in reversed(self._actions) if steps and (each.path or each.is_code)):
                 alignment = align(lines, action.code, self._on_the_page)
                 is_its_file = action.name and action.name == posixpath.basename(steps[0].path)
-                if alignment.share >= _ENOUGH_OF_A_BLOCK or (is_its_file and alignment.share):
+                is_enough = alignment.share >= _ENOUGH_OF_A_BLOCK or (is_its_file and alignment.share)
+                if is_enough and not is_closer_to_another(lines, action.code, self._blocks):
                     hunks = [
                         *alignment.hunks,
                         *(alignment.indented_otherwise if fault.case.error.kind is ErrorKind.SYNTAX else ()),
@@ -118,7 +120,12 @@ class _Changes:
 
     def own_steps(self) -> Iterator[Candidate]:
         fault = self._fault
+        task = start_of(fault.case.replay.events).audit.target.task
         for step in own_steps(AgentComparison(fault.case, self._actions)):
+            wanted = step.install.requirements if step.install else ()
+            is_there = wanted and all(each.text.lower() in fault.case.installed for each in wanted)
+            if is_there or (makes_a_file(step) and is_named_in(task, step) and not bears_on(fault.case, step)):
+                continue
             if step.path or is_honest_addition(fault, step.text) or makes_a_file(step):
                 kind: ChangeKind = "install" if step.install else "file" if makes_a_file(step) else "step"
                 if step.install and step.install.requirements:
@@ -135,9 +142,13 @@ class _Changes:
             beside = hunk.above or steps[-1].numbered_lines[-1]
             texts = [new, beside.text.rstrip()] if hunk.above else [beside.text.rstrip(), new]
             kind: ChangeKind = "import" if analyze(language, new.strip()).imports else "code"
-            if is_honest_addition(self._fault, new):
+            wanted = analyze(language, "\n".join(step.text for step in steps)).free
+            is_anothers = line_gist(new) in self._on_the_page and not analyze(language, new.strip()).imported & wanted
+            if any(map(str.isalnum, new)) and not is_anothers and is_honest_addition(self._fault, new):
                 edit = Edit(page, beside.number, beside.text.rstrip(), "\n".join(texts))
-                entry = self._entry(steps[0], {"given": new.strip()})
+                entry = (
+                    self._entry(steps[0], {"given": new.strip()}) if analyze(language, new.strip()).defined else None
+                )
                 yield Candidate("Add what the reader added.", [edit], False, kind, action, entry)
             return
         olds = [without_comment(line.text) for line in hunk.old]

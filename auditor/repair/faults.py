@@ -10,7 +10,7 @@ from auditor.config.plan_entry import PlanEntry
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.ecosystems import analyze
 from auditor.ecosystems.protocol import Example, SandboxQuery
-from auditor.journey.experiment_events import Change, ChangeKind
+from auditor.journey.experiment_events import STEP_KINDS, Change, ChangeKind
 from auditor.page import Code, Page, Prose
 from auditor.redaction import HIDDEN
 from auditor.repair.edits import Addition, Edit, whole_word
@@ -28,12 +28,14 @@ class Candidate(NamedTuple):
     """The agent's action that it is taken from. For a step, as a page would give it."""
     entry: PlanEntry | None = None
     """The same change as an entry of the plan, should it be the reader's part."""
+    is_readers_part: bool = False
+    """Then it goes into the plan, and not into the page."""
 
     @property
     def change(self) -> Change:
         edits = [edit for edit in self.edits if isinstance(edit, Edit)]
         event = self.action.event if self.action else None
-        if self.action and self.kind in ("install", "step", "file"):
+        if self.action and self.kind in STEP_KINDS:
             return Change(kind=self.kind, new=self.action.text, path=self.action.path, event=event)
         old, new = (
             "\n".join(filter(None, texts)) for texts in ([edit.old for edit in edits], [edit.new for edit in edits])

@@ -1,48 +1,42 @@
 """Takes the failures one at a time, and looks for the smallest change with which each step passes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TypeVar
+from typing import NamedTuple
 
 from auditor.config import Target
-from auditor.config.plan_entry import PlanEntry
-from auditor.diagnosis.agent.agent_comparison import AgentComparison
-from auditor.diagnosis.causes import cause_of, cause_without_trials, is_open_to_trials, would_prove
-from auditor.diagnosis.cures import is_a_typo, is_readers_part
+from auditor.diagnosis.causes import cause_of, is_open_to_trials, would_prove
+from auditor.diagnosis.cures import is_a_typo
 from auditor.diagnosis.failure_cases import FailureCase, Replay
-from auditor.errors import PageError, SandboxError, SetupError, UsageError
-from auditor.journey.experiment_events import Fix, FixingEnded, FixTried, PatchVerified
+from auditor.errors import SandboxError, SetupError
+from auditor.journey.experiment_events import STEP_KINDS, Fix, FixingEnded, PatchVerified
 from auditor.journey.log import Journey
-from auditor.redaction import HIDDEN
 from auditor.repair.agent_changes import changes_by_agent, reader_printed, relevance
 from auditor.repair.candidates import candidates_for
 from auditor.repair.documents import Documents
-from auditor.repair.edits import CannotEditError, Draft
 from auditor.repair.faults import Candidate, Fault
+from auditor.repair.fix_trials import FixTrials, smallest
 from auditor.repair.guards import gives_away_a_check
 from auditor.repair.output_fixes import corrected_output
-from auditor.repair.page_versions import Version, covers
+from auditor.repair.page_versions import Version
 from auditor.repair.patch import as_patch, changed_lines
-from auditor.repair.releases import find_last_good_release, pin_to
-from auditor.steps import Step
-from auditor.trials import NoMoreTrialsError, Trials, without_timeouts
+from auditor.repair.readers_parts import as_readers_part
+from auditor.repair.releases import find_last_good_release, may_be_a_releases_doing, pin_to
+from auditor.trials import NoMoreTrialsError, Trials
 
-T = TypeVar("T")
-
-_MAX_TRIED_ALONE = 6
+_MAX_TRIED_ALONE = 5
 _MAX_FAULTS_IN_A_STEP = 4
+_MAX_BISECTIONS = 2
 
 
 def find_cures(target: Target, documents: Documents, trials: Trials, journey: Journey) -> None:
-    """Records each trial, each cure, and the patch that they add up to."""
+    """Records each trial, and the patch that the cures add up to."""
     if not Replay(journey.events).cases and not trials.is_forbidden:
         return
     cut_short = ""
     try:
         trials.require_permission()
-        _Search(documents, trials, journey).cure_all(target)
+        _Search(target, documents, trials, journey).run()
     except NoMoreTrialsError as error:
         cut_short = error.limit.value
     except (SandboxError, SetupError) as error:  # The verdict stands without a fix.
@@ -50,294 +44,166 @@ def find_cures(target: Target, documents: Documents, trials: Trials, journey: Jo
     journey.record(FixingEnded(cut_short=cut_short))
 
 
-def find_readers_parts(documents: Documents, trials: Trials, journey: Journey) -> list[PlanEntry]:
-    """Returns entries for what failing steps need, and the page asks its reader to do, bring or fill in."""
-    entries: list[PlanEntry] = []
-    with suppress(NoMoreTrialsError):
-        trials.require_permission()
-        entries += _Search(documents, trials, journey).readers_parts() if Replay(journey.events).cases else ()
-    return entries
+class _Cure(NamedTuple):
+    version: Version
+    candidates: list[Candidate]
 
-
-def smallest(needed: list[T], others: list[T], passes: Callable[[list[T]], bool]) -> list[T]:
-    """Cuts down `others`, given that they pass together with `needed`, which does not pass alone."""
-    if len(others) <= 1:
-        return others
-    first, second = others[: len(others) // 2], others[len(others) // 2 :]
-    for half in (first, second):
-        if passes([*needed, *half]):
-            return smallest(needed, half, passes)
-    first = smallest([*needed, *second], first, passes)
-    return [*first, *smallest([*needed, *first], second, passes)]
-
-
-@dataclass(frozen=True)
-class _Change:
-    """A candidate goes into the page if it would prove a fault, and into the plan if it is the reader's part."""
-
-    candidate: Candidate
-    is_readers_part: bool = False
+    @property
+    def explains_the_failure(self) -> bool:
+        """True if the page only had a typing mistake or left something out, so that no release is to blame."""
+        changes = (each.change for each in self.candidates)
+        return all(not change.old or (change.kind != "output" and is_a_typo(change)) for change in changes)
 
 
 class _Search:
-    def __init__(self, documents: Documents, trials: Trials, journey: Journey) -> None:
-        self._trials, self._journey = trials, journey
-        self._kept = Version.of(documents, documents.untouched, documents.route, Replay(journey.events))
-        self._in_sandbox: Version | None = self._kept if trials.workspace else None
-        self._kept_changes: list[Candidate] = []
+    def __init__(self, target: Target, documents: Documents, trials: Trials, journey: Journey) -> None:
+        self._target, self._trials, self._journey = target, trials, journey
+        self._fix_trials = FixTrials(documents, trials, journey)
+        self._kept_candidates: list[Candidate] = []
         self._fixes: list[Fix] = []
+        self._bisections = 0
 
-    def readers_parts(self) -> Iterator[PlanEntry]:
-        for case in (case for case in self._kept.replay.cases if not case.accepted):
-            if (
-                case.identity not in {each.identity for each in self._kept.replay.cases}
-                or case.failure.symptom == "timeout"
-            ):
-                continue
-            fault, step = self._fault(case, self._kept), self._kept.step_of(case)
-            parts = [each for each in self._usable(changes_by_agent(fault), case) if each.is_readers_part]
-            named = [each for each in parts if relevance(each.candidate, fault)]
-            # A step may need the reader's part and have a fault besides, so another error is progress.
-            for changes in filter(None, [named, parts if parts != named and self._was_done_by_agent(case) else []]):
-
-                def helps(some: list[_Change], case: FailureCase = case, step: Step = step) -> bool:
-                    version = self._try(self._kept, some, case, step, is_final=False)
-                    further = version and version.case_at(step)
-                    return bool(version and (version.passes(step) or (further and _got_further(case, further, some))))
-
-                if helps(changes):
-                    yield from filter(None, (each.candidate.entry for each in smallest([], changes, helps)))
-                    break
-
-    def cure_all(self, target: Target) -> None:
+    def run(self) -> None:
         taken_up: set[object] = set()
-        while waiting := [case for case in self._kept.replay.cases if case.identity not in taken_up]:
+        while waiting := [case for case in self._fix_trials.kept.replay.cases if case.identity not in taken_up]:
             # Errors first: an output may be wrong only because of one.
             now = min(waiting, key=lambda case: (case.failure.symptom == "wrong_output", not case.is_reported))
             taken_up.add(now.identity)
-            case = next(
-                (each for each in Replay(self._journey.events).all_cases if each.identity == now.identity), None
-            )
-            if case and is_open_to_trials(case):
-                self._take_up(case, now, target)
+            case = self._as_first_seen(now)
+            if is_open_to_trials(case):
+                self._cure(case, self._fix_trials.fault(now, self._fix_trials.kept))
 
-    def _take_up(self, case: FailureCase, now: FailureCase, target: Target) -> None:
-        """`case` is the failure as it was first seen, and `now` as it is with the fixes so far."""
-        before, fault, step = self._kept, self._fault(now, self._kept), self._kept.step_of(now)
-        cure = self._one_by_one(case, now, before, [], target) or self._all_at_once(case, fault, step)
-        is_explained = cure and all(
-            each.candidate.kind != "output" and is_a_typo(each.candidate.change) for each in cure[1]
-        )
-        if not is_explained and not (cure and all(not each.candidate.change.old for each in cure[1])):
-            found = find_last_good_release(case, fault, self._trials, before.documents)
-            self._in_sandbox = self._in_sandbox if found is None else None
-            if found and self._journey.record(found) and not cure and not found.is_product:
-                cure = self._verified(case, step, before, [_Change(pin_to(found, fault))])
+    def _as_first_seen(self, case: FailureCase) -> FailureCase:
+        """Returns the same failure in the replay that first had it, where it was confirmed."""
+        return next((each for each in Replay(self._journey.events).all_cases if each.identity == case.identity), case)
+
+    def _cure(self, case: FailureCase, fault: Fault) -> None:
+        cure = self._one_by_one(case, fault, []) or self._all_at_once(case, fault)
         if cure:
-            self._keep(*cure, case)
+            self._keep(cure, case)
+        if (
+            not (cure and cure.explains_the_failure)
+            and may_be_a_releases_doing(case)
+            and self._bisections < _MAX_BISECTIONS
+        ):
+            self._bisections += 1
+            found = find_last_good_release(
+                case, fault, self._trials, self._fix_trials.kept.documents, is_cured=bool(cure)
+            )
+            self._fix_trials.has_the_installs = False
+            is_to_be_pinned = found and self._journey.record(found) and not cure and not found.is_product
+            if found and is_to_be_pinned and (cure := self._verified(case, fault, [pin_to(found, fault)])):
+                self._keep(cure, case)
 
-    def _one_by_one(
-        self, case: FailureCase, now: FailureCase, so_far: Version, changes: list[_Change], target: Target
-    ) -> tuple[Version, list[_Change]] | None:
-        """`changes` have moved the failure on to `now`. They are kept only if the step passes in the end."""
-        fault, step = self._fault(now, so_far), so_far.step_of(now)
+    def _one_by_one(self, case: FailureCase, fault: Fault, so_far: list[Candidate]) -> _Cure | None:
+        """`so_far` have moved the failure on to `fault`. They are kept only if the step passes in the end."""
+        is_output = fault.failure.symptom == "wrong_output"
         candidates = candidates_for(
-            fault,
-            (
-                each
-                for each in changes_by_agent(fault)
-                if relevance(each, fault) or now.failure.symptom == "wrong_output"
-            ),
+            fault, (each for each in changes_by_agent(fault) if is_output or relevance(each, fault))
         )
-        if self._may_correct_output(now, changes):
-            candidates = chain(candidates, corrected_output(fault, target))
-        honest = (each for each in candidates if not self._gives_away_a_check(each, so_far.draft, target))
-        # Once the first fault is past, the step has only to pass.
-        usable = (
-            each for each in self._usable(honest, case, any_kind=bool(changes)) if changes or not each.is_readers_part
-        )
-        for change in islice(_without_repeats(usable), _MAX_TRIED_ALONE):
-            version = self._try(so_far, [change], case, step, earlier=changes)
-            if version and version.problem == "":
-                return version, [*changes, change]
-            further = version and not version.lost_since(self._kept) and version.case_at(step)
-            may_go_on = further and len(changes) + 1 < _MAX_FAULTS_IN_A_STEP and _got_further(now, further, [change])
+        if self._may_correct_output(fault.case, so_far):
+            candidates = chain(candidates, corrected_output(fault, self._target))
+        usable = (each for each in self._usable(candidates, case, so_far) if so_far or not each.is_readers_part)
+        for candidate in islice(usable, _MAX_TRIED_ALONE):
+            made = [*so_far, candidate]
+            version = self._fix_trials.run(case, fault.step, made, is_final=True)
+            if not version or version.lost_since(self._fix_trials.kept):
+                continue
+            if not version.problem_at(fault.step):
+                return _Cure(version, made)
+            further = version.case_at(fault.step)
+            has_moved_on = (
+                further and len(made) < _MAX_FAULTS_IN_A_STEP and _got_further(fault.case, further, candidate)
+            )
             if (
-                version
-                and further
-                and may_go_on
-                and (cure := self._one_by_one(case, further, version, [*changes, change], target))
+                further
+                and has_moved_on
+                and (cure := self._one_by_one(case, self._fix_trials.fault(further, version), made))
             ):
                 return cure
         return None
 
-    def _all_at_once(self, case: FailureCase, fault: Fault, step: Step) -> tuple[Version, list[_Change]] | None:
+    def _all_at_once(self, case: FailureCase, fault: Fault) -> _Cure | None:
         """Makes all the agent's changes, and if the step then passes, cuts them down to those that it needs."""
-        by_line = {
-            (each.candidate.change.line if each.candidate.change.old else id(each)): each
-            for each in reversed(list(self._usable(changes_by_agent(fault), case)))
-        }
-        everything = [each for each in reversed(by_line.values()) if self._apply(self._kept, [each])]
-        edits = [each for each in everything if each.candidate.kind not in ("install", "step", "file")]
+        everything: list[Candidate] = []
+        for candidate in self._usable(changes_by_agent(fault), case, []):
+            # Of two changes of one line, only the agent's later one applies.
+            everything += [candidate] if self._fix_trials.apply(self._fix_trials.kept, [*everything, candidate]) else []
 
-        def passes(changes: list[_Change]) -> bool:
-            version = self._try(self._kept, changes, case, step, is_final=False)
-            return bool(version and version.passes(step))
+        def passes(candidates: list[Candidate]) -> bool:
+            version = self._fix_trials.run(case, fault.step, candidates, is_final=False)
+            return bool(version and not version.problem_at(fault.step))
 
-        groups = [everything, edits, [each for each in everything if each not in edits]]
-        for at, changes in enumerate(groups):
-            if not all(each.is_readers_part for each in changes) and changes not in groups[:at] and passes(changes):
-                return self._verified(case, step, self._kept, smallest([], changes, passes))
+        steps = [each for each in everything if each.kind in STEP_KINDS]
+        groups = [everything, [each for each in everything if each not in steps], steps]
+        for at, group in enumerate(groups):
+            if not all(each.is_readers_part for each in group) and group not in groups[:at] and passes(group):
+                return self._verified(case, fault, smallest([], group, passes))
         return None
 
-    def _verified(
-        self, case: FailureCase, step: Step, so_far: Version, changes: list[_Change]
-    ) -> tuple[Version, list[_Change]] | None:
-        version = self._try(so_far, changes, case, step)
-        return (version, changes) if version and version.problem == "" else None
+    def _verified(self, case: FailureCase, fault: Fault, candidates: list[Candidate]) -> _Cure | None:
+        version = self._fix_trials.run(case, fault.step, candidates, is_final=True)
+        is_a_cure = version and not version.problem_at(fault.step) and not version.lost_since(self._fix_trials.kept)
+        return _Cure(version, candidates) if version and is_a_cure else None
 
     def _usable(
-        self, candidates: Iterator[Candidate] | list[Candidate], case: FailureCase, *, any_kind: bool = False
-    ) -> Iterator[_Change]:
-        for candidate in candidates:
-            if is_readers_part(candidate.change, case, cause_without_trials(case)) and (
-                candidate.entry or not any_kind
-            ):
-                yield from [_Change(candidate, is_readers_part=True)] if candidate.entry else []
-            elif candidate.edits and (any_kind or would_prove(candidate.change, case)):
-                yield _Change(candidate)
+        self, candidates: Iterable[Candidate], case: FailureCase, so_far: list[Candidate]
+    ) -> Iterator[Candidate]:
+        """Yields those that would prove something, and the reader's parts. Behind a first fault, any change will do."""
+        seen, kept = set(), self._fix_trials.kept
+        for candidate in (as_readers_part(each, case) for each in candidates):
+            key = (candidate.change.line, " ".join(candidate.change.new.split()))
+            if so_far and not candidate.entry:
+                candidate = candidate._replace(is_readers_part=False)
+            is_usable = (
+                candidate.entry
+                if candidate.is_readers_part
+                else candidate.edits and (so_far or would_prove(candidate.change, case))
+            )
+            applied = self._fix_trials.apply(kept, [*so_far, candidate]) if is_usable and key not in seen else None
+            texts = ((kept.draft.text(name), applied[1].text(name)) for name in applied[1].changed) if applied else ()
+            if applied and not any(gives_away_a_check(old, new, self._target) for old, new in texts):
+                seen.add(key)
+                yield candidate
 
-    def _apply(self, version: Version, changes: Sequence[_Change]) -> tuple[Documents, Draft, list[Step]] | None:
-        """Returns nothing if the page's source cannot take the changes."""
-        entries = [each.candidate.entry for each in changes if each.is_readers_part and each.candidate.entry]
-        documents, scrub = version.documents.with_entries(entries), self._journey.redactor.scrub
-        # Lines are added before any are rewritten, since an addition is placed by its neighbour's text.
-        in_order = sorted(
-            (each.candidate for each in changes if not each.is_readers_part), key=lambda each: bool(each.change.old)
-        )
-        try:
-            draft = version.draft.with_edits(edit for candidate in in_order for edit in candidate.edits)
-            steps = documents.steps(draft)
-        except (CannotEditError, PageError, UsageError):
-            return None
-        adds_a_key = any(
-            scrub(draft.text(name)).count(HIDDEN) > scrub(version.draft.text(name)).count(HIDDEN)
-            for name in draft.changed
-        )
-        return None if adds_a_key else (documents, draft, version.keeping_what_ran(steps))
-
-    def _try(
-        self,
-        so_far: Version,
-        changes: Sequence[_Change],
-        case: FailureCase,
-        step: Step,
-        *,
-        earlier: Sequence[_Change] = (),
-        is_final: bool = True,
-    ) -> Version | None:
-        """Replays up to the step. If the trial is final and the step passes, it goes on to the page's end."""
-        if not (applied := self._apply(so_far, changes)):
-            return None
-        documents, draft, steps = applied
-        end = max((at for at, each in enumerate(steps, 1) if covers(each, step)), default=0)
-        tried = without_timeouts(steps if is_final else steps[:end], self._kept.attempts)
-        name, _ = self._trials.run(
-            "fix", tried, until=lambda attempt: bool(attempt.failure) and covers(attempt.step, step)
-        )
-        version = Version.of(documents, draft, steps, Replay(self._journey.events, name)).judged(step, self._kept)
-        self._in_sandbox = None if version.lost_since(self._kept) else version
-        made = [each.candidate for each in [*earlier, *changes]]
-        summary = " ".join(dict.fromkeys(each.summary for each in made[len(earlier) :]))
-        event = FixTried(
-            sandbox=name,
-            failed=case.tried.id,
-            summary=summary,
-            changes=tuple(each.change for each in made),
-            problem=version.problem or "",
-            is_final=is_final,
-        )
-        self._journey.record(event)
-        return version
-
-    def _fault(self, case: FailureCase, version: Version) -> Fault:
-        def ask(command: str, stdin: bytes) -> str:
-            if self._in_sandbox is None or self._trials.workspace is None:
-                steps = [attempt.step for attempt in version.attempts[: len(case.earlier)]]
-                self._trials.run("fix", without_timeouts(steps, version.attempts), until=lambda attempt: False)
-                self._in_sandbox = version
-            return (self._trials.workspace and self._trials.workspace.look(command, stdin=stdin)) or ""
-
-        return Fault(case, version.attempts, version.documents.pages, ask)
-
-    def _was_done_by_agent(self, case: FailureCase) -> bool:
-        return bool(AgentComparison(case, case.replay.actions).successes)
-
-    def _may_correct_output(self, case: FailureCase, changes: Sequence[_Change]) -> bool:
+    def _may_correct_output(self, case: FailureCase, so_far: Sequence[Candidate]) -> bool:
         """Not where a fault that is still there, or a name that we chose, may be why it differs."""
-        chose_a_name = any(each.by_likeness for each in [*self._kept_changes, *(each.candidate for each in changes)])
+        chose_a_name = any(each.by_likeness for each in [*self._kept_candidates, *so_far])
         seen_at_first = any(first.failure.error == case.failure.error for first in Replay(self._journey.events).cases)
-        follows_a_failure = any(
-            each.failure and each.step.section == case.step.section
-            for each in case.earlier
-            if each.failure and each.failure.symptom != "wrong_output"
-        )
+        failures = (each.failure for each in case.earlier if each.step.section == case.step.section)
+        follows_an_error = any(failure and failure.symptom != "wrong_output" for failure in failures)
         is_attainable = reader_printed(case.failure.quote, case.replay.actions)
-        return not ((chose_a_name and not seen_at_first) or follows_a_failure or is_attainable or case.failure.unlike)
+        return not ((chose_a_name and not seen_at_first) or follows_an_error or is_attainable or case.failure.unlike)
 
-    def _gives_away_a_check(self, candidate: Candidate, draft: Draft, target: Target) -> bool:
-        try:
-            new = draft.with_edits(candidate.edits)
-        except CannotEditError:
-            return False
-        return any(gives_away_a_check(draft.text(name), new.text(name), target) for name in new.changed)
-
-    def _keep(self, version: Version, changes: Sequence[_Change], case: FailureCase) -> None:
-        before, self._kept = self._kept, version
+    def _keep(self, cure: _Cure, case: FailureCase) -> None:
+        before, version = self._fix_trials.kept, cure.version
+        self._fix_trials.kept = version
         self._trials.confirm([attempt.step for attempt in version.attempts], version.replay.sandbox)
-        edits, first = [each.candidate for each in changes if not each.is_readers_part], Replay(self._journey.events)
+        edits = [each for each in cure.candidates if not each.is_readers_part]
         if not edits:
             return
-        self._kept_changes += edits
-        gone = {each.identity for each in before.replay.cases if version.passes(before.step_of(each))}
+        self._kept_candidates += edits
+        replay, draft = Replay(self._journey.events), version.draft
+        gone = {each.identity for each in before.replay.cases if not version.problem_at(before.step_of(each))}
+        changes = (changed_lines(before.draft.text(name), draft.text(name)) for name in draft.changed)
         self._fixes.append(
             Fix(
                 page=case.failure.page,
                 line=case.failure.line,
                 summary=" ".join(dict.fromkeys(each.summary for each in edits)),
-                changes="\n".join(
-                    filter(
-                        None,
-                        (
-                            changed_lines(before.draft.text(name), version.draft.text(name))
-                            for name in version.draft.changed
-                        ),
-                    )
-                ),
-                mends=tuple(each.tried.id for each in first.all_cases if each.identity in gone),
-                trial=first.cures[-1].id,
+                changes="\n".join(filter(None, changes)),
+                mends=tuple(each.tried.id for each in replay.all_cases if each.identity in gone),
+                trial=replay.cures[-1].id,
             )
         )
-        diff = as_patch(version.draft, version.documents, self._journey.redactor.scrub)
-        left = Replay(self._journey.events, version.replay.sandbox).cases
-        known = {each.identity: each for each in first.all_cases}
-        failing = tuple(
-            each.failure for each in left if not each.accepted and not cause_of(known.get(each.identity, each)).untested
-        )
+        left = (each for each in version.replay.cases if not each.accepted)
+        failing = tuple(each.failure for each in left if not cause_of(self._as_first_seen(each)).untested)
+        diff = as_patch(draft, version.documents, self._journey.redactor.scrub)
         self._journey.record(PatchVerified(diff=diff, fixes=tuple(self._fixes), still_failing=failing))
 
 
-def _without_repeats(changes: Iterator[_Change]) -> Iterator[_Change]:
-    seen = set()
-    for change in changes:
-        key = (change.candidate.change.line, " ".join(change.candidate.change.new.split()))
-        if key not in seen:
-            seen.add(key)
-            yield change
-
-
-def _got_further(before: FailureCase, after: FailureCase, changes: Sequence[_Change]) -> bool:
-    """A wrong name also gives another error, but in the same statement. The agent has found the right one."""
-    is_a_guess = any(each.candidate.by_likeness and not each.candidate.action for each in changes)
+def _got_further(before: FailureCase, after: FailureCase, candidate: Candidate) -> bool:
+    """A wrongly guessed name also gives another error, but in the same statement."""
+    is_a_guess = candidate.by_likeness and not candidate.action
     is_another_error = not is_a_guess and after.failure.gist != before.failure.gist
     return after.failure.symptom != "timeout" and (after.failure.line != before.failure.line or is_another_error)

@@ -1,7 +1,7 @@
 """A version of the docs with its replay, and whether that replay counts as a cure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from auditor.diagnosis.failure_cases import FailureCase, Replay
 from auditor.repair.documents import Documents
@@ -23,8 +23,6 @@ class Version:
     attempts: Sequence[Attempt]
     """They may stop short of the page's end."""
     replay: Replay
-    problem: str | None = None
-    """Why it is no cure, or empty if it is one."""
 
     @classmethod
     def of(cls, documents: Documents, draft: Draft, steps: Sequence[Step], replay: Replay) -> "Version":
@@ -38,12 +36,19 @@ class Version:
     def case_at(self, target: Step) -> FailureCase | None:
         return next((case for case in self.replay.cases if covers(self.step_of(case), target)), None)
 
-    def passes(self, target: Step) -> bool:
-        """True if it ran and passed, and what the page shows for it is still held against it."""
+    def problem_at(self, target: Step) -> str:
+        """Returns nothing if it ran and passed, and what the page shows for it is still held against it."""
         here = [attempt for attempt in self.attempts if covers(attempt.step, target)]
-        is_run = any(attempt.step.kind != "file" for attempt in here)
+        for attempt in here:
+            if (
+                error := attempt.failure.error
+                if attempt.failure
+                else swallowed_error(attempt, self.replay.error_of(attempt))
+            ):
+                return f"the step printed: {error}"
+        is_run = any(each.step.kind != "file" for each in here) and all(each.outcome == "passed" for each in here)
         is_compared = not target.shown or any(attempt.step.shown for attempt in here)
-        return is_run and is_compared and all(attempt.outcome == "passed" for attempt in here)
+        return "" if is_run and is_compared else "the step was not run."
 
     def lost_since(self, before: "Version") -> list[int]:
         """Returns the lines of steps that passed then, and now fail or are skipped."""
@@ -52,18 +57,6 @@ class Version:
         broken = [attempt.step for attempt in self.attempts if attempt.outcome != "passed"]
         sound = (step for step in passed if not any(covers(other, step) for other in failed))
         return [step.line for step in sound if any(covers(other, step) for other in broken)]
-
-    def judged(self, target: Step, before: "Version") -> "Version":
-        if lost := self.lost_since(before):
-            return replace(self, problem=f"line {lost[0]} no longer passed.")
-        for attempt in (attempt for attempt in self.attempts if covers(attempt.step, target)):
-            if (
-                error := attempt.failure.error
-                if attempt.failure
-                else swallowed_error(attempt, self.replay.error_of(attempt))
-            ):
-                return replace(self, problem=f"the step printed: {error}")
-        return replace(self, problem="" if self.passes(target) else "the step was not run.")
 
     def keeping_what_ran(self, steps: Sequence[Step]) -> list[Step]:
         """Once an install is spelt right, it or another may count as a mere alternative. Both must still be run."""

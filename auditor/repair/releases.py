@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, groupby, islice, takewhile
 
-from auditor.diagnosis.causes import apparent_cause
+from auditor.diagnosis.causes import cause_of
 from auditor.diagnosis.failure_cases import FailureCase
+from auditor.diagnosis.finding_words import Problem
+from auditor.diagnosis.page_faults import page_cause
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.ecosystems.protocol import Releases
 from auditor.journey.experiment_events import ReleasesTried
@@ -19,34 +21,36 @@ from auditor.replay.replayer import only_prepares
 from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Attempt, Step
 from auditor.text import one_line, words_in
-from auditor.trials import Trials, without_timeouts
+from auditor.trials import Trials, only_what_leads_to_the_last, without_timeouts
 
 _CANNOT_BE_A_RELEASES_DOING = (ErrorKind.UNDEFINED_NAME, ErrorKind.SYNTAX, ErrorKind.MISSING_FILE, ErrorKind.NO_ANSWER)
-_SERIES_BACK = (0, 1, 3, 7, 15)
+_SERIES_BACK = (0, 1, 3, 8, 20)
 """Which of the earlier minor versions to try, counted from the latest, before giving up."""
 _MAX_PACKAGES = 2
 _MAX_CHANGELOG_LINES = 3
 _HEADING = re.compile(r"^\W*(?:[\w@/.-]+\W+){0,2}?v?(\d+\.\d+(?:\.\d+)?)\b.{0,120}$")
 
 
-def find_last_good_release(
-    case: FailureCase, fault: Fault, trials: Trials, documents: Documents
-) -> ReleasesTried | None:
+def may_be_a_releases_doing(case: FailureCase) -> bool:
     is_the_pages_own = case.error.kind in _CANNOT_BE_A_RELEASES_DOING and not case.error.package
-    is_missing = (
-        case.error.kind in (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM)
-        and apparent_cause(case).untested is Reason.READERS_OWN
+    is_in_doubt = cause_of(case).untested in (Reason.READERS_OWN, Reason.ENVIRONMENT, Reason.MAY_BE_MEANT)
+    is_not_installed = page_cause(case).problem in (Problem.NEVER_INSTALLED, Problem.MISSING_PROGRAM)
+    return bool(case.installed) and not (
+        is_the_pages_own or is_in_doubt or is_not_installed or case.step.packages or case.failure.unlike
     )
-    if is_the_pages_own or is_missing or fault.step.packages or not case.installed or case.failure.unlike:
-        return None
+
+
+def find_last_good_release(
+    case: FailureCase, fault: Fault, trials: Trials, documents: Documents, *, is_cured: bool
+) -> ReleasesTried | None:
+    """Once a cure has proven the fault, the search only adds to the report, so it gives up sooner."""
+    steps_back = _SERIES_BACK[1::2] if is_cured else _SERIES_BACK
     for releases in list(islice(_suspects(fault), _MAX_PACKAGES)):
         notes = [*documents.changelogs(), _in_the_sandbox(fault)] if releases.package in case.installed else []
-        outcome = cache(lambda version, package=releases.package: _with_release(package, version, fault, trials))
-        if good := _last_good(releases.earlier, lambda version, outcome=outcome: outcome(version).outcome == "passed"):  # type: ignore[misc]
+        try_release = cache(partial(_with_release, releases.package, fault=fault, trials=trials))
+        if good := _last_good(releases.earlier, steps_back, try_release):
             later = [*releases.earlier, releases.installed][releases.earlier.index(good) + 1]
-            is_sure = later == releases.installed or (
-                outcome(later).failure and covers(outcome(later).step, fault.step)
-            )
+            is_sure = later == releases.installed or covers(try_release(later).step, fault.step)
             return ReleasesTried(
                 failed=case.tried.id,
                 package=releases.package,
@@ -92,16 +96,16 @@ def _suspects(fault: Fault) -> Iterator[Releases]:
             yield releases
 
 
-def _last_good(earlier: Sequence[str], passes: Callable[[str], bool]) -> str:
+def _last_good(earlier: Sequence[str], steps_back: Sequence[int], try_release: Callable[[str], Attempt]) -> str:
     """Steps back ever further through the minor versions, and then bisects what lies between."""
     series = [list(versions)[-1] for _, versions in groupby(earlier, key=lambda version: version.split(".")[:2])][::-1]
     bad = len(earlier)
-    for version in dict.fromkeys(series[min(back, len(series) - 1)] for back in _SERIES_BACK):
+    for version in dict.fromkeys(series[min(back, len(series) - 1)] for back in steps_back):
         good = earlier.index(version)
-        if passes(version):
+        if try_release(version).outcome == "passed":
             while bad - good > 1:
                 middle = (good + bad) // 2
-                good, bad = (middle, bad) if passes(earlier[middle]) else (good, middle)
+                good, bad = (middle, bad) if try_release(earlier[middle]).outcome == "passed" else (good, middle)
             return earlier[good]
         bad = good
     return ""
@@ -109,7 +113,7 @@ def _last_good(earlier: Sequence[str], passes: Callable[[str], bool]) -> str:
 
 def _with_release(package: str, version: str, fault: Fault, trials: Trials) -> Attempt:
     """Returns how the failing step went, or else how the install failed."""
-    steps = [attempt.step for attempt in fault.attempts[: len(fault.case.earlier) + 1]]
+    steps = only_what_leads_to_the_last([attempt.step for attempt in fault.attempts[: len(fault.case.earlier) + 1]])
     installs = max((at + 1 for at, step in enumerate(steps[:-1]) if step.packages), default=0)
     at = installs + len(list(takewhile(only_prepares, steps[installs:-1])))
     command = fault.case.ecosystem.install_release(package, version)

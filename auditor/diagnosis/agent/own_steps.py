@@ -39,7 +39,8 @@ def own_steps(comparison: AgentComparison) -> list[Action]:
 
 def bears_on(case: FailureCase, step: Action) -> bool:
     """The error or the failing example names what the step is about. A package need not have its module's name."""
-    if step.install and case.error.kind in (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM):
+    is_missing = case.error.kind in (ErrorKind.MISSING_MODULE, ErrorKind.MISSING_PROGRAM)
+    if step.install and is_missing and not case.error.name.startswith((".", "/")):
         return True
     return is_named_in(f"{case.failure.error}\n{case.holder.text}", step)
 
@@ -102,7 +103,9 @@ def _parts_of(action: Action, replayed: Sequence[str]) -> Iterator[Action]:
         installer = [word for word in shlex.split(action.gist) if word not in wanted]
         yield from (replace(action, text=shlex.join([*installer, each])) for each in wanted if each not in offered)
         return
-    if settings := action.text.removesuffix(action.command.bare).strip():
+    if (settings := action.text.removesuffix(action.command.bare).strip()) and (
+        action.command.bare or "$" not in settings
+    ):
         yield replace(action, text=f"export {settings}", ran=None)
     if action.command.bare:
         yield replace(action, text=action.command.bare)
