@@ -26,6 +26,7 @@ Kind = Literal["install", "file", "session", "command", "output", "server"]
 
 _PREPARING_ROLES = (Role.INSTALL, Role.UNINSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT, Role.PREPARE)
 _PREPARING_WORDS = frozenset(["install", "add", "ci", "sync", "init", "create", "new", "startproject", "startapp"])
+_QUIET_CURL_OPTIONS = frozenset(["-s", "-S", "-sS", "-L", "-f", "--silent", "--show-error", "--location", "--fail"])
 _MAX_COMMAND_LENGTH = 200
 _MAX_PROGRAM_LENGTH = 260
 
@@ -191,7 +192,7 @@ def _url_requested(step: Step) -> str:
     """Returns the local URL of a visit, or of a `curl` that sends nothing and shows only the answer."""
     address = step.text if step.kind == "visit" else ""
     if step.kind == "command" and len(commands := shell.commands_in(step.text)) == 1:
-        match [word for word in commands[0].words if word not in ("-s", "-sS", "-L")]:
+        match [word for word in commands[0].words if word not in _QUIET_CURL_OPTIONS]:
             case ["curl", argument]:
                 address = argument
     url = LOCAL_URL.fullmatch(address)

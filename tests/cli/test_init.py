@@ -101,6 +101,14 @@ def test_a_server_that_cannot_start_is_still_checked_as_a_server(cli):
     assert drafted(cli)["validation_commands"] == [check]
 
 
+def test_a_request_with_long_options_gives_the_address_to_check(cli):
+    request = "```console\n$ curl --silent --show-error localhost:8124/index.html\nOpen for business\n```\n"
+    cli.write("page.md", SERVER.partition("Open http")[0] + request)
+    cli("init", "page.md", *OFFLINE)
+    check = {"start": "python server.py", "url": "http://localhost:8124/index.html", "contains": "Open for business"}
+    assert check in drafted(cli)["validation_commands"]
+
+
 def test_on_a_broken_page_the_check_that_it_cannot_pass_is_kept_and_flagged(cli):
     cli.write("page.md", PAGE.replace("os.environ", "os.environs") + "\n```console\n$ python --wrong greet.py\n```\n")
     outcome = cli("init", "page.md", *OFFLINE)
