@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.speed.overhead import overhead
 from benchmarks.speed.scale import flood, growth, throughput
 from benchmarks.speed.tokens import tokens
+from benchmarks.speed.trials import trials
 
 
 def main() -> None:
@@ -19,6 +20,7 @@ def main() -> None:
         folder = Path(scratch)
         parts = {
             "overhead": overhead(folder, options.peer, options.rounds),
+            "trials": trials(folder, options.rounds),
             "docker-suite": throughput(folder, "docker"),
             "bubblewrap-suite": throughput(folder, "bubblewrap"),
             "flood": flood(folder),
