@@ -16,6 +16,7 @@ from auditor.plan.placeholders import placeholder_in_text
 from auditor.reasons import Reason
 from auditor.redaction import names_a_credential
 from auditor.steps import Failure
+from auditor.text import words_in
 
 UNCLEAR_ERRORS = (
     Doubt.NO_CAUSE,
@@ -70,8 +71,9 @@ def dispels(change: Change, doubt: Doubt, case: FailureCase) -> bool:
         return True
     # However we have read the rest of the page, the failing line had a wrong name.
     corrects_it = change.kind == "correction" and _is_in(change, case.failure) and doubt in (Doubt.GUESS, Doubt.GAP)
+    only_takes_out = words_in(change.new) < words_in(change.old)  # What we missed may have provided it.
     return (
-        corrects_it
+        (corrects_it and not only_takes_out)
         or case.is_reported
         or (case.is_met_by_agent and doubt is not Doubt.MAY_BE_MEANT and change.kind == "correction")
     )

@@ -49,6 +49,8 @@ class Dependencies:
         """Names of things that a step would perhaps have changed."""
         self._gaps: list[Attempt] = []
         """Commands, files and edits that the page counts on, and that did not happen."""
+        self._wrong_names: set[str] = set()
+        """The ids of the steps that failed on a name which is not there."""
         self._other_installer: Step | None = None
         self._variables: dict[str, _Variable] = {}
         self._imported_from: dict[str, set[tuple[str, str]]] = {}
@@ -63,6 +65,7 @@ class Dependencies:
                 attempt = Attempt(step=step, outcome="skipped", why=reason, events=attempt.events)
             else:
                 suspicion = self._suspicion(step, failure, error)
+                self._wrong_names |= {step.id} if _has_a_wrong_name(failure, error) else set()
         if not step.is_side_track:
             self._remember(attempt, failure)
         return attempt, suspicion
@@ -100,9 +103,10 @@ class Dependencies:
         lacks_a_method = is_symbolic and error.owner_is_value and error.owner[:1].isupper()
         for name in used if not lacks_a_method and (error.owner_is_value or not is_symbolic) else ():
             if name in self._disturbed:
-                return Suspicion(Doubt.GAP if is_symbolic else Doubt.LEANS_ON_A_GAP, self._disturbed[name].step.line)
-        if gap := next((gap for gap in self._gaps if _may_need(step, error, gap.step)), None):
-            return Suspicion(Doubt.GAP, gap.step.line)
+                gap = self._disturbed[name].step
+                return self._after(gap, failure, error) if is_symbolic else Suspicion(Doubt.LEANS_ON_A_GAP, gap.line)
+        if gaps := [self._after(each.step, failure, error) for each in self._gaps if _may_need(step, error, each.step)]:
+            return min(gaps, key=lambda each: each.doubt is not Doubt.GAP)
         if self._other_installer and error.kind in (*_NOT_INSTALLED, ErrorKind.MISSING_FILE):
             return Suspicion(Doubt.GUESS, self._other_installer.guess_sentence)
         for name in used:
@@ -111,6 +115,11 @@ class Dependencies:
             if is_imported_twice or (variable and variable.may_be_another(step.section, self._blocks[step.block_id])):
                 return Suspicion(Doubt.OTHER_OBJECT) if is_symbolic else Suspicion(Doubt.LEANS_ON_A_NAME, name)
         return None
+
+    def _after(self, gap: Step, failure: Failure, error: ParsedError) -> Suspicion:
+        """Of two wrong names in a row, the second fails as written too, although it may have no cause of its own."""
+        are_both_wrong = gap.id in self._wrong_names and _has_a_wrong_name(failure, error)
+        return Suspicion(Doubt.AFTER_A_FAULT if are_both_wrong else Doubt.GAP, gap.line)
 
     def _remember(self, attempt: Attempt, failure: Failure | None) -> None:
         step = attempt.step
@@ -164,6 +173,10 @@ class Dependencies:
 def line_needed(reason: Why) -> int:
     """Returns the line that a `NEEDS_STEP` names. Format 1 has words after it."""
     return int(reason.detail.partition(",")[0])
+
+
+def _has_a_wrong_name(failure: Failure, error: ParsedError) -> bool:
+    return failure.symptom == "error" and error.names_a_symbol and error.kind is not ErrorKind.MISSING_MODULE
 
 
 def _comes_of_a_failure(attempt: Attempt) -> bool:

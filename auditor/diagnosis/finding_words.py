@@ -247,6 +247,7 @@ class Doubt(_Doubt, Enum):
     UNLIKE = ("The two are so unlike that the page may show something else there.",)
     ONLY_A_FRAGMENT = ("The block is a fragment, and may only illustrate.",)
     LATER_EXAMPLE = ("It is outside the first example, and may need data or settings of the reader's.",)
+    AFTER_A_FAULT = ("It may only follow from the fault at line {detail}.",)
     MAY_BE_A_TYPO = ("The name is close to a real one, but may mean something else.",)
     PSEUDO_CODE = ("It may be pseudo-code, have output mixed in, or be for another version of the language.",)
     OTHER_PROGRAM = ("The page has installed nothing, so this may be another program of the same name.",)

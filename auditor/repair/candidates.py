@@ -31,8 +31,8 @@ def candidates_for(fault: Fault, from_the_agent: Iterable[Candidate]) -> Iterato
     error, ecosystem = fault.case.error, fault.case.ecosystem
     is_an_error = fault.failure.symptom == "error"
     if is_an_error:
-        yield from _as_candidates(ecosystem.repairs(error, fault.example, None), fault)
         yield from _from_the_cause(fault)
+        yield from _as_candidates(ecosystem.repairs(error, fault.example, None), fault)
         yield from install_fixes.from_the_error(fault)
     yield from from_the_agent
     if is_an_error:

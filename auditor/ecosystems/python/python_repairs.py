@@ -91,7 +91,8 @@ def _syntax_repairs(example: Example) -> Iterator[Rewrite]:
     tries = [Rewrite(prints, "Call `print` as Python 3 does.")]
     for number in range(max(example.line - 1, 1), min(example.line + _MAX_STATEMENT_LINES, len(lines) + 1)):
         code, mark, remark = lines[number].partition("  # ")
-        for ending in ")]}:" if code.strip() and number >= example.line else "":
+        is_cut_short = code.rstrip().endswith((",", "(", "[", "{"))  # More is missing than a bracket.
+        for ending in ")]}:" if code.strip() and number >= example.line and not is_cut_short else "":
             tries.append(Rewrite({number: code + ending + mark + remark}, f"Add the missing `{ending}`."))
         for near in (number + 1, number - 1) if number <= example.line else ():
             indent = lines.get(near, "").removesuffix(lines.get(near, "").lstrip())
