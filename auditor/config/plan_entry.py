@@ -22,7 +22,9 @@ class PlanEntry(Record):
     """The end of its page's name, in a plan of several pages."""
 
     skip: bool | Text = False
-    """True, or the reason."""
+    """Skip the block. True, or the reason."""
+    only_line: bool = False
+    """Skip only the command or statement with those words, and not its whole block."""
     follow: bool = False
     """Carry it out, although the rules would skip it."""
     language: Text | None = None
@@ -64,8 +66,10 @@ class PlanEntry(Record):
         said = self.said
         if not said:
             raise ValueError("say what to do with it, such as `skip = true` or `file`")
-        if self.skip and len(said) > 1:
-            raise ValueError(f"`skip` cannot go with `{min(said - {'skip'})}`")
+        if self.skip and (others := said - {"skip", "only_line"}):
+            raise ValueError(f"`skip` cannot go with `{min(others)}`")
+        if self.only_line and not self.skip:
+            raise ValueError("`only_line` needs `skip`")
         if (self.edit or self.replacing) and not self.file:
             raise ValueError("`edit` and `replacing` need a `file`")
         return self

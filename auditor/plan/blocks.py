@@ -55,9 +55,11 @@ class Block:
     is_forced: bool = False
     """An entry says to carry it out, so no rule passes it over."""
     split_at: set[int] = field(default_factory=set)
-    """Lines that are expected to fail. The statements after them are still to be tried."""
+    """Lines that an entry singles out. The statements around them are steps of their own."""
     fails_at: set[int] = field(default_factory=set)
     """Those of them that the page means to fail."""
+    skip_at: dict[int, Why] = field(default_factory=dict)
+    """Those of them that the plan skips."""
 
     @property
     def text(self) -> str:
@@ -81,7 +83,8 @@ class Block:
     def step(
         self, kind: Literal["command", "file", "code", "visit", "words"], lines: Sequence[Line], **keys: Any
     ) -> Step:
-        skip = self.skip or (None if self.is_forced else keys.get("skip"))
+        own = next((self.skip_at[line.number] for line in lines if line.number in self.skip_at), None)
+        skip = self.skip or own or (None if self.is_forced else keys.get("skip"))
         inherited: dict[str, Any] = {"language": self.language, "guess": self.guess, "warning": self._warning(lines)}
         if self.told:
             last = keys["shown"].end_line if keys.get("shown") else lines[-1].number

@@ -160,6 +160,10 @@ class Pointers:
         self._places, self._has_several = places_in(pages), len(pages) > 1
         self._by_line = {(place.source, line.number): place for place in reversed(self._places) for line in place.lines}
 
+    def is_whole_block(self, step: Step) -> bool:
+        place = self._by_line.get((step.page, step.line))
+        return not place or all(step.line <= number <= step.last_line for number, text in place.lines if text.strip())
+
     def to(self, source: str, line: int, last: int = 0) -> dict[str, object]:
         """Takes the most telling of the lines up to `last`. Returns nothing if no block has them."""
         place = self._by_line.get((source, line))
@@ -229,7 +233,12 @@ def _is_in(block: Block, place: Place) -> bool:
 def _obey(block: Block, match: Match) -> None:
     entry = match.entry
     if entry.skip:
-        block.skip = why(Reason.OWNER_SKIP, "the plan" if entry.skip is True else f"the plan ({entry.skip})")
+        reason = why(Reason.OWNER_SKIP, "the plan" if entry.skip is True else f"the plan ({entry.skip})")
+        if entry.only_line:
+            block.split_at.update(match.lines)
+            block.skip_at |= dict.fromkeys(match.lines, reason)
+        else:
+            block.skip = reason
         return
     said = entry.model_dump(exclude_defaults=True)
     keys = {key: getattr(entry, key) for key in said}

@@ -38,10 +38,10 @@ def steps_in(blocks: list[Block]) -> list[Step]:
         if told and told.before:
             steps.append(_added(block, "command", told.before, line).but(implied=True))
         steps += (step.but(ends_block=step is own[-1]) if step.kind == "code" else step for step in own)
-        if told and told.run and block.language != "shell":
+        if told and told.run and (block.path or block.language != "shell"):
             steps.append(
                 _added(block, "command", told.run, line).but(
-                    is_server=told.server, answers=told.answers, shown=block.shown
+                    is_server=told.server, should_fail=told.fails, answers=told.answers, shown=block.shown
                 )
             )
         if told and told.url:
@@ -159,8 +159,8 @@ def _cells(block: Block, lines: list[Line], ecosystem: Ecosystem, own_names: set
         own, done = lines[statement.first - 1 : statement.last], statement.last
         shown = _shown_for(statement, lines, ecosystem.comment_mark, in_session=bool(block.entries))
         skip = _obstacle(statement, text_of(own), block.language, own_names)
-        is_meant_to_fail = any(line.number in block.split_at for line in own)
-        is_apart = bool(shown or skip or is_meant_to_fail) or runs_alone or statement.kind == "import"
+        is_singled_out = any(line.number in block.split_at for line in own)
+        is_apart = bool(shown or skip or is_singled_out) or runs_alone or statement.kind == "import"
         declares_again = not ecosystem.runs_statements_alone and any(statement.defines & each.defines for each in group)
         if group and (is_apart or declares_again):
             yield lines[group[0].first - 1 : group[-1].last], None, None

@@ -14,7 +14,6 @@ _SKIP = {"skip": "REASON"}
 _SETTLES: Mapping[Reason, Mapping[str, object]] = {
     Reason.ASIDE: {"follow": True},
     Reason.NEEDS_INPUT: {"answers": ["ANSWER"]},
-    Reason.NEEDS_ARGUMENTS: {"run": "COMMAND"},
     Reason.NEVER_ENDS: {"server": True},
     Reason.TIMED_OUT: {"server": True},
     Reason.IN_WORDS: {"run": "COMMAND"},
@@ -55,6 +54,10 @@ def entry_that_settles(step: Step, reason: Why, pointers: Pointers) -> str:
         said = _SKIP  # No code ahead of it would make it run.
     elif step.placeholder and reason.reason is Reason.READERS_OWN:
         said = {"fill": {step.placeholder: "VALUE"}}
+    elif reason.reason is Reason.NEEDS_ARGUMENTS:
+        said = {"file": step.path if step.path and not step.scratch else "NAME", "run": "COMMAND"}
+    if said == _SKIP and step.kind in ("command", "code") and not pointers.is_whole_block(step):
+        said = {**_SKIP, "only_line": True}
     return as_entry(pointers.to(step.page, step.line, step.end_line), said)
 
 

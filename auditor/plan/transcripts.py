@@ -20,7 +20,9 @@ _PROMPT = re.compile(
         (?P<sign> [$%❯➜λ](?=\s|$) | \$(?=[a-z]+\ ) | >{1,3}(?=\s|[a-z]+\ ) | bash:(?=\ \w+\ ) | !(?=pip) ) \s*""",
     re.X,
 )
-_COMMAND_WORD = re.compile(r"(?:[a-z][\w.+-]*(?:[/\\][\w./\\-]+)?|[.~$]?[\w.{}]*/[\w./-]+|\.)(?:\s|$)|[A-Za-z_]\w*=")
+_COMMAND_WORD = re.compile(
+    r"(?:[a-z][\w.+-]*(?:[/\\][\w./\\-]+)?|[.~$]?[\w.{}]*/[\w./-]+|\.)(?:\s|$)|[A-Za-z_]\w*=|\[\[? [-!]"
+)
 _MARKUP = re.compile(r"</?(?:font|span|b|u|i)\b[^>]*>")
 _OPTIONAL_FLAG = re.compile(r" \[-\S+\]")
 """As in `npm install acme [--save]`."""

@@ -32,22 +32,23 @@ class Servers:
         """The page has changed a file since the last one started."""
         self._ports_at_start: set[int] | None = None
 
-    def launch(self, script: str, shown_as: str, seconds: float) -> Server | CommandRan:
-        outcome = self._watch(script, shown_as, seconds)
+    def launch(self, script: str, shown_as: str, seconds: float, *, runs_on: bool = False) -> Server | CommandRan:
+        """With `runs_on`, a command that has neither ended nor listened in that time is left running."""
+        outcome = self._watch(script, shown_as, seconds, runs_on=runs_on)
         if isinstance(outcome, Server):
             self.running.append(outcome)
             self.outdated = False
         elif not outcome.ok and self._is_in_the_way(outcome.output):
             # A person would have pressed Ctrl-C before starting the next one.
             self.stop()
-            return self.launch(script, shown_as, seconds)
+            return self.launch(script, shown_as, seconds, runs_on=runs_on)
         return outcome
 
     def bring_up_to_date(self, seconds: float) -> None:
         if self.outdated and self.running:
             server = self.running.pop()
             self._workspace.stop(server.job)
-            self.launch(server.script, server.job.command, seconds)
+            self.launch(server.script, server.job.command, seconds, runs_on=not server.ports)
 
     def request(self, url: str) -> tuple[CommandRan, int]:
         """Also returns the status of the answer, which is 0 if there was none."""
@@ -70,7 +71,7 @@ class Servers:
         names_our_port = any(f"port {port}" in output.lower() for server in self.running for port in server.ports)
         return bool(self.running) and (names_our_port or bool(_PORT_TAKEN.search(output)))
 
-    def _watch(self, script: str, shown_as: str, seconds: float) -> Server | CommandRan:
+    def _watch(self, script: str, shown_as: str, seconds: float, *, runs_on: bool) -> Server | CommandRan:
         workspace = self._workspace
         if self._ports_at_start is None:
             self._ports_at_start = self._ports()
@@ -86,6 +87,8 @@ class Servers:
             if (ports := self._ports() - taken) and workspace.peek(job, wait=_POLL_SECONDS).exit_code is None:
                 return Server(job, script, sorted(ports))
             crashed = now - last_heard > _SECONDS_SILENT_AFTER_CRASH and parse_error(state.output).frames
+            if runs_on and now - started > seconds and not (crashed or state.limit):
+                return Server(job, script, [])
             if crashed or state.limit or now - started > seconds:
                 workspace.stop(job)
                 return workspace.record(state.model_copy(update={"timed_out": not crashed}))

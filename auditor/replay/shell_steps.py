@@ -44,7 +44,8 @@ class ShellSteps:
         if all(map(_ends_by_itself, commands)) and not step.is_server:
             return self._observer.observe(step, self._run(step, timeout))
         seconds = min(patience, _SECONDS_FOR_UNASKED_RUN) if step.implied and not step.from_plan else patience
-        outcome = self._servers.launch(_script_for(step.text.removesuffix(" &")), step.text, seconds)
+        script = _script_for(step.text.removesuffix(" &"))
+        outcome = self._servers.launch(script, step.text, seconds, runs_on=step.is_server or step.text.endswith(" &"))
         if isinstance(outcome, Server) or outcome.ok:
             # A watched command has a shell of its own, but the `cd` in `acme new app && cd app` must last.
             for command in (each for each in commands if each.program in _CHANGES_THE_TERMINAL):
@@ -82,6 +83,9 @@ class ShellSteps:
 
     def _try_server(self, step: Step, server: Server) -> Attempt:
         """A broken server often stays up. Only a request, or its log, tells."""
+        if not server.ports:
+            log, news = self._servers.read_log(server)
+            return not_compared(self._observer.observe_log(step, news, log), Reason.NOT_PROMISED)
         url = f"http://localhost:{server.ports[0]}/"
         ran, status = self._servers.request(url)
         log, news = self._servers.read_log(server)
