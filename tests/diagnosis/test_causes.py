@@ -2,13 +2,19 @@
 
 import pytest
 
-from auditor.journey.event import READER, within
+from auditor.journey.event import CONFIRM, READER, within
+from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan, RunStarted, SandboxOpened
 from auditor.verdict import judge
 
 
 def findings_in(events):
     return judge(events).findings
+
+
+def without_trials(events):
+    """As if the run had ended once its failures were confirmed."""
+    return [*events[: within(CONFIRM, StepTried, events)[-1].id], events[-1]]
 
 
 def python(source):
@@ -172,8 +178,11 @@ def test_a_fault_is_proven_at_its_line(recorded, page, line, kind, advice):
     [finding] = findings_in(events)
     assert (finding.proven, finding.blame, finding.line, finding.kind) == (True, "docs", line, kind)
     assert finding.quote in page
+    assert {events[id - 1].sandbox for id in finding.events} >= {"reader", "confirm"}
+    # The error alone proves it, and gives advice where no trial has found a fix.
+    [finding] = findings_in(without_trials(events))
+    assert (finding.proven, finding.line) == (True, line)
     assert advice in finding.suggestion
-    assert {events[id - 1].sandbox for id in finding.events} == {"reader", "confirm"}
 
 
 @pytest.mark.parametrize(("page", "blame"), NO_FAULT_OF_THE_DOCS.values(), ids=NO_FAULT_OF_THE_DOCS)
@@ -197,9 +206,32 @@ def test_output_that_the_page_cannot_promise_is_not_compared(recorded, page):
 
 def test_a_failure_is_unproven_until_it_is_seen_again(recorded):
     events = recorded(python("from json import parse"))
-    [finding] = findings_in([event for event in events if getattr(event, "sandbox", "") != "confirm"])
+    [finding] = findings_in([event for event in without_trials(events) if getattr(event, "sandbox", "") != "confirm"])
     assert (finding.proven, finding.blame) == (False, "undetermined")
     assert "once" in finding.basis
+
+
+def test_a_forgotten_import_is_tried_before_a_name_that_only_looks_alike(recorded):
+    [finding] = findings_in(recorded(FAULTS["import of the page's own"][0]))
+    assert (finding.fix_verified, "+ from words import hello" in finding.suggestion) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "```js\nconst os = require('os')\nos.first()\nos.second()\n```",
+        "```sh\npython -c 'import os; os.first()'\npython -c 'import os; os.second()'\n```",
+    ],
+    ids=["statements", "commands"],
+)
+def test_a_wrong_name_behind_an_accepted_one_fails_the_page(recorded, page):
+    error = (
+        "TypeError: os.first is not a function"
+        if "js" in page
+        else "AttributeError: module 'os' has no attribute 'first'"
+    )
+    card = judge(recorded(page, {"containing": "os.first()", "accepted": error}))
+    assert (card.verdict, [step.outcome for step in card.steps[-2:]]) == ("fails", ["accepted", "failed"])
 
 
 def test_one_cause_is_reported_once(recorded):

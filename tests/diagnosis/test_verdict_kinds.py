@@ -75,6 +75,12 @@ FAILING = {
     "in a later fragment": (SOUND + "## More\n\n" + block("python", "string.capwords(7)"), "capwords(7)"),
 }
 NOT_VERIFIED = {
+    "an option that the reader is told to add": (
+        saved("cli.py", "import argparse\nargparse.ArgumentParser().parse_args()")
+        + "Now add an option to `cli.py`, and try it:\n\n"
+        + block("sh", "python cli.py --loud"),
+        "our_guess",
+    ),
     "arguments that the page never gives": (
         block(
             "python",

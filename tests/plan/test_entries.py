@@ -69,7 +69,15 @@ def test_an_entry_without_one_block_is_an_error_that_names_it(keys, problem):
 
 
 @pytest.mark.parametrize(
-    "keys", [{}, {"skip": True, "file": "a.py"}, {"edit": "append"}, {"url": "https://example.test/"}, {"skipp": True}]
+    "keys",
+    [
+        {},
+        {"skip": True, "file": "a.py"},
+        {"edit": "append"},
+        {"url": "https://example.test/"},
+        {"skipp": True},
+        {"only_line": True},
+    ],
 )
 def test_an_entry_that_makes_no_sense_is_refused(keys):
     with pytest.raises(ValueError, match="PlanEntry"):
@@ -114,6 +122,11 @@ def test_each_suggested_entry_settles_the_question_that_it_is_given_for(page):
     entries = suggested_for(page)
     assert entries
     assert suggested_for(page, *entries) == []
+
+
+def test_the_suggested_skip_leaves_the_rest_of_its_block_to_be_tested():
+    page = fence("mkdir a\nacme login\nacme build", "sh")
+    assert skipped(plan_of(page, *suggested_for(page))) == [False, True, False]
 
 
 def test_a_guess_that_no_entry_can_confirm_is_still_said():

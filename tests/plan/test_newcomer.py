@@ -27,6 +27,11 @@ def test_words_inside_quotes_are_no_commands(line):
     assert to_run(fence(line, "sh")) == [line]
 
 
+@pytest.mark.parametrize("line", ["(cd site && make)", "[ -d site ] || mkdir site"])
+def test_a_command_need_not_start_with_a_word(line):
+    assert to_run(fence(line, "sh")) == [line]
+
+
 def test_another_installer_is_replaced_and_the_rest_of_its_line_stays():
     line = "mkdir site && cd site && {} acme && node setup.js"
     assert to_run(fence(line.format("yarn add"), "sh")) == [line.format("npm install")]

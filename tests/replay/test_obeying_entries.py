@@ -9,6 +9,22 @@ SERVER = "import http.server as web\nweb.test(web.SimpleHTTPRequestHandler, port
 PROGRAM = saved("say.py", "import sys\nword = 'old'\ndef say():\n    print(word)")
 SAYS_NEW = fence(">>> import say\n>>> say.say()\nnew", "pycon")
 CASES = {
+    "only_line": (
+        fence("mkdir a\nsort --sideways\nls a", "sh") + fence("ls a", "sh"),
+        {"containing": "sideways", "skip": True, "only_line": True},
+    ),
+    "only_line in code": (
+        fence("const os = require('os')\nconst a = 1\nos.cores()\nconst b = 2", "js") + fence("os.type(a + b)", "js"),
+        {"containing": "cores", "skip": True, "only_line": True},
+    ),
+    "run for a script": (
+        fence("touch $1", "sh") + fence("ls made", "sh"),
+        {"containing": "touch", "file": "make.sh", "run": "sh make.sh made"},
+    ),
+    "fails with run": (
+        fence("raise SystemExit(3)", "python"),
+        {"containing": "raise", "file": "a.py", "run": "python a.py", "fails": True},
+    ),
     "skip": (fence("echo a", "sh") + fence("sort --sideways", "sh"), {"containing": "sideways", "skip": True}),
     "follow": (
         "# A\n\n## Contributing\n\n" + fence("python -c 'print(1)'", "sh") + "## B\n\n" + fence("a", "text"),
@@ -96,19 +112,13 @@ CASES = {
         fence("import sys\nprint(sys.argv[1])", "python"),
         {"containing": "argv", "run": "python a.py b", "file": "a.py"},
     ),
-    "main_path": (
-        fence("acme up <site>", "sh") + fence("python -c 'print(1)'", "sh"),
-        {"containing": "acme up", "main_path": False},
-    ),
 }
 
 
 @pytest.mark.parametrize(("page", "entry"), CASES.values(), ids=CASES)
-def test_a_page_passes_once_its_entry_is_obeyed(follow, page, entry):
-    card = judge(follow(page, entry))
-    assert (card.verdict, card.findings) == ("passed", ())
-    assert len(card.untested_steps) == ("main_path" in entry)
-    assert "not_compared" not in [step.outcome for step in card.steps]
+def test_a_page_passes_once_its_entry_is_obeyed(replayed, page, entry):
+    results = [(attempt.outcome, attempt.why) for attempt in replayed(page, entry) if not attempt.step.is_side_track]
+    assert set(results) == {("passed", None)}
 
 
 BROKEN = {
@@ -129,8 +139,20 @@ BROKEN = {
 
 
 @pytest.mark.parametrize(("page", "entry"), BROKEN.values(), ids=BROKEN)
-def test_an_entry_hides_no_failure(follow, page, entry):
-    assert judge(follow(page, entry)).verdict == "fails"
+def test_an_entry_hides_no_failure(replayed, page, entry):
+    assert [attempt.outcome for attempt in replayed(page, entry)].count("failed") == 1
+
+
+def test_a_server_that_listens_on_no_port_is_left_running(follow):
+    worker = fence('python -c \'import time; open("up", "w"); time.sleep(99)\'', "sh")
+    events = follow(worker + fence("ls up", "sh"), {"containing": "sleep", "server": True}, command_timeout_seconds=2)
+    assert [step.outcome for step in judge(events).steps] == ["passed", "passed"]
+
+
+def test_a_first_example_can_be_taken_off_the_main_path(follow):
+    page = fence("acme up <site>", "sh") + fence("python -c 'print(1)'", "sh")
+    card = judge(follow(page, {"containing": "acme up", "main_path": False}))
+    assert (card.verdict, len(card.untested_steps)) == ("passed", 1)
 
 
 def test_a_later_step_can_be_put_on_the_main_path(follow):

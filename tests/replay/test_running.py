@@ -26,8 +26,8 @@ def attempts_in(events, sandbox=READER):
     return [event.attempt for event in within(sandbox, StepTried, events)]
 
 
-def outcomes(events, sandbox=READER):
-    return [attempt.outcome for attempt in attempts_in(events, sandbox)]
+def outcomes(attempts):
+    return [attempt.outcome for attempt in attempts]
 
 
 def test_a_session_keeps_its_state_and_follows_the_terminal(follow):
@@ -44,8 +44,8 @@ def test_a_session_keeps_its_state_and_follows_the_terminal(follow):
         >>> assert total + int(os.environ["EXTRA"]) == 42 and os.getcwd().endswith("inner")
         ```
     """)
-    assert outcomes(events) == ["passed"] * 5
-    assert outcomes(events, CONFIRM) == []
+    assert outcomes(attempts_in(events)) == ["passed"] * 5
+    assert outcomes(attempts_in(events, CONFIRM)) == []
 
 
 def test_servers_are_waited_for_replaced_and_never_left_holding_a_port(open_workspaces):
@@ -71,8 +71,8 @@ def test_json_is_merged_and_files_stay_for_the_checks(open_workspaces):
         assert json.loads(workspace.read("package.json")) == {"name": "app", "scripts": {"start": "a", "test": "b"}}
 
 
-def test_answers_shown_beside_their_prompts_are_typed(follow):
-    events = follow("""
+def test_answers_shown_beside_their_prompts_are_typed(replayed):
+    attempts = replayed("""
         ```python
         import sys
         assert (input("Name: "), input("Age? ")) == ("Ana", "7")
@@ -84,11 +84,11 @@ def test_answers_shown_beside_their_prompts_are_typed(follow):
         $ python ask.py
         ```
     """)
-    assert outcomes(events) == ["passed", "passed", "skipped"]
+    assert outcomes(attempts) == ["passed", "passed", "skipped"]
 
 
-def test_a_documented_failure_passes(follow):
-    events = follow("""
+def test_a_documented_failure_passes(replayed):
+    attempts = replayed("""
         ```pycon
         >>> int("x")
         Traceback (most recent call last):
@@ -96,7 +96,7 @@ def test_a_documented_failure_passes(follow):
         >>> {}["k"]  # raises KeyError
         ```
     """)
-    assert outcomes(events) == ["passed", "passed"]
+    assert outcomes(attempts) == ["passed", "passed"]
 
 
 def test_what_needs_a_failed_step_is_skipped_and_the_rest_goes_on(follow):
@@ -112,14 +112,14 @@ def test_what_needs_a_failed_step_is_skipped_and_the_rest_goes_on(follow):
     steps = judge(events).steps
     assert [step.outcome for step in steps] == ["failed", "not_tested", "not_tested", "passed"]
     assert [step.explanation for step in steps[1:3]] == ["it needs line 2"] * 2
-    assert outcomes(events, CONFIRM) == ["failed"]
+    assert outcomes(attempts_in(events, CONFIRM)) == ["failed"]
 
 
 def test_a_statement_that_hangs_is_given_up_and_never_waited_for_twice(follow):
     events = follow("```pycon\n>>> import time\n>>> time.sleep(60)\n>>> time\n```", command_timeout_seconds=2)
-    assert outcomes(events) == ["passed", "failed", "passed"]
+    assert outcomes(attempts_in(events)) == ["passed", "failed", "passed"]
     assert attempts_in(events)[1].failure.symptom == "timeout"
-    assert outcomes(events, CONFIRM) == []
+    assert outcomes(attempts_in(events, CONFIRM)) == []
 
 
 def test_nothing_runs_after_the_deadline(open_workspaces):
@@ -133,52 +133,48 @@ def test_the_version_that_set_up_installed_is_not_replaced(follow):
     assert "set-up" in str(attempts_in(events)[0].why)
 
 
-def test_a_cd_after_another_program_lasts(follow):
-    events = follow("```sh\npython -c 'import os; os.mkdir(\"site\")' && cd site\ntest -d ../site\n```")
-    assert outcomes(events) == ["passed", "passed"]
+def test_a_cd_after_another_program_lasts(replayed):
+    attempts = replayed("```sh\npython -c 'import os; os.mkdir(\"site\")' && cd site\ntest -d ../site\n```")
+    assert outcomes(attempts) == ["passed", "passed"]
 
 
-def test_a_page_that_takes_an_import_as_read_is_still_tested(follow):
-    events = follow("```pycon\n>>> rows = json.loads('[1]')\n>>> json.dumps(rows)\n'[1]'\n```")
-    assert outcomes(events) == ["failed", "passed"]
+def test_a_page_that_takes_an_import_as_read_is_still_tested(replayed):
+    attempts = replayed("```pycon\n>>> rows = json.loads('[1]')\n>>> json.dumps(rows)\n'[1]'\n```")
+    assert outcomes(attempts) == ["failed", "passed"]
 
 
-def test_a_count_of_no_failures_does_not_document_a_failure(follow):
-    assert outcomes(follow("```console\n$ test -d specs\n3 passed, 0 failed\n```")) == ["failed"]
+def test_a_count_of_no_failures_does_not_document_a_failure(replayed):
+    assert outcomes(replayed("```console\n$ test -d specs\n3 passed, 0 failed\n```")) == ["failed"]
 
 
-def test_a_server_is_stopped_for_one_that_names_its_port_in_other_words(follow):
+def test_a_server_is_stopped_for_one_that_names_its_port_in_other_words(replayed):
     rival = (
         "import socket, sys; sys.exit(0 if socket.socket().connect_ex(('127.0.0.1', 8126)) else 'Port 8126 is busy')"
     )
-    events = follow(f'```sh\npython -m http.server -b 127.0.0.1 8126\npython -c "{rival}"\n```')
-    assert outcomes(events) == ["passed", "passed"]
-
-
-def results(events):
-    return [(step.line, step.outcome) for step in judge(events).steps]
+    attempts = replayed(f'```sh\npython -m http.server -b 127.0.0.1 8126\npython -c "{rival}"\n```')
+    assert outcomes(attempts) == ["passed", "passed"]
 
 
 @pytest.mark.parametrize("opening", ["const path = require('path')", "import path from 'node:path'"])
-def test_javascript_blocks_share_their_state(follow, opening):
+def test_javascript_blocks_share_their_state(replayed, opening):
     first = fence(f"{opening}\nlet parts = ['a']\nfunction joined() {{ return path.join(...parts) }}", "js")
     later = fence("parts = [...parts, 'b']\njoined() //=> 'a/b'", "js") + fence("const parts = 7\nparts //=> 7", "js")
-    assert set(outcomes(follow(first + later))) == {"passed"}
+    assert set(outcomes(replayed(first + later))) == {"passed"}
 
 
-def test_an_example_that_stands_alone_is_not_changed_by_an_earlier_one(follow):
+def test_an_example_that_stands_alone_is_not_changed_by_an_earlier_one(replayed):
     changes = "# One\n\n" + fence("import string\nstring.digits = ''", "python")
     reads = "# Two\n\n" + fence("import string\nlen(string.digits)  # 10", "python")
-    assert outcomes(follow(changes + reads)) == ["passed"] * 4
+    assert outcomes(replayed(changes + reads)) == ["passed"] * 4
 
 
-def test_an_update_takes_the_place_of_the_definition_with_its_name(follow):
+def test_an_update_takes_the_place_of_the_definition_with_its_name(replayed):
     program = saved(
         "say.py", "import sys\ndef word():\n    return 'old'\nif __name__ == '__main__':\n    print(word())"
     )
     update = "Add this to `say.py`:\n\n" + fence("def word():\n    return 'new'", "python")
-    events = follow(program + update + fence("$ python say.py\nnew", "console"))
-    assert [(attempt.outcome, attempt.why) for attempt in attempts_in(events)] == [("passed", None)] * 3
+    attempts = replayed(program + update + fence("$ python say.py\nnew", "console"))
+    assert [(attempt.outcome, attempt.why) for attempt in attempts] == [("passed", None)] * 3
 
 
 @pytest.mark.parametrize(
@@ -191,10 +187,39 @@ def test_an_update_takes_the_place_of_the_definition_with_its_name(follow):
         "ls nowhere | cat && true",
     ],
 )
-def test_a_failure_is_seen_wherever_the_line_loses_its_status(follow, line):
-    assert outcomes(follow(fence(line, "sh"))) == ["failed"]
+def test_a_failure_is_seen_wherever_the_line_loses_its_status(replayed, line):
+    assert outcomes(replayed(fence(line, "sh"))) == ["failed"]
 
 
-def test_a_status_that_the_line_tests_or_that_is_no_error_is_no_failure(follow):
+def test_a_status_that_the_line_tests_or_that_is_no_error_is_no_failure(replayed):
     lines = ["ls nowhere || true", "if ls nowhere; then :; fi", "echo a | grep b | wc -l", "ls nowhere; echo $?"]
-    assert outcomes(follow(fence("\n".join(lines), "sh"))) == ["passed"] * 4
+    assert outcomes(replayed(fence("\n".join(lines), "sh"))) == ["passed"] * 4
+
+
+@pytest.mark.parametrize(
+    ("label", "source"),
+    [
+        ("python", "import sys\nsys.exit(3)"),
+        ("python", "import threading\nwork = threading.Thread(target=lambda: 1 / 0)\nwork.start()\nwork.join()"),
+        ("js", "require('os')\nprocess.exit(3)"),
+        ("js", "require('os')\nprocess.exitCode = 3"),
+        ("js", "const os = require('os')\nsetTimeout(() => os.cores(), 100)"),
+        ("js", "const os = require('os')\nPromise.resolve().then(() => os.cores()).catch(console.error)"),
+        ("sh", "export SIZE=$(sort --sideways)"),
+    ],
+)
+def test_a_failure_that_raises_nothing_at_the_top_is_seen_and_the_next_block_runs(replayed, label, source):
+    later = fence("true" if label == "sh" else "import os" if label == "python" else "require('path')", label)
+    *first, last = outcomes(replayed(fence(source, label) + later))
+    assert (first.count("failed"), last) == (1, "passed")
+
+
+@pytest.mark.parametrize(
+    ("label", "source"),
+    [
+        ("python", "from __future__ import annotations\ndef make() -> Box: pass\nclass Box: pass"),
+        ("js", "size() //=> 1\nimport os from 'os'\nfunction size() { return os.EOL.length }"),
+    ],
+)
+def test_code_that_looks_ahead_works_as_it_would_in_a_file(replayed, label, source):
+    assert outcomes(replayed(fence(source, label))) == ["passed"] * 3

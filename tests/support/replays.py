@@ -87,6 +87,21 @@ def follow(bubblewrap_backend, tmp_path_factory):
 
 
 @pytest.fixture
+def replayed(open_workspaces):
+    """`replayed(markdown, *entries)` carries the plan out once, offline, and returns the attempts."""
+    from auditor.config import Audit, Runtime, Target
+    from auditor.journey.event import READER
+    from auditor.replay import replay
+
+    def replay_page(text, *entries):
+        audit = Audit(target=Target(name="Test", docs_url=_PAGE), runtime=Runtime(network="none"))
+        with open_workspaces(audit).open(READER) as workspace:
+            return replay(plan_of(text, *entries).steps, workspace)
+
+    return replay_page
+
+
+@pytest.fixture
 def recorded(request, tmp_path):
     """As `follow`, but from a recording, with no sandbox. `make journeys` records them all again."""
     from auditor.journey.event import first
