@@ -120,6 +120,15 @@ NOT_VERIFIED = {
     "a tutorial with a later gap": ("# Tutorial\n\n" + SOUND + block("sh", "acme up <site>"), "placeholder"),
 }
 PASSING = {
+    "an optional import that a comment explains": (
+        SOUND + "## In colour\n\n" + block("python", "# This one needs `pip install acme-colour`\nimport acme_colour"),
+        ["passed", "not_tested"],
+    ),
+    "an error that the page shows": (
+        saved("ages.py", "try:\n    int('x')\nexcept ValueError as error:\n    print('ValueError:', error)")
+        + block("console", "$ python ages.py | cat\nValueError: invalid literal for int() with base 10: 'x'"),
+        ["passed"] * 2,
+    ),
     "an exit that is no failure": (block("python", "import sys\nsys.exit(0)"), ["passed"] * 2),
     "a command-line example that ends by asking for arguments": (
         block("python", "import argparse\ncli = argparse.ArgumentParser()\ncli.add_argument('a')\ncli.parse_args()"),
