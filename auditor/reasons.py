@@ -48,6 +48,7 @@ class Reason(StrEnum):
     READERS_OWN = "readers_own"
     MAY_BE_MEANT = "may_be_meant"
     OUR_GUESS = "our_guess"
+    PASSED_OVER = "passed_over"
     UNCONFIRMED = "unconfirmed"
     OTHER = "other"
 
@@ -100,6 +101,7 @@ NOT_TESTED = {
     Reason.READERS_OWN: "it failed for want of something that may be the reader's to bring: {}",
     Reason.MAY_BE_MEANT: "it failed, as the page may mean it to: {}",
     Reason.OUR_GUESS: "it failed, perhaps because of how we ran it: {}",
+    Reason.PASSED_OVER: "it failed for no clear reason, and the reader did not take it for a step: {}",
     Reason.UNCONFIRMED: "it failed once, and that could not be confirmed: {}",
     Reason.OTHER: "{}",
 }

@@ -168,7 +168,10 @@ def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None
         if step.guess and not (name and step.guess is not Guess.TYPES_IGNORED and _is_the_products(name, case)):
             return Suspicion(Doubt.GUESS, step.guess_sentence)
     warning = _warning_at(case) if failure.symptom == "error" else ""
-    if warning and (name in warning or calls_it_wrong(warning)):
+    # A page that speaks of errors does not mean its code to be invalid, unless it says so.
+    if warning and (
+        (error.name or error.exception if error.is_in_the_text else name) in warning or calls_it_wrong(warning)
+    ):
         return Suspicion(Doubt.MAY_BE_MEANT, warning)
     return case.suspicion
 

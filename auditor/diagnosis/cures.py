@@ -125,6 +125,13 @@ def _fills_something_in(change: Change, case: FailureCase, cause: Cause) -> bool
     if change.kind == "value" and case.error.kind is ErrorKind.MISSING_FILE:
         # The agent's own file may well have a name like the page's.
         return not all(value.strip("'\"./") in case.replay.source for value in replaced.values())
+    brought = words_in(change.new) - words_in(change.old)
+    if (
+        change.kind == "correction"
+        and brought
+        and brought <= words_in(case.holder.text) | words_in(" ".join(step.text for step in case.done))
+    ):
+        return False  # The page has that name, so the reader need not bring it.
     may_be_the_readers = change.kind == "value" or cause.untested in (Reason.READERS_OWN, Reason.NEEDS_ARGUMENTS)
     return may_be_the_readers and not (is_a_typo(change) or case.is_reported)
 

@@ -277,7 +277,7 @@ class Doubt(_Doubt, Enum):
     GAP = "It may need the step at line {detail}, which was not carried out.", Reason.OUR_GUESS
     OTHER_OBJECT = "The fragment may mean another object by that name.", Reason.OUR_GUESS
     READERS_COMMAND = "The command is the reader's own, and the page does not give it.", Reason.OUR_GUESS
-    PASSED_OVER = "The reader did not take it for a step, and its error does not point at the page.", Reason.OUR_GUESS
+    PASSED_OVER = "The reader did not take it for a step, and its error does not point at the page.", Reason.PASSED_OVER
     SHARED_STATE = "It may come from our running it after the page's other examples.", Reason.OUR_GUESS
     FOR_A_BUNDLER = (
         "It depends on the runtime's version, the file's name or a bundler, and the page does not say.",

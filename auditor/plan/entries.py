@@ -182,7 +182,8 @@ class Pointers:
 
 def places_in(pages: Sequence[Page]) -> list[Place]:
     parts = ((page.url, headings, part) for page in pages for headings, part in with_headings(page))
-    return [Place(url, headings, part) for url, headings, part in parts if isinstance(part, Code | Prose)]
+    places = (Place(url, headings, part) for url, headings, part in parts if isinstance(part, Code | Prose))
+    return [place for place in places if place.lines]
 
 
 def _candidates(entry: PlanEntry, places: list[Place]) -> list[Place]:

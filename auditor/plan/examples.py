@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from auditor.ecosystems import analyze, ecosystem_of
-from auditor.ecosystems.protocol import Ecosystem, Statement
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
+from auditor.ecosystems.protocol import Ecosystem, Example, Statement
 from auditor.outputs import is_value
 from auditor.plan import placeholders, transcripts
 from auditor.plan.blocks import Block, shown_in, text_of, trimmed
@@ -142,7 +143,7 @@ def _cells(block: Block, lines: list[Line], ecosystem: Ecosystem, own_names: set
         code = list(takewhile(lambda line: not line.text.startswith(ecosystem.comment_mark + _SESSION_MARK), lines))
         cell = analyze(block.language, text_of(code))
         skip = cell.obstacle or placeholders.gap_in_code(text_of(code), cell, own_names)
-        is_meant_to_run = bool(block.entries)
+        is_meant_to_run = bool(block.entries) or (not skip and _has_one_typo(text_of(code), ecosystem))
         if code:
             yield code, None, skip or (None if is_meant_to_run else why(Reason.FRAGMENT, "and not valid code"))
         return
@@ -177,6 +178,12 @@ def _is_used_above(statement: Statement, lines: list[Line], language: str) -> bo
     return statement.is_hoisted and bool(
         statement.defines & analyze(language, text_of(lines[: statement.first - 1])).free
     )
+
+
+def _has_one_typo(source: str, ecosystem: Ecosystem) -> bool:
+    """True if a single mark keeps it from being valid code, so that it is no pseudo-code."""
+    fixes = ecosystem.repairs(ParsedError(ErrorKind.SYNTAX, ""), Example("", 0, source, (), {}, ()), None)
+    return "(" in source and any(fixes)
 
 
 def _obstacle(statement: Statement, source: str, language: str, own_names: set[str]) -> Why | None:

@@ -8,12 +8,18 @@ from auditor.repair.documents import Documents
 from auditor.repair.edits import Draft
 from auditor.repair.guards import swallowed_error
 from auditor.steps import Attempt, Step
+from auditor.text import LOCAL_URL
 
 
 def covers(step: Step, target: Step) -> bool:
     """True if the step stands where the target did. An edit may split or join steps, so their lines are compared."""
     is_loaded = step.implied and step.kind == "code"
     return step.page == target.page and step.line <= target.end_line and target.line <= step.end_line and not is_loaded
+
+
+def _may_be_a_matter_of_timing(attempt: Attempt) -> bool:
+    """True for another answer from a server, which can depend on how soon it is asked."""
+    return bool(attempt.failure and attempt.failure.symptom == "wrong_output" and LOCAL_URL.search(attempt.step.text))
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,9 @@ class Version:
         """Returns the lines of steps that passed then, and now fail or are skipped."""
         failed = [attempt.step for attempt in before.attempts if attempt.outcome != "passed"]
         passed = [attempt.step for attempt in before.attempts if attempt.outcome == "passed"]
-        broken = [attempt.step for attempt in self.attempts if attempt.outcome != "passed"]
+        broken = [
+            each.step for each in self.attempts if each.outcome != "passed" and not _may_be_a_matter_of_timing(each)
+        ]
         sound = (step for step in passed if not any(covers(other, step) for other in failed))
         return [step.line for step in sound if any(covers(other, step) for other in broken)]
 

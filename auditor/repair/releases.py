@@ -33,7 +33,12 @@ _HEADING = re.compile(r"^\W*(?:[\w@/.-]+\W+){0,2}?v?(\d+\.\d+(?:\.\d+)?)\b.{0,12
 
 def may_be_a_releases_doing(case: FailureCase) -> bool:
     is_the_pages_own = case.error.kind in _CANNOT_BE_A_RELEASES_DOING and not case.error.package
-    is_in_doubt = cause_of(case).untested in (Reason.READERS_OWN, Reason.ENVIRONMENT, Reason.MAY_BE_MEANT)
+    is_in_doubt = cause_of(case).untested in (
+        Reason.READERS_OWN,
+        Reason.ENVIRONMENT,
+        Reason.MAY_BE_MEANT,
+        Reason.PASSED_OVER,
+    )
     is_not_installed = page_cause(case).problem in (Problem.NEVER_INSTALLED, Problem.MISSING_PROGRAM)
     return bool(case.installed) and not (
         is_the_pages_own or is_in_doubt or is_not_installed or case.step.packages or case.failure.unlike

@@ -97,7 +97,7 @@ class Observer:
         if _is_documented(step, error, output, origin):
             return attempt_of(step, None, ran)
         gave_up = (step.implied or step.kind == "code") and not error.frames
-        lacks_arguments = gave_up and {"usage", "required", "missing"} & words_in(output.lower())
+        lacks_arguments = gave_up and {"usage", "required", "requires", "missing"} & words_in(output.lower())
         if lacks_arguments and step.kind == "code" and step.ends_block:
             return not_compared(attempt_of(step, None, ran))  # A command-line example ends by asking for arguments.
         if error.kind is ErrorKind.NEEDS_INPUT or lacks_arguments:

@@ -50,6 +50,8 @@ def _record_failure(cases: Sequence[FailureCase], result: Result, results: Seque
     if in_replay and (in_replay.tested_by or cause.untested):
         in_replay.main_path = True
         return None
+    if cause.untested and result.worked and result.step.kind != "file":
+        return None  # It worked in the replay, so the agent ran it in a way that the page does not ask for.
     if any(other.step.packages and other.failure and not other.worked for other in results):
         return None  # With no install, everything fails.
     if not cause.untested:

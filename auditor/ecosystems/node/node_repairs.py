@@ -10,6 +10,7 @@ from auditor.ecosystems.close_matches import close_matches, marked_names
 from auditor.ecosystems.node.javascript_source import analyze, is_module
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import Example, Rename, Repair, SandboxQuery
+from auditor.ecosystems.syntax_fixes import syntax_fixes
 
 BUILT_IN_MODULES = frozenset(
     ["assert", "child_process", "events", "fs", "http", "https", "os", "path", "readline", "stream", "util", "zlib"]
@@ -41,6 +42,8 @@ def find_import(name: str, example: Example, ask: SandboxQuery) -> str:
 
 
 def from_the_error(error: ParsedError, example: Example) -> Iterator[Repair]:
+    if error.kind is ErrorKind.SYNTAX and not analyze(example.source).is_valid:
+        yield from syntax_fixes(example, "//", lambda source: analyze(source).is_valid)
     modules = [each.module for each in analyze(example.statement).imports if "/" in each.module]
     if error.kind is not ErrorKind.MISSING_MODULE or not modules:
         return

@@ -10,11 +10,11 @@ from auditor.ecosystems.close_matches import close_matches, marked_names
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import Example, Install, Rename, Repair, Rewrite, SandboxQuery
 from auditor.ecosystems.python.python_source import analyze, parse
+from auditor.ecosystems.syntax_fixes import syntax_fixes
 
 _NEAREST = "it is the nearest name that the installed release has"
 _OLD_PRINT = re.compile(r"(\s*print) (?![(>])([^#]*[^#,])")
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
-_MAX_STATEMENT_LINES = 10
 _MAX_EXTRAS = 2
 
 
@@ -85,19 +85,12 @@ def _renaming(error: ParsedError, new: str, why: str) -> Rename:
 
 
 def _syntax_repairs(example: Example) -> Iterator[Rewrite]:
-    """Proposes each small change near the error after which the example parses."""
     lines = dict(enumerate(example.source.split("\n"), 1))
     prints = {number: f"{old[1]}({old[2]})" for number, line in lines.items() if (old := _OLD_PRINT.fullmatch(line))}
-    tries = [Rewrite(prints, "Call `print` as Python 3 does.")]
-    for number in range(max(example.line - 1, 1), min(example.line + _MAX_STATEMENT_LINES, len(lines) + 1)):
-        code, mark, remark = lines[number].partition("  # ")
-        is_cut_short = code.rstrip().endswith((",", "(", "[", "{"))  # More is missing than a bracket.
-        for ending in ")]}:" if code.strip() and number >= example.line and not is_cut_short else "":
-            tries.append(Rewrite({number: code + ending + mark + remark}, f"Add the missing `{ending}`."))
-        for near in (number + 1, number - 1) if number <= example.line else ():
-            indent = lines.get(near, "").removesuffix(lines.get(near, "").lstrip())
-            tries.append(Rewrite({number: indent + lines[number].lstrip()}, "Indent it like the line beside it."))
-    yield from [each for each in tries if each.lines and parse("\n".join({**lines, **each.lines}.values()))][:1]
+    if prints and parse("\n".join((lines | prints).values())):
+        yield Rewrite(prints, "Call `print` as Python 3 does.")
+    else:
+        yield from syntax_fixes(example, "#", parse)
 
 
 def _ask(ask: SandboxQuery, example: Example, question: str, *arguments: object) -> list[str]:
