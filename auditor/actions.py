@@ -47,6 +47,7 @@ _LOOKS = frozenset(
 _ASKS = frozenset(["diff", "freeze", "index", "list", "log", "ls", "show", "status", "view"])
 _REWRITES = frozenset(["apply_patch", "cp", "ln", "mv", "patch", "rm", "tee"])
 _QUIET = frozenset(["-q", "-qq", "--quiet", "--silent"])
+_ERRORS_TO_A_FILE = re.compile(r"\s2>(?!&1)")
 _PROMPT = re.compile(r"^\s*(>>>|\.\.\.)( |$)")
 _CODE_THEN_COMMENT = re.compile(r"""(?P<code>(?:"[^"]*"|'[^']*'|[^"'])*?)(?:^|\s+)(?:\#|//)(?:[\s!=-].*)?""")
 _MAX_LINE_LENGTH = 400
@@ -290,7 +291,8 @@ def _taken_apart(
         elif command.here_document is not None and saved_as and not command.appends:
             yield Action(number, command.here_document, saved_as)
         elif not (command.is_fed and command.program in shell.ORDINARY_TOOLS):
-            is_hidden = command.in_background or bool(command.output_file) or _is_filtered(command, following, event)
+            is_redirected = bool(command.output_file or _ERRORS_TO_A_FILE.search(shell.parse(command.text).unquoted))
+            is_hidden = command.in_background or is_redirected or _is_filtered(command, following, event)
             yield Action(
                 number,
                 command.text,

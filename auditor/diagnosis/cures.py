@@ -148,7 +148,8 @@ def _brings_something(change: Change, case: FailureCase, cause: Cause) -> bool:
         return True  # A project's settings are the reader's, and a later runtime needs none.
     if case.is_reported:
         return False
-    is_spoken_of = any(map(case.prose_mentions, subjects_of(as_action(change))))
+    step = as_action(change)
+    is_spoken_of = step.command.program != "cd" and any(map(case.prose_mentions, subjects_of(step)))
     is_needed = case.in_first_example or (case.step.kind == "command" and case.step.main_path)
     may_be_the_readers = cause.untested is Reason.READERS_OWN and (not change.event or is_spoken_of)
     return change.kind == "file" or may_be_the_readers or not is_needed

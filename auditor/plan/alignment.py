@@ -79,7 +79,7 @@ def replaced_parts(old: str, new: str, wanted: Callable[[str], object] = bool) -
     parts = {}
     for tag, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
         part, value = "".join(ours[start:end]), "".join(theirs[their_start:their_end])
-        if tag == "replace" and wanted(part) and part[1:-1] != value[1:-1]:
+        if tag == "replace" and wanted(part) and part.replace("'", '"') != value.replace("'", '"'):
             parts[part] = value
     return parts
 

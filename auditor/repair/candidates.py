@@ -93,7 +93,8 @@ def _from_help(fault: Fault) -> Iterator[Candidate]:
 
 def _without_the_option(fault: Fault) -> Iterator[Candidate]:
     cause = page_cause(fault.case)
-    for line in fault.statement if cause.problem is Problem.REJECTED_WORD and cause.name.startswith("-") else ():
+    is_an_option = cause.problem is Problem.REJECTED_WORD and cause.name.startswith("-")
+    for line in fault.statement if is_an_option and _DOES_NOTHING.isdisjoint(fault.case.error.suggestions) else ():
         if f" {cause.name} " in f"{line.text} ":
             text = f"{line.text} ".replace(f" {cause.name} ", " ", 1)
             yield Candidate(f"Leave out `{cause.name}`, or write the option that was meant.", [line.changed_to(text)])

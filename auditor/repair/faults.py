@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
             "\n".join(filter(None, texts)) for texts in ([edit.old for edit in edits], [edit.new for edit in edits])
         )
         if self.kind in ("import", "code"):
-            old, new = "", new.removesuffix(old).removeprefix(old).strip("\n")
+            old, new = "", new.removesuffix(f"\n{old}") if new.endswith(f"\n{old}") else new.removeprefix(f"{old}\n")
         page, line = (edits[0].page, edits[0].line) if edits else ("", 0)
         return Change(kind=self.kind, old=old, new=new, page=page, line=line, event=event)
 

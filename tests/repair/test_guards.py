@@ -1,13 +1,14 @@
 import pytest
-from auditor.repair.rules.installs import mistyped_installer
-from auditor.repair.rules.output import corrected_output
-from auditor.repair.trials import Trial
 
 from auditor.config import Target
-from auditor.repair.edits import Draft
-from auditor.repair.faults import Fault
+from auditor.diagnosis.failure_cases import Replay
 from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_honest_replacement
+from auditor.repair.install_fixes import from_the_error
+from auditor.repair.output_fixes import corrected_output
+from auditor.repair.page_versions import Version
 from auditor.steps import Attempt, Failure, Shown, Step
+from tests.support.fixes import fault_of
+from tests.support.replays import page_of
 
 CALL, COMMAND = 'print("Size:", acme.size_of(n))', "acme build --fats"
 TARGET = Target(
@@ -16,13 +17,13 @@ TARGET = Target(
 
 
 def step(text, line=1, **more):
-    kind = "code" if "(" in text else "command"
-    return Step(kind=kind, page="a.md", line=line, end_line=line, text=text, lines=(line,), **more)
+    kind, language = ("code", "python") if "(" in text or text.startswith("import") else ("command", "shell")
+    return Step(kind=kind, language=language, page="a.md", line=line, end_line=line, text=text, lines=(line,), **more)
 
 
 def fault(text, error="module 'acme' has no attribute 'size_of'", **more):
     failure = Failure(page="a.md", line=1, end_line=1, quote=text, error=error, **more)
-    return Fault(step(text, shown=Shown(text="Size: 7 GB", line=2, end_line=2)), failure, "", [], [], [], look=None)
+    return fault_of(page_of(text, "a.md"), [step(text, shown=Shown(text="Size: 7 GB", line=2, end_line=2))], failure)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def fault(text, error="module 'acme' has no attribute 'size_of'", **more):
     [(CALL, 'print("Size:", acme.size(n))'), (COMMAND, "acme build --fast"), ("import acm", "import acme")],
 )
 def test_a_replacement_that_does_the_same_work_is_taken(old, new):
-    assert is_honest_replacement(fault(old), new)
+    assert is_honest_replacement(fault(old), old, new, step(old).language)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_a_replacement_that_does_the_same_work_is_taken(old, new):
     ],
 )
 def test_a_replacement_that_silences_the_step_is_refused(old, new):
-    assert not is_honest_replacement(fault(old), new)
+    assert not is_honest_replacement(fault(old), old, new, step(old).language)
 
 
 @pytest.mark.parametrize(
@@ -107,16 +108,26 @@ def test_output_is_not_corrected_to_what_looks_like_a_bug(shown, real, is_correc
     ],
 )
 def test_a_mistyped_installer_keeps_the_pages_own_package(typed, right):
-    assert [edit.new for candidate in mistyped_installer(fault(typed)) for edit in candidate.edits] == [right]
+    assert {edit.new for candidate in from_the_error(fault(typed)) for edit in candidate.edits} == {right}
 
 
-def trial(*outcomes):
-    attempts = [Attempt(step=step("run", line), outcome=each) for line, each in enumerate(outcomes, 1) if each]
-    return Trial(Draft(None, {}), attempts)
+def version(*outcomes, **more):
+    attempts = [Attempt(step=step("run", line, **more), outcome=each) for line, each in enumerate(outcomes, 1) if each]
+    return Version(None, None, attempts, Replay([]))
 
 
 @pytest.mark.parametrize("outcome", ["passed", "failed", "skipped", None])
-def test_only_passing_counts_as_mended_and_anything_else_as_lost(outcome):
-    before = trial("failed", "passed")
-    assert trial(outcome, "passed").mends(step("run"), before) == (outcome == "passed")
-    assert bool(trial("passed", outcome).lost_since(before)) == (outcome != "passed")
+def test_only_a_step_that_passes_is_cured(outcome):
+    judged = version(outcome, "passed").judged(step("run"), version("failed", "passed"))
+    assert (judged.problem == "") == (outcome == "passed")
+
+
+@pytest.mark.parametrize(("outcome", "lost"), [("passed", []), ("failed", [2]), ("skipped", [2])])
+def test_a_change_may_not_cost_a_step_that_passed(outcome, lost):
+    assert version("passed", outcome).lost_since(version("failed", "passed")) == lost
+
+
+def test_a_step_whose_output_is_no_longer_compared_is_not_cured():
+    shown = Shown(text="7", line=2, end_line=2)
+    assert version("passed", shown=shown).passes(step("run", shown=shown))
+    assert not version("passed").passes(step("run", shown=shown))

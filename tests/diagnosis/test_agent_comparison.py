@@ -2,18 +2,19 @@
 
 import pytest
 
-from auditor.actions import actions_of
-from auditor.diagnosis.agent.agent_comparison import comparisons_of
-from auditor.diagnosis.agent.comparison_with_replay import weigh
+from auditor.diagnosis.agent.agent_comparison import AgentComparison
+from auditor.diagnosis.agent.comparison_with_replay import revised_by_agent
 from auditor.diagnosis.agent.own_steps import own_steps
-from auditor.diagnosis.causes import replay_findings
+from auditor.diagnosis.failure_cases import Replay
 from auditor.journey.event import CONFIRM, CONTROL
-from auditor.journey.experiment_events import AgentStep, StepsTried
-from auditor.journey.replay_events import StepTried
-from auditor.journey.run_events import FileWritten, PageRead
-from auditor.readers.literal import read_instructions
-from auditor.steps import Attempt, Failure
-from tests.support.journeys import beginning, command, numbered
+from auditor.journey.experiment_events import Change, FixTried
+from auditor.journey.run_events import FileWritten
+from auditor.plan import draft_plan
+from auditor.repair.agent_changes import changes_by_agent
+from auditor.repair.faults import Fault
+from auditor.steps import Failure
+from tests.support.fixes import failed_replay
+from tests.support.journeys import command, numbered
 from tests.support.replays import page_of
 
 PROGRAM = "import acme\nprint(acme.mak(1))"
@@ -32,28 +33,31 @@ def file(path, text):
     return FileWritten(sandbox="reader", actor="reader", path=f"/workspace/repo/{path}", text=text)
 
 
-def journey_of(text, quote, error, agent, trials=(), symptom="error"):
+def replay_of(text, quote, error, agent, trials=(), symptom="error"):
     """The page's last step fails at `quote` in both replays. A trial is (commands, passed)."""
     page = page_of(text)
-    *earlier, last = read_instructions(page)
     line = next(number for number, row in enumerate(text.split("\n"), 1) if row.removeprefix(">>> ") == quote)
-    place = {"page": page.url, "line": line, "end_line": line, "quote": quote}
-    attempts = [Attempt(step=step, outcome="passed") for step in earlier]
-    failure = Failure(**place, error=error, symptom=symptom, in_whole_example=True)
-    attempts.append(Attempt(step=last, outcome="failed", failure=failure))
-    events = [beginning(), PageRead(page=page), *(command(step) if isinstance(step, str) else step for step in agent)]
-    events += [StepTried(sandbox=name, attempt=attempt) for name in (CONFIRM, CONTROL) for attempt in attempts]
-    failed = len(events)
+    failure = Failure(page=page.url, line=line, end_line=line, quote=quote, error=error, symptom=symptom)
+    actions = (command(step) if isinstance(step, str) else step for step in agent)
+    steps = draft_plan([page]).steps
+    events = failed_replay(page, steps, failure, *actions, sandboxes=(CONTROL, CONFIRM), reader="agent")
+    failed = len(events) - len(steps)
     for commands, passed in trials:
-        steps = tuple(AgentStep(event=3, text=text) for text in commands)
-        events.append(StepsTried(sandbox="steps", failed=failed, steps=steps, passed=passed))
-    return numbered(*events)
+        changes = tuple(Change(kind="step", new=text, event=4) for text in commands)
+        problem = "" if passed else "the step failed."
+        events.append(FixTried(sandbox="fix-1", failed=failed, summary="Add it.", changes=changes, problem=problem))
+    return Replay(numbered(*events))
 
 
 def finding_of(*journey, **more):
-    events = journey_of(*journey, **more)
-    [finding] = weigh(replay_findings(events), events, actions_of(events))
+    [finding] = revised_by_agent(replay_of(*journey, **more))
     return finding
+
+
+def changes_of(text, *journey):
+    """What is taken from the agent, to be tried on the page."""
+    replay = replay_of(text, *journey)
+    return [each.change.new for each in changes_by_agent(Fault(replay.cases[0], replay.attempts, replay.pages, None))]
 
 
 def after_a_wrong_name(*agent, **page):
@@ -133,17 +137,17 @@ def test_wrong_output_is_cleared_only_by_the_output_that_is_shown(printed, prove
 
 
 @pytest.mark.parametrize(
-    ("script", "advice"),
+    ("script", "changes"),
     [
-        ("import acme\nprint(acme.make)", "The reader got past it by writing this instead:\nacme.make"),
-        ("import acme\ntry:\n    acme.mak\nexcept Exception:\n    pass", "Use the name that"),
+        ("import acme\nprint(acme.make)", ["acme.make"]),
+        ("import acme\ntry:\n    acme.mak\nexcept Exception:\n    pass", []),
     ],
 )
-def test_a_session_is_not_cleared_by_a_script_that_differs(script, advice):
+def test_a_session_is_not_cleared_by_a_script_that_differs(script, changes):
     page = "# Acme\n\n```pycon\n>>> import acme\n>>> acme.mak\n```\n"
-    finding = finding_of(page, "acme.mak", NO_SUCH_NAME, [f"python3 - <<'EOF'\n{script}\nEOF"])
-    assert finding.proven
-    assert finding.suggestion.startswith(advice)
+    journey = (page, "acme.mak", NO_SUCH_NAME, [f"python3 - <<'EOF'\n{script}\nEOF"])
+    assert finding_of(*journey).proven
+    assert changes_of(*journey) == changes
 
 
 def test_a_session_is_cleared_by_a_script_that_prints_it_and_goes_on():
@@ -155,14 +159,15 @@ def test_a_session_is_cleared_by_a_script_that_prints_it_and_goes_on():
 @pytest.mark.parametrize(
     ("edit", "change"),
     [
-        ("sed -i 's/acme\\.mak/acme.make/g' /workspace/repo/app.py", "print(acme.make(1))"),
-        ("sed -i '1i import acme.extra' app.py", "import acme.extra"),
-        ("sed -i 's/ma[k]/make/' app.py", "sed -i 's/ma[k]/make/' app.py"),
         (file("app.py", MENDED), "print(acme.make(1))"),
+        (file("mine.py", f"def main():\n    {MENDED}".replace("\nprint", "\n    print")), "print(acme.make(1))"),
+        (f"cat > app.py <<'EOF'\n{MENDED}\nEOF", "print(acme.make(1))"),
+        ("python -c 'import acme; print(acme.make(1))'", "print(acme.make(1))"),
+        (file("app.py", f"import acme.extra\n{PROGRAM}"), "import acme.extra"),
     ],
 )
-def test_an_edit_is_suggested_as_the_line_that_it_made(edit, change):
-    assert after_a_wrong_name(AS_SHOWN, edit, "python app.py").suggestion.splitlines()[1:] == [change]
+def test_an_edit_is_tried_as_the_line_that_it_made(edit, change):
+    assert changes_of(page_with(PROGRAM), "print(acme.mak(1))", NO_SUCH_NAME, [AS_SHOWN, edit])[0] == change
 
 
 STORE = 'import acme\nacme.load("db/notes.toml", "MODE", "data.csv")'
@@ -181,8 +186,8 @@ NO_STORE = ('acme.load("db/notes.toml", "MODE", "data.csv")', "FileNotFoundError
     ],
 )
 def test_an_agents_steps_are_cut_down_to_what_a_page_would_give(agent, steps):
-    events = journey_of(page_with(STORE), *NO_STORE, agent)
-    (comparison,) = comparisons_of(replay_findings(events), events, actions_of(events))
+    replay = replay_of(page_with(STORE), *NO_STORE, agent)
+    comparison = AgentComparison(replay.cases[0], replay.actions)
     assert [step.text for step in own_steps(comparison)] == steps
 
 
@@ -208,23 +213,12 @@ def test_a_step_is_missing_unless_the_page_asks_for_it_or_it_is_the_readers_own(
 def test_a_step_that_the_page_asks_for_does_not_excuse_another():
     steps = ["mkdir db", "export MODE=dev"]
     finding = finding_of(page_with(STORE, "Create `db`."), *NO_STORE, steps, [(steps[:1], False), (steps, True)])
-    assert (finding.proven, finding.suggestion.splitlines()[1:]) == (True, ["export MODE=dev"])
+    assert (finding.proven, finding.kind) == (True, "missing_prerequisite")
 
 
-WITH, WITHOUT = ["acme prepare"], []
-
-
-@pytest.mark.parametrize(
-    ("repeats", "proven"),
-    [
-        ([], False),
-        ([(WITHOUT, True)], False),
-        ([(WITHOUT, False), (WITH, False)], False),
-        ([(WITHOUT, False), (WITH, True)] * 2, True),
-    ],
-)
-def test_a_step_that_nothing_ties_to_the_error_must_make_the_difference_every_time(repeats, proven):
-    assert finding_of(page_with(STORE), *NO_STORE, WITH, [(WITH, True), *repeats]).proven is proven
+@pytest.mark.parametrize("passed", [True, False])
+def test_a_step_that_nothing_ties_to_the_error_is_proven_by_its_trial_alone(passed):
+    assert finding_of(page_with(STORE), *NO_STORE, ["acme prepare"], [(["acme prepare"], passed)]).proven is passed
 
 
 def test_a_reader_whose_commands_are_unknown_leaves_the_replays_proof_standing():

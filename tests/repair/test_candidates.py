@@ -1,11 +1,11 @@
-"""Each rule, given the error that it is for. Those that look at what is installed look in a real sandbox."""
+"""The first change that is proposed for each kind of error. What is installed is looked up in a real sandbox."""
 
 import pytest
-from auditor.repair.rules import candidates_for
 
-from auditor.readers.literal import read_instructions
-from auditor.repair.faults import Fault
-from auditor.steps import Attempt, Failure
+from auditor.plan import draft_plan
+from auditor.repair.candidates import candidates_for
+from auditor.steps import Failure
+from tests.support.fixes import fault_of
 from tests.support.replays import page_of
 
 PUBLISHED = "(from versions: 8.2.3, 8.4.0, 9.0.0, 9.1rc1)\nNo matching distribution found for "
@@ -14,19 +14,18 @@ INSTALL = "```sh\npip install acme\n```\n\n"
 
 @pytest.fixture
 def changes_for(open_workspaces):
-    """`changes_for(markdown, error)`: what the first rule writes when the page's last line fails so."""
+    """`changes_for(markdown, error)`: what the first candidate writes when the page's last line fails so."""
 
     def look(command, stdin):
         with open_workspaces().open("look") as workspace:
             return workspace.look(command, stdin=stdin) or ""
 
-    def first_changes(markdown, error, **details):
+    def first_changes(markdown, error):
         page = page_of(markdown)
-        *earlier, step = (step for step in read_instructions(page) if not step.implied)
-        quote, line = step.text.rpartition("\n")[2], step.end_line
-        failure = Failure(page=page.url, line=line, end_line=line, quote=quote, error=error, **details)
-        attempts = [Attempt(step=each, outcome="passed", urls=("http://localhost:8000/",)) for each in earlier]
-        best = next(candidates_for(Fault(step, failure, error, attempts, [], [page], look), iter(())), None)
+        steps = [step for step in draft_plan([page]).steps if not step.implied]
+        quote, line = steps[-1].text.rpartition("\n")[2], steps[-1].end_line
+        failure = Failure(page=page.url, line=line, end_line=line, quote=quote, error=error)
+        best = next((each for each in candidates_for(fault_of(page, steps, failure, look), ()) if each.edits), None)
         return [edit.new for edit in best.edits] if best else []
 
     return first_changes
@@ -39,29 +38,29 @@ def changes_for(open_workspaces):
         ("print 'a'", "SyntaxError: Missing parentheses in call to 'print'.", ["print('a')"]),
         (
             "from collections import Mapping",
-            "cannot import name 'Mapping' from 'collections'",
+            "ImportError: cannot import name 'Mapping' from 'collections'",
             ["from collections.abc import Mapping"],
         ),
         (
             "from json.decodr import scanstring",
-            "No module named 'json.decodr'",
+            "ModuleNotFoundError: No module named 'json.decodr'",
             ["from json.decoder import scanstring"],
         ),
         (
             "json.JSONEncoder(indnet=2)",
-            "JSONEncoder.__init__() got an unexpected keyword argument 'indnet'",
+            "TypeError: JSONEncoder.__init__() got an unexpected keyword argument 'indnet'",
             ["json.JSONEncoder(indent=2)"],
         ),
         (
             "json.JSONDecoder().decod('1')",
-            "'JSONDecoder' object has no attribute 'decod'",
+            "AttributeError: 'JSONDecoder' object has no attribute 'decod'",
             ["json.JSONDecoder().decode('1')"],
         ),
-        ("json.pretty(1)", "module 'json' has no attribute 'pretty'", []),
+        ("json.pretty(1)", "AttributeError: module 'json' has no attribute 'pretty'", []),
     ],
 )
 def test_python(changes_for, code, error, changes):
-    assert changes_for(f"```python\nimport json\n{code}\n```\n", error) == changes
+    assert changes_for(f"```python\nimport json\n{code}\n```\n", f'  File "example.py", line 2\n{error}') == changes
 
 
 @pytest.mark.parametrize(
@@ -71,8 +70,12 @@ def test_python(changes_for, code, error, changes):
         ("acme biuld", "invalid choice: 'biuld' (choose from 'serve', 'build')", ["acme build"]),
         ("acme --hlep", "No such option: --hlep Did you mean --help?", []),
         ("mkdir project\ncd projet", "cd: projet: No such file or directory", ["cd project"]),
-        ("acme\ncurl localhost:5000", "curl: (7) Failed to connect", ["curl localhost:8000"]),
-        ("npm install acme@9.9.9", "No matching version found for acme@9.9.9.", ["npm install acme"]),
+        ("acme serve\ncurl localhost:5000", "curl: (7) Failed to connect to localhost", ["curl localhost:8000"]),
+        (
+            "npm install acme@9.9.9",
+            "npm error code ETARGET\nNo matching version found for acme@9.9.9.",
+            ["npm install acme"],
+        ),
         ("pip install acme==81.2.3", f"{PUBLISHED}acme==81.2.3", ["pip install acme==8.2.3"]),
         ("pip install acme==8.9", f"{PUBLISHED}acme==8.9", ["pip install acme==8.4.0"]),
         ("pip install acmee", "No matching distribution found for acmee", []),
@@ -91,7 +94,8 @@ def test_commands(changes_for, commands, error, changes):
     ],
 )
 def test_a_package_is_installed_if_the_product_asks_for_it_by_name(changes_for, error, changes):
-    assert changes_for(f"{INSTALL}```python\nimport acme\n```\n", error, raised_in="acme") == changes
+    raised = 'Traceback (most recent call last):\n  File "/lib/site-packages/acme/__init__.py", line 1, in <module>\n'
+    assert changes_for(f"{INSTALL}```python\nimport acme\n```\n", raised + error) == changes
 
 
 @pytest.mark.parametrize(

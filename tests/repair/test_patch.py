@@ -1,31 +1,31 @@
-"""Rules edit real files of every shape, and real Git applies the patch."""
+"""Candidates edit real files of every shape, and real Git applies the patch."""
 
 import subprocess
 
 import pytest
-from auditor.repair.rules.code import missing_import
-from auditor.repair.rules.output import corrected_output
 
 from auditor.config import Audit, Target
 from auditor.docs import open_docs
+from auditor.plan import draft_plan
 from auditor.redaction import Redactor
+from auditor.repair.candidates import with_imports
 from auditor.repair.documents import Documents
-from auditor.repair.faults import Fault
+from auditor.repair.faults import swapped
+from auditor.repair.output_fixes import corrected_output
 from auditor.repair.patch import as_patch
-from auditor.steps import Attempt, Failure
-from tests.support.fixes import git_apply
-from tests.support.journeys import beginning
+from auditor.steps import Failure
+from tests.support.fixes import fault_of, git_apply
 
 KEY = "sk-" + "a1B2" * 8
 AUDIT = Audit(target=Target(name="Test", docs_url="README.md"))
 
 
 def add_an_import(fault):
-    return next(missing_import(fault)).edits
+    return list(with_imports(fault, ["import math"]))
 
 
 def rename(fault):
-    return fault.renaming("sqroot", "sqrt", "").edits
+    return swapped(fault.statement, "sqroot", "sqrt")
 
 
 def add_a_step(fault):
@@ -35,13 +35,13 @@ def add_a_step(fault):
 def patch_for(location, change, **failure):
     """Changes the step that says `sqroot`, and returns the patch and the steps read from the result."""
     audit = Audit(target=Target(name="Test", docs_url=str(location)))
-    documents = Documents(audit, open_docs(audit, location), location, [beginning()])
+    [page] = open_docs(audit, location).in_order(())
+    documents = Documents(audit, location, [draft_plan([page])], [page], [])
     steps = documents.steps(documents.untouched)
     step = next(step for step in steps if "sqroot" in step.text)
     line, quote = next(pair for pair in zip(step.lines, step.text.split("\n"), strict=True) if "sqroot" in pair[1])
-    details = {"line": line, "end_line": line, "quote": quote, "error": "", "correction": "import math"} | failure
-    earlier = [Attempt(step=each, outcome="passed") for each in steps[: steps.index(step)]]
-    fault = Fault(step, Failure(page=step.page, **details), "", earlier, [], documents.pages, look=None)
+    details = {"line": line, "end_line": line, "quote": quote, "error": ""} | failure
+    fault = fault_of(page, steps[: steps.index(step) + 1], Failure(page=step.page, **details))
     draft = documents.untouched.with_edits(change(fault))
     patch = as_patch(draft, documents, Redactor().scrub)
     assert Redactor().scrub(patch) == patch
@@ -81,8 +81,6 @@ SHAPES = {
     "hash": ("C#.md", "```python\n«import math\n»math.sqroot(4)\n```\n"),
     "spaces": ("mes docs/Début ici.md", "```python\n«import math\n»math.sqroot(4)\n```\n"),
     "key nearby": ("a.md", f"Use {KEY}.\n```python\n«import math\n»math.sqroot(4)\nx = 1\nk = '{KEY}'\n```\n"),
-    "key below": ("a.md", f"```python\n«import math\n»math.sqroot(4)\nk = '{KEY}'\n```\n"),
-    "key in the line": ("é a.md", "é\r\n" * 99 + f"```python\r\n«import math\r\n»math.sqroot('{KEY}')\r\n```"),
 }
 
 
@@ -108,6 +106,14 @@ def test_a_key_that_is_only_nearby_leaves_the_patch_as_text(repository):
     assert patch.endswith("@@ -2,3 +2,3 @@\n ```python\n-math.sqroot(4)\n+math.sqrt(4)\n x = 1\n")
 
 
+@pytest.mark.parametrize("code", [f"math.sqroot('{KEY}')", f"math.sqroot(4)\nk = '{KEY}'"], ids=["on it", "under it"])
+def test_a_change_that_git_cannot_place_without_the_key_is_told_for_a_manual_edit(repository, code):
+    patch, _ = patch_for(save(repository, "a.md", f"# T\n\n```python\n{code}\n```\n"), rename)
+    assert "by hand, at line 4:\n#  - math.sqroot(" in patch
+    assert "\n#  + math.sqrt(" in patch
+    assert KEY not in patch
+
+
 def test_a_section_is_still_all_that_is_replayed(repository):
     page = save(repository, "a.md", "# One\n\n```sh\nls\n```\n\n# Two\n\n```python\nmath.sqroot(4)\n```\n")
     _, steps = patch_for(page.with_name("a.md#two"), rename)
@@ -130,7 +136,7 @@ def test_included_code_is_mended_in_its_own_file(repository, name, text):
     patch, steps = patch_for(save(repository, f"docs/{name}", text), add_an_import)
     git_apply(patch, repository)
     assert program.read_bytes().decode() == "\ufeffimport math\r\nmath.sqroot(4)\r\n"
-    assert [(step.text, step.lines) for step in steps] == [("import math\nmath.sqroot(4)", (1, 1))]
+    assert [(step.text, step.lines) for step in steps] == [("import math", (1,)), ("math.sqroot(4)", (1,))]
 
 
 @pytest.mark.parametrize(
