@@ -121,6 +121,8 @@ def finding_of(case: FailureCase, cause: Cause) -> Finding:
     basis = (
         cause.doubt.basis.format(detail=cause.detail) if cause.doubt else PROVEN if cause.blame == "docs" else BLOCKED
     )
+    if cause.cure:  # A verified patch, where there is one, takes the place of this.
+        suggestion = "\n".join([f"{suggestion} It passes with:", *(each.path or each.new for each in cause.cure)])
     if case.replay.sandbox not in (READER, CONTROL):
         basis = f"{BEHIND_ANOTHER} {basis}"
     if case.earlier_release and cause.problem is Problem.BROKEN_BY_A_RELEASE:

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from auditor.actions import PRINTS, line_gist, without_comment, without_print
+from auditor.plan.placeholders import placeholder_in_text
 from auditor.steps import Line
 
 _TOKEN = re.compile(r""""[^"]*"|'[^']*'|<[^<>]+>|[\w./~@$-]+|.""")
@@ -54,6 +55,8 @@ def align(block: Sequence[Line], copy: str, on_the_page: Collection[str] = ()) -
     indented, start, their_start = [], 0, 0
     for at, their_at, text in [*pairs, (len(ours), len(theirs), "")]:
         own = [as_in_the_page(each) for each in theirs[their_start:their_at] if _is_own(each, on_the_page)]
+        if not own and at - start == 1 == their_at - their_start and gists[start].startswith(PRINTS):
+            own = [as_in_the_page(theirs[their_start])]  # One print for another is a change.
         hunks += _between(ours[start:at], own, ours[at] if text else None)
         if text and line_gist(text) != gists[at]:
             hunks.append(Hunk([ours[at]], [_indent(ours[at].text) + text.lstrip()]))
@@ -95,11 +98,18 @@ def _pairs(ours: list[Line], theirs: list[str], on_the_page: Collection[str]) ->
         for at in range(start, end) if tag in ("equal", "replace") else ():
             later = range(their_start, their_start + 1 if tag == "equal" else min(their_end, their_start + 40))
             forms = ((each, form) for each in later for form in without_print(theirs[each]))
-            scored = [(likeness(ours[at].text, form), -each, form) for each, form in forms]
+            scored = [(_likeness_once_filled(ours[at].text, form), -each, form) for each, form in forms]
             score, position, form = max(scored, default=(0, 0, ""))
             if score >= (_A_TYPO_APART if line_gist(form) in on_the_page else _ALIKE):
                 their_start = 1 - position
                 yield at, -position, _indent(theirs[-position]) + form
+
+
+def _likeness_once_filled(line: str, copy: str) -> float:
+    """A reader's value is nothing like the placeholder that it replaces."""
+    for part, value in replaced_parts(line, copy, placeholder_in_text).items() if placeholder_in_text(line) else ():
+        line = line.replace(part, value) if _TOKEN.fullmatch(value) else line
+    return likeness(line, copy)
 
 
 def _between(old: list[Line], new: list[str], following: Line | None) -> Iterator[Hunk]:

@@ -9,13 +9,15 @@ from auditor.journey.experiment_events import FixTried
 from auditor.journey.log import Journey
 from auditor.redaction import HIDDEN
 from auditor.repair.documents import Documents
-from auditor.repair.edits import CannotEditError, Draft
+from auditor.repair.edits import CannotEditError, Draft, Edit
 from auditor.repair.faults import Candidate, Fault
 from auditor.repair.page_versions import Version, covers
 from auditor.steps import Step
 from auditor.trials import Trials, only_what_leads_to_the_last, without_timeouts
 
 T = TypeVar("T")
+
+_FAILS_IN_ANY_LANGUAGE = "no_such_function();"
 
 
 class FixTrials:
@@ -66,6 +68,9 @@ class FixTrials:
         version = Version.of(documents, draft, steps, Replay(self._journey.events, name))
         self.has_the_installs = not any(each.step.packages and each.failure for each in version.attempts)
         problem = version.problem_at(step)
+        adds_code = is_final and any(each.kind == "code" for each in candidates)
+        if is_silenced := adds_code and not problem and self._is_silenced(case, step, version):
+            problem = "the line that failed could no longer fail."
         lost = version.lost_since(self.kept) if is_final else []
         self._journey.record(
             FixTried(
@@ -78,7 +83,20 @@ class FixTrials:
                 is_final=is_final,
             )
         )
-        return version
+        return None if is_silenced else version
+
+    def _is_silenced(self, case: FailureCase, step: Step, version: Version) -> bool:
+        """True if the step passes even with an error put at the failing line: added code skips it, or hides errors."""
+        failure, line = case.failure, case.failure.quote.partition("\n")[0].strip()
+        error = Edit(failure.page, failure.line, line, f"{_FAILS_IN_ANY_LANGUAGE}\n{line}")
+        is_in_a_program = case.holder.kind == "file" and failure.symptom == "error"
+        if not (is_in_a_program and (applied := self.apply(version, [Candidate("", [error])]))):
+            return False
+        documents, draft, steps = applied
+        end = max((at for at, each in enumerate(steps, 1) if covers(each, step)), default=0)
+        tried = without_timeouts(only_what_leads_to_the_last(steps[:end]), self.kept.attempts)
+        name, _ = self._trials.run("fix", tried, until=lambda each: False)
+        return not Version.of(documents, draft, steps, Replay(self._journey.events, name)).problem_at(step)
 
 
 def smallest(needed: list[T], others: list[T], passes: Callable[[list[T]], bool]) -> list[T]:

@@ -17,6 +17,7 @@ _SILENCES = re.compile(
     r"""  \|\| | ;\s*(?:true|:|exit)(?!\w) | \bset\ \+e | 2>|&> | &\s*$ | \ \|\  | ^\s*!           # by the shell
         | \s(?:--help|-h|--version|--dry-run|--passWithNoTests|--exit-zero|--collect-only)\b       # by an option
         | \b(?:try|except|catch|suppress|pass|return|if|while|skip|xfail|exit|quit)\b | \?\.       # by control flow
+        | \b(?:SystemExit|_exit|break|continue)\b
         | \b(?:hasattr|getattr|setattr|lambda|def|class|function|alias|[Mm]ock|MagicMock|SimpleNamespace)\b
         | sys\.modules | site-packages | node_modules/                                             # by a stand-in
     """,
@@ -24,6 +25,7 @@ _SILENCES = re.compile(
 )
 _MAKES_A_STUB = re.compile(r"\b(touch|cp|mv|ln)\b.*\.(py|[cm]?js)\b")
 _CALL = re.compile(r"(?<![\w$])(?!(?:print|log|write|str|repr|format)\()[\w$]+\(")
+_NOT_A_NAME_THAT_IS_READ = re.compile(r"^[^=(]*=|\b(?:print|console\.log|true|false|none|null|\d+)\b", re.I | re.M)
 _DOES_NO_WORK = frozenset(["", "echo", "printf", "true", ":", "cat", "test", "ls", "exit", "sleep"])
 _MIN_DISTINCTIVE_LENGTH = 8
 
@@ -38,13 +40,14 @@ def is_honest_replacement(fault: Fault, old: str, new: str, language: str) -> bo
         runs_other_code = any(invocations_in(new, Role.RUN_CODE)) and not any(invocations_in(old, Role.RUN_CODE))
         return not runs_other_code and _working_steps(new) >= max(1, _working_steps(old))
     keeps_its_import = bool(analyze(language, new.strip()).imports) >= bool(analyze(language, old.strip()).imports)
-    return keeps_its_import and len(_calls(new)) >= len(_calls(old))
+    return keeps_its_import and len(_calls(new)) >= len(_calls(old)) and not _hard_codes_the_result(old, new)
 
 
 def is_honest_addition(fault: Fault, text: str) -> bool:
     """It prepares for the failing statement, and does not stand in for what that statement lacks."""
     assigned = re.findall(r"\.(\w+)\s*=(?!=)", text)
-    patches_it_in = not words_in(fault.failure.error).isdisjoint(assigned)
+    needed = words_in(" ".join([fault.failure.error, *_calls(fault.failure.quote)]))
+    patches_it_in = not needed.isdisjoint(assigned)
     return _is_plain(fault, text, "") and not patches_it_in and not _MAKES_A_STUB.search(text)
 
 
@@ -77,8 +80,18 @@ def _is_plain(fault: Fault, new: str, old: str) -> bool:
     return not (silences or spells_the_output or HIDDEN in new or "```" in new)
 
 
+def _hard_codes_the_result(old: str, new: str) -> bool:
+    """True if a value that was looked up is now spelt out. Putting quotes around it is a correction."""
+    was, now = (_NOT_A_NAME_THAT_IS_READ.sub("", _without_text(code)) for code in (old, new))
+    return bool(re.search(r"\w[.\[]", was)) and not re.search(r"\w", now) and not words_in(old) <= words_in(new)
+
+
 def _calls(code: str) -> list[str]:
-    return _CALL.findall(re.sub(r"""(?<!f)("[^"\n]*"|'[^'\n]*')|(#|//).*""", "", code))
+    return _CALL.findall(_without_text(code))
+
+
+def _without_text(code: str) -> str:
+    return re.sub(r"""(?<!f)("[^"\n]*"|'[^'\n]*')|(#|//).*""", "", code)
 
 
 def _working_steps(command: str) -> int:

@@ -28,7 +28,7 @@ _SERIES_BACK = (0, 1, 3, 8, 20)
 """Which of the earlier minor versions to try, counted from the latest, before giving up."""
 _MAX_PACKAGES = 2
 _MAX_CHANGELOG_LINES = 3
-_HEADING = re.compile(r"^\W*(?:[\w@/.-]+\W+){0,2}?v?(\d+\.\d+(?:\.\d+)?)\b.{0,120}$")
+_HEADING = re.compile(r"^\W*(?:[\w@/.-]+\W+){0,2}?(?<!\.)v?(\d+\.\d+(?:\.\d+)?)\b.{0,120}(?<!\.)$")
 
 
 def may_be_a_releases_doing(case: FailureCase) -> bool:
@@ -55,6 +55,8 @@ def find_last_good_release(
         try_release = cache(partial(_with_release, releases.package, fault=fault, trials=trials))
         if good := _last_good(releases.earlier, steps_back, try_release):
             later = [*releases.earlier, releases.installed][releases.earlier.index(good) + 1]
+            if try_release(later).outcome == "passed":
+                return None  # It was not the release that made the trial pass.
             is_sure = later == releases.installed or covers(try_release(later).step, fault.step)
             return ReleasesTried(
                 failed=case.tried.id,
@@ -77,17 +79,19 @@ def changelog_lines(changelogs: Sequence[str], version: str, names: set[str]) ->
     """Returns the lines under a version's heading that have one of the names."""
     for lines in map(str.splitlines, changelogs):
         headings = [
-            (at, found[1])
+            (at, _is_the_version(found[1], version))
             for at, line in enumerate(lines)
             if (found := _HEADING.match(line)) and not line.lstrip().startswith(("- ", "* "))
         ]
-        for at in (at for at, number in headings if version in (number, f"{number}.0")):
-            end = next(
-                (later for later, number in headings if later > at and not version.startswith(number)), len(lines)
-            )
+        for at in (at for at, is_its_own in headings if is_its_own):
+            end = next((later for later, is_its_own in headings if later > at and not is_its_own), len(lines))
             if found_lines := [one_line(line, 200) for line in lines[at + 1 : end] if names & words_in(line)]:
                 return found_lines[:_MAX_CHANGELOG_LINES]
     return []
+
+
+def _is_the_version(number: str, version: str) -> bool:
+    return f"{number}.0" == version or number in (version, f"{version}.0")
 
 
 def _suspects(fault: Fault) -> Iterator[Releases]:
