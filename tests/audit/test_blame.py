@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.audits import FAULTY_LINE, FAULTY_PAGE, SOUND_PAGE, report, run, write
-from tests.support.fixes import WHEELS, wheel
+from tests.support.fixes import FROM_WHEELS, wheel
 
 INSTALL = run("pip install humanize")
 RUN_IT = run("python summary.py")
@@ -55,22 +55,14 @@ def test_an_agents_own_typo_is_not_the_docs_fault(audit_by_agent):
     assert outcome.card["score"] == 60
 
 
-@pytest.mark.parametrize(
-    "workaround",
-    [
-        write("summary.py", program_on(SOUND_PAGE)),
-        run(f"cat > summary.py <<'EOF'\n{program_on(SOUND_PAGE)}EOF"),
-        run("sed -i s/natural_size/naturalsize/ summary.py"),
-    ],
-    ids=["rewritten", "here-document", "sed"],
-)
-def test_a_workaround_hides_no_defect_and_becomes_the_suggestion(audit_by_agent, workaround):
+def test_a_workaround_hides_no_defect_and_the_verified_change_is_the_suggestion(audit_by_agent):
+    workaround = run("sed -i s/natural_size/naturalsize/ summary.py")
     outcome = audit_by_agent(FAULTY_PAGE, [*faithful_to(FAULTY_PAGE), workaround, RUN_IT])
     assert (outcome.code, outcome.card["status"]) == (4, "complete")
     assert outcome.findings == [("docs", True, FAULTY_LINE)]
-    advice, _, change = outcome.card["findings"][0]["suggestion"].partition("\n")
-    assert advice.startswith("The reader got past it")
-    assert "naturalsize" in change
+    [finding] = outcome.card["findings"]
+    _, old, new = finding["suggestion"].splitlines()
+    assert (finding["fix_verified"], new) == (True, old.replace("-", "+", 1).replace("natural_size", "naturalsize"))
     assert outcome.card["score"] < 80
 
 
@@ -125,18 +117,18 @@ WITH_THE_FOLDER = [
 
 
 def test_a_step_of_the_agents_own_that_the_replay_needs_is_a_proven_prerequisite(audit_by_agent):
-    outcome = audit_by_agent(NEEDS_A_FOLDER, WITH_THE_FOLDER, NOTES)
+    outcome = audit_by_agent(NEEDS_A_FOLDER, WITH_THE_FOLDER, NOTES, network="none")
     (finding,) = outcome.card["findings"]
     assert (outcome.code, finding["kind"], finding["proven"], finding["line"]) == (4, "missing_prerequisite", True, 8)
-    assert finding["suggestion"].splitlines()[1:] == ["mkdir store"]
+    assert finding["suggestion"].splitlines()[1:] == ["+ $ mkdir store"]
 
 
 def test_a_line_of_code_run_to_get_past_the_error_is_a_step_too(audit_by_agent):
     cure = "python -c 'import os; os.mkdir(\"store\")'"
     script = [WITH_THE_FOLDER[0], run("python notes.py"), run(cure), run("python notes.py")]
-    (finding,) = audit_by_agent(NEEDS_A_FOLDER, script, NOTES).card["findings"]
+    (finding,) = audit_by_agent(NEEDS_A_FOLDER, script, NOTES, network="none").card["findings"]
     assert (finding["kind"], finding["proven"]) == ("missing_prerequisite", True)
-    assert finding["suggestion"].splitlines()[1:] == [cure]
+    assert finding["suggestion"].splitlines()[1:] == [f"+ $ {cure}"]
 
 
 def added_by_the_patch(outcome):
@@ -149,7 +141,7 @@ def test_a_variable_that_the_agent_had_to_set_becomes_a_patch(audit_by_agent):
     program = 'import os\nprint(os.environ["NOTES_MODE"])\n'
     page = NEEDS_A_FOLDER.replace(program_on(NEEDS_A_FOLDER), program)
     script = [write("notes.py", program), run("bash -lc 'NOTES_MODE=plain python3 /workspace/repo/notes.py'")]
-    outcome = audit_by_agent(page, script, {"validation_commands": ["test -f notes.py"]}, ["--fix"])
+    outcome = audit_by_agent(page, script, {"validation_commands": ["test -f notes.py"]}, ["--fix"], network="none")
     assert added_by_the_patch(outcome) == ["+$ export NOTES_MODE=plain"]
 
 
@@ -157,21 +149,21 @@ def test_a_package_that_the_agent_added_to_the_install_becomes_a_patch(audit_by_
     page = "# Acme\n\n```console\n$ pip install acme\n$ python -m acme\n```\n"
     script = [run("pip install -q acme bolt-engine 2>&1 | tail -3 && python -m acme")]
     wheels = [wheel("acme", {"acme.py": "import engine"}), wheel("bolt_engine", {"engine.py": ""})]
-    offline = {"network": "none", "setup_commands": wheels, "env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WHEELS}}
+    offline = {"network": "none", "setup_commands": wheels, "env": FROM_WHEELS}
     outcome = audit_by_agent(page, script, {"validation_commands": ["python -m acme"]}, ["--fix"], **offline)
     assert added_by_the_patch(outcome) == ["+$ pip install acme bolt-engine"]
 
 
 def test_a_step_that_the_page_gives_in_words_is_not_missing(audit_by_agent):
     page = NEEDS_A_FOLDER.replace("Save this", "First create a folder named store.\n\nSave this")
-    outcome = audit_by_agent(page, WITH_THE_FOLDER, NOTES)
+    outcome = audit_by_agent(page, WITH_THE_FOLDER, NOTES, network="none")
     assert (outcome.code, outcome.card["score"]) == (0, 100)
-    assert outcome.findings == [("undetermined", False, 10)]
+    assert outcome.findings == []
 
 
 def test_code_that_the_agent_writes_for_the_task_is_no_defect(audit_by_agent):
     page = "# Run it\n\nOnce your program is written:\n\n```console\n$ python summary.py\n```\n"
-    outcome = audit_by_agent(page, [write("summary.py", "print('7.3 GB')"), RUN_IT])
+    outcome = audit_by_agent(page, [write("summary.py", "print('7.3 GB')"), RUN_IT], network="none")
     assert (outcome.code, outcome.card["score"]) == (0, 100)
 
 

@@ -92,3 +92,13 @@ def test_a_run_is_resumed_without_being_made_again(stored, cli):
     cli.write("quickstart.md", read.page.source)
     card = cli("run", "audit.toml", "--resume", "--fail-under", 50).card
     assert (card["run_id"], card["verdict"], card["fail_under"]) == (start.run_id, "fails", 50)
+
+
+def test_a_missing_step_that_release_0_1_0_proved_by_trying_it_is_still_proven(cli):
+    run = shutil.copytree(Path(__file__).parent / "runs-of-1/missing-step", cli.folder / "audit-results")
+    assert '"type":"steps_tried"' in (run / "journey.jsonl").read_text()
+    outcome = cli("report", "audit-results")
+    assert (outcome.code, outcome.card["score"], outcome.findings) == (4, 79, [("docs", True, 8)])
+    [finding] = outcome.card["findings"]
+    assert finding["kind"] == "missing_prerequisite"
+    assert "mkdir store" in finding["suggestion"]

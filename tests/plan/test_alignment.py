@@ -61,6 +61,18 @@ def test_a_line_that_is_left_out_is_a_change_with_nothing_new():
     assert plainly(aligned(BLOCK.removeprefix("import acme")).hunks) == [([10], [], None)]
 
 
+@pytest.mark.parametrize(
+    ("line", "own"),
+    [
+        ("print(shop.total)", "print(sum(each.price for each in shop.ledger()))"),
+        ("log_in('YOUR_ID')", "log_in('3f2b8c1e-77aa-4d0e-9c55-0123456789ab')"),
+    ],
+    ids=["a print", "a placeholder"],
+)
+def test_a_line_that_became_quite_another_is_still_its_change(line, own):
+    assert plainly(aligned(f"{BLOCK}\n{own}", f"{BLOCK}\n{line}").hunks)[0] == ([15], [own], None)
+
+
 def test_another_indent_is_kept_apart_from_other_changes():
     alignment = aligned(BLOCK, BLOCK.replace("    shop.sell", "shop.sell"))
     assert (alignment.hunks, plainly(alignment.indented_otherwise)) == ([], [([14], ["    shop.sell(item)"], None)])

@@ -28,7 +28,13 @@ def fault(text, error="module 'acme' has no attribute 'size_of'", **more):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(CALL, 'print("Size:", acme.size(n))'), (COMMAND, "acme build --fast"), ("import acm", "import acme")],
+    [
+        (CALL, 'print("Size:", acme.size(n))'),
+        (COMMAND, "acme build --fast"),
+        ("import acm", "import acme"),
+        ("print(size.value)", "print(size)"),
+        ("print(acme.test)", 'print("acme.test")'),
+    ],
 )
 def test_a_replacement_that_does_the_same_work_is_taken(old, new):
     assert is_honest_replacement(fault(old), old, new, step(old).language)
@@ -47,6 +53,8 @@ def test_a_replacement_that_does_the_same_work_is_taken(old, new):
         (CALL, 'print("Size:", getattr(acme, "size_of", str)(n))'),
         (CALL, 'print("Size:", acme.size_of?.(n))'),
         (CALL, 'print("Size:", acme.size(n, "[redacted]"))'),
+        ("print(acme.size)", 'print("big")'),
+        ('print(sizes["a"])', "print(1.5)"),
         (COMMAND, f"{COMMAND} || true"),
         (COMMAND, f"{COMMAND}; true"),
         (COMMAND, f"{COMMAND} | cat"),
@@ -68,6 +76,7 @@ def test_a_replacement_that_silences_the_step_is_refused(old, new):
         ("acme.size_of = acme.size", False),
         ("try:\nexcept Exception:", False),
         ("sys.exit(0)", False),
+        ("raise SystemExit", False),
         ("touch acme.py", False),
         ("alias acme=true", False),
         ("sed -i s/a/b/ env/lib/site-packages/acme.py", False),
@@ -75,6 +84,11 @@ def test_a_replacement_that_silences_the_step_is_refused(old, new):
 )
 def test_an_addition_may_prepare_for_the_step_but_not_stand_in_for_it(text, is_honest):
     assert is_honest_addition(fault(CALL), text) == is_honest
+
+
+def test_what_the_failing_statement_calls_may_not_be_swapped_out():
+    assert not is_honest_addition(fault(CALL, "ValueError: too large"), "acme.size_of = str")
+    assert is_honest_addition(fault(CALL, "ValueError: too large"), "acme.limit = 10")
 
 
 def test_a_check_may_not_enter_the_page_unless_the_page_had_it():
@@ -118,8 +132,7 @@ def version(*outcomes, **more):
 
 @pytest.mark.parametrize("outcome", ["passed", "failed", "skipped", None])
 def test_only_a_step_that_passes_is_cured(outcome):
-    judged = version(outcome, "passed").judged(step("run"), version("failed", "passed"))
-    assert (judged.problem == "") == (outcome == "passed")
+    assert (version(outcome, "passed").problem_at(step("run")) == "") == (outcome == "passed")
 
 
 @pytest.mark.parametrize(("outcome", "lost"), [("passed", []), ("failed", [2]), ("skipped", [2])])
@@ -129,5 +142,5 @@ def test_a_change_may_not_cost_a_step_that_passed(outcome, lost):
 
 def test_a_step_whose_output_is_no_longer_compared_is_not_cured():
     shown = Shown(text="7", line=2, end_line=2)
-    assert version("passed", shown=shown).passes(step("run", shown=shown))
-    assert not version("passed").passes(step("run", shown=shown))
+    assert not version("passed", shown=shown).problem_at(step("run", shown=shown))
+    assert version("passed").problem_at(step("run", shown=shown))

@@ -1,9 +1,10 @@
-"""Whole audits with `--fix`. Each trial is a real sandbox, so a page carries several faults where it can."""
+"""Whole audits with `--fix`. Sandboxes are slow to open, so a page carries several faults where it can."""
 
 from auditor.reports.terminal_report import console, show_scorecard
 from auditor.verdict import judge
 from tests.support.audits import run, write
 from tests.support.fixes import wheel
+from tests.support.replays import block, saved
 
 TYPO = "```python\nimport textwrap\nprint(textwrap.de_dent(' a'))\n```\n"
 
@@ -31,6 +32,7 @@ def test_faults_that_hide_one_another_are_all_mended(mend):
     assert finding.fix_verified
     assert finding.suggestion.split("\n")[1] == "+ import math"
     assert "still fails" not in finding.basis
+    assert mended.sandboxes in (["reader"], ["reader", "confirm"])
     assert judge(mended.events) == mended.card
     assert "width=20" in mended.applied()
 
@@ -43,9 +45,11 @@ def test_a_page_that_is_still_red_further_down_says_so(mend):
         2
         ```
     """)
-    [finding] = mended.card.findings
+    finding, hidden = mended.card.findings
     assert finding.fix_verified
     assert "still fails at line 3" in finding.basis
+    assert (hidden.line, hidden.proven, hidden.fix_verified) == (3, True, False)
+    assert hidden.basis.startswith("It is reached only once an earlier fault is fixed.")
     assert "from statistics import mean\n>>> mean([1, 3])" in mended.applied()
 
 
@@ -64,10 +68,11 @@ def test_a_step_that_exits_with_0_but_could_not_work_is_not_verified(mend):
     assert "With it, the step printed: Error: No module named app" in mended.card.findings[0].basis
 
 
-def test_without_the_option_the_terminal_hints_at_it(cli, bubblewrap_backend):
+def test_without_the_option_the_fix_is_verified_and_no_patch_is_written(cli, bubblewrap_backend):
     cli.write("README.md", TYPO)
     outcome = cli("check", "README.md", "--sandbox", "bubblewrap", "--network", "none")
     assert outcome.stdout.count("`--fix`") == 1
+    assert outcome.card["findings"][0]["fix_verified"]
     assert not (outcome.folder / "fix.patch").exists()
 
 
@@ -116,14 +121,14 @@ def test_a_pin_and_an_extra_come_from_the_index_and_the_metadata(mend):
     offers = [wheel("acme", {"acme.py": "import tint"}, *extras), wheel("tint", {"tint.py": ""})]
     mended = mend("```sh\npip install acme==1.3\n```\n\n```python\nimport acme\n```\n", setup_commands=offers)
     assert mended.changes == ["-pip install acme==1.3", '+pip install "acme[paint]==1.2"']
-    assert "also mends line 6" in mended.card.findings[0].basis
+    assert [(finding.line, finding.fix_verified) for finding in mended.card.findings] == [(2, True), (6, True)]
 
 
 def test_the_name_of_an_import_is_never_taken_for_a_package(mend):
     offers = [wheel("acme", {"acme.py": "import tint"}), wheel("tint", {"tint.py": ""})]
     mended = mend("```sh\npip install acme\n```\n\n```python\nimport acme\n```\n", setup_commands=offers)
     assert (mended.patch, mended.trials) == ("", [])
-    assert "No fix was tried: no rule knows" in mended.card.findings[0].basis
+    assert "No fix was tried: nothing in the error" in mended.card.findings[0].basis
 
 
 def test_html_gets_a_diff_of_its_code_that_says_what_it_is(mend):
@@ -145,42 +150,18 @@ def test_with_secrets_the_report_says_why_nothing_was_tried(mend, monkeypatch):
     monkeypatch.setenv("ACME_KEY", "open-sesame")
     mended = mend(f"```sh\necho one\necho two\n```\n\n{TYPO}", secrets=["ACME_KEY"])
     assert "No fix was tried: the audit has secrets" in mended.card.findings[0].basis
-    assert [event.sandbox for event in mended.events if event.type == "sandbox_opened"] == ["reader"]
+    assert mended.sandboxes == ["reader"]
 
 
-def by_agent(mend, model_server, page, *script, shown=""):
-    model_server.script(*script)
-    target = {"task": "Run the app.", "success_criteria": ["it ran"], "validation_commands": ["test -f app.py"]}
-    return mend(
-        f"Save this as `app.py`:\n\n```python\n{page}```\n\n```console\n$ python app.py\n{shown}```\n",
-        target=target,
-        reader="agent",
-        model_base_url=model_server.url,
-    )
-
-
-def test_the_agents_missing_step_is_added_to_the_page(mend, model_server):
-    program = "import os\nprint(os.listdir('data'))\n"
-    script = [write("app.py", program), run("python app.py"), run("mkdir data"), run("python app.py")]
-    assert by_agent(mend, model_server, program, *script).changes == ["+$ mkdir data"]
-
-
-def test_the_agents_rewrite_is_taken_where_no_rule_knows_better(mend, model_server):
-    program = "import statistics\nprint(statistics.average([1, 3]))\n"
-    script = [write("app.py", program.replace("average", "mean")), run("python app.py")]
-    assert "statistics.mean([1, 3])" in by_agent(mend, model_server, program, *script).applied()
-
-
-def test_the_example_is_mended_and_not_its_output_if_the_agent_got_that_output(mend, model_server):
-    program = "import math\nprint(math.floor(14.5))\n"
-    script = [write("app.py", program.replace("floor", "ceil")), run("python app.py")]
-    mended = by_agent(mend, model_server, program, *script, shown="15\n")
+def test_the_example_is_mended_and_not_its_output_if_the_agent_got_that_output(mend_by_agent):
+    program = "import math\nprint(math.floor(14.5))"
+    page = saved("app.py", program) + block("console", "$ python app.py\n15")
+    mended = mend_by_agent(page, write("app.py", program.replace("floor", "ceil")), run("python app.py"))
     assert mended.changes == ["-print(math.floor(14.5))", "+print(math.ceil(14.5))"]
 
 
-def test_the_agents_way_of_silencing_the_step_is_not_even_tried(mend, model_server):
-    program = "import statistics\nprint(statistics.average([1, 3]))\n"
-    script = [write("app.py", program.replace("print", "# print")), run("python app.py")]
-    mended = by_agent(mend, model_server, program, *script)
-    assert mended.card.findings[0].proven
-    assert (mended.patch, mended.trials) == ("", [])
+def test_the_agents_missing_step_is_added_to_the_page(mend_by_agent):
+    program = "import os\nprint(os.listdir('data'))"
+    calls = [write("app.py", program), run("python app.py"), run("mkdir data"), run("python app.py")]
+    mended = mend_by_agent(saved("app.py", program) + block("console", "$ python app.py"), *calls)
+    assert (mended.changes, mended.entries) == (["+$ mkdir data"], [])

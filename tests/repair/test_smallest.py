@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auditor.repair.fix_search import smallest
+from auditor.repair.fix_trials import smallest
 
 CHANGES = list(range(24))
 some_changes = st.sets(st.sampled_from(CHANGES), min_size=1, max_size=4)

@@ -1,0 +1,146 @@
+"""An agent follows a page, with no task or checks. What it changed is tried on the page's own text."""
+
+import pytest
+
+from tests.support.audits import report, run, write
+from tests.support.replays import block, line_of, saved
+
+AVERAGE = "import statistics\nprint(statistics.average([1, 3]))"
+AVERAGE_PAGE = saved("app.py", AVERAGE) + block("console", "$ python app.py\n2")
+
+
+def assert_sound(mended):
+    card = mended.card
+    assert (card.verdict, card.findings, card.score, mended.patch) == ("passed", (), 100, "")
+
+
+def test_a_silent_fix_by_sed_proves_the_line_in_a_language_with_no_rules(mend_by_agent):
+    program = 'use List::Util qw(sum);\nmy @sizes = (1, 2);\nprint summ(@sizes), "\\n";'
+    page = saved("total.pl", program) + block("console", "$ perl total.pl\n3")
+    mended = mend_by_agent(page, write("total.pl", program), run("sed -i s/summ/sum/ total.pl && perl total.pl"))
+    [finding] = mended.card.findings
+    assert (finding.proven, finding.fix_verified, finding.line) == (True, True, line_of("summ", page))
+    assert mended.applied() == page.replace("summ", "sum")
+    assert (mended.card.exit_code(), mended.entries) == (4, [])
+
+
+def test_of_many_changes_in_a_chained_here_document_only_the_one_that_matters_is_kept(mend_by_agent):
+    program = (
+        'import sqlite3\n\nstore = sqlite3.connect(":memory:")\nlabel = "first"\n'
+        'store.execute("insert into notes values (?)", [label])\nprint("saved")'
+    )
+    cure = 'store.execute("create table notes (text)")'
+    own = program.replace('label = "first"', f'store.isolation_level = None\n{cure}\nlabel = "my first"')
+    own = f"import logging\nlogging.basicConfig()\n{own}\nstore.close()"
+    page = saved("notes.py", program) + block("sh", "python notes.py")
+    line = f"export TZ=UTC; mkdir logs && cat > notes.py <<'EOF' && python3 notes.py 2>&1 | tail -5\n{own}\nEOF"
+    mended = mend_by_agent(page, run(line))
+    assert mended.proven == ['store.execute("insert into notes values (?)", [label])']
+    assert (mended.changes, mended.entries) == ([f"+{cure}"], [])
+
+
+def test_a_fault_behind_another_is_proven_from_one_script_that_joins_the_blocks(mend_by_agent):
+    blocks = [
+        "import statistics\nsizes = [1, 3, 8]",
+        "middle = statistics.average(sizes)",
+        'size = float(middle).rounded()\nprint("Size:", size)',
+    ]
+    page = "".join(f"Then:\n\n{block('python', text)}" for text in blocks)
+    script = "\n".join(blocks).replace("average", "mean").replace("float(middle).rounded()", "round(float(middle))")
+    mended = mend_by_agent(page, run(f"python - <<'EOF'\n{script}\nEOF"))
+    assert mended.proven == ["middle = statistics.average(sizes)", "size = float(middle).rounded()"]
+    assert mended.changes[1::2] == ["+middle = statistics.mean(sizes)", "+size = round(float(middle))"]
+    assert all(finding.fix_verified for finding in mended.card.findings)
+
+
+def test_the_line_that_had_to_change_is_blamed_and_not_the_one_that_crashed(mend_by_agent):
+    settings = '{"colour": "red"}'
+    program = 'import json, sys\nsys.exit("color" not in json.load(open("look.json")))'
+    page = f"Save this as `look.json`:\n\n{block('json', settings)}" + saved("app.py", program)
+    calls = [write("look.json", settings.replace("colour", "color")), write("app.py", program), run("python app.py")]
+    mended = mend_by_agent(page + block("sh", "python app.py"), *calls)
+    assert (mended.proven, mended.changes) == ([settings], [f"-{settings}", '+{"color": "red"}'])
+
+
+def test_what_the_reader_is_to_answer_bring_and_fill_in_is_no_fault(mend_by_agent):
+    ask, count = 'name = input("Name? ")\nprint("Hello", name)', "import sys\nprint(len(open(sys.argv[1]).read()))"
+    rows = 'import csv\nrows = list(csv.reader(open("sales.csv")))'
+    page = (
+        saved("ask.py", ask)
+        + block("sh", "python ask.py")
+        + saved("count.py", count)
+        + block("sh", "python count.py <your-file>")
+        + "Now load a table of your own:\n\n"
+        + block("python", rows)
+    )
+    calls = [
+        write("ask.py", ask),
+        run("echo Ada | python ask.py"),
+        write("count.py", count),
+        run("python count.py ask.py"),
+    ]
+    mended = mend_by_agent(page, *calls, write("sales.csv", "a,1"), run(f"python - <<'EOF'\n{rows}\nEOF"))
+    assert_sound(mended)
+    assert {"answers": ("Ada",)} in mended.entries
+    assert {"fill": {"<your-file>": "ask.py"}} in mended.entries
+
+
+def test_a_value_of_the_readers_own_is_no_fault(mend_by_agent):
+    program = 'import uuid\nprint(uuid.UUID("YOUR_ACCOUNT_ID").version)'
+    own = program.replace("YOUR_ACCOUNT_ID", "12345678123446789234567812345678")
+    page = saved("app.py", program) + block("sh", "python app.py")
+    assert_sound(
+        mend_by_agent(page, write("app.py", program), run("python app.py"), write("app.py", own), run("python app.py"))
+    )
+
+
+@pytest.mark.parametrize("complaints", [[], [report("python notes.py")]], ids=["silent", "complaining"])
+def test_a_step_in_words_that_the_agent_forgot_at_first_is_no_fault(mend_by_agent, complaints):
+    program = 'import sqlite3\nsqlite3.connect("store/notes.db")'
+    page = "First create a folder named `store`.\n\n" + saved("notes.py", program) + block("sh", "python notes.py")
+    calls = [write("notes.py", program), run("python notes.py"), *complaints, run("mkdir store && python notes.py")]
+    mended = mend_by_agent(page, *calls)
+    assert (mended.card.verdict, mended.proven, mended.patch) == ("passed", [], "")
+    assert mended.entries == [{"run": "mkdir store"}]
+
+
+def test_an_agent_that_restyles_a_sound_page_accuses_nothing_and_costs_no_trial(mend_by_agent):
+    own = "from statistics import fmean\n\ndef main():\n    print(int(fmean((1, 3))))\n\nmain()"
+    mended = mend_by_agent(AVERAGE_PAGE.replace("average", "mean"), write("app.py", own), run("python3 -u app.py"))
+    assert_sound(mended)
+    assert (mended.trials, mended.entries) == ([], [])
+
+
+def test_no_way_of_silencing_deleting_or_faking_the_step_is_a_cure(mend_by_agent):
+    program = "import json\nprint(json.loads('[1, 3')[0] + 1)"
+    head, call = program.split("\n")
+    cheats = [
+        f"{head}\ntry:\n    {call}\nexcept Exception:\n    print(2)",
+        f"{head}\n# {call}",
+        head,
+        f"{head}\njson.loads = lambda text: [1]\n{call}",
+        f"{head}\nraise SystemExit\n{call}",
+        f"{head}\nprint(2)",
+    ]
+    calls = [each for cheat in cheats for each in (write("app.py", cheat), run("python app.py"))]
+    page = saved("app.py", program) + block("sh", "python app.py")
+    mended = mend_by_agent(page, write("app.py", program), run("python app.py || true"), *calls)
+    assert (mended.card.verdict, mended.card.status, mended.trials) == ("fails", "incomplete", [])
+    assert [(finding.quote, finding.fix_verified) for finding in mended.card.findings] == [(call, False)]
+    assert mended.entries == []
+
+
+def test_added_code_that_hides_the_error_is_found_out_by_a_trial(mend_by_agent):
+    program = 'const sizes = JSON.parse("[1, 3");\nconsole.log(sizes.length);'
+    page = saved("app.js", program) + block("sh", "node app.js")
+    mended = mend_by_agent(
+        page, write("app.js", f'process.on("uncaughtException", () => 0);\n{program}'), run("node app.js")
+    )
+    assert (mended.card.verdict, mended.patch) == ("fails", "")
+    assert mended.trials[-1].problem == "the line that failed could no longer fail."
+
+
+def test_a_stub_that_prints_what_the_page_shows_is_not_ready(mend_by_agent):
+    mended = mend_by_agent(AVERAGE_PAGE, write("app.py", "print(2)"), run("python app.py"))
+    assert (mended.card.verdict, mended.card.exit_code(), mended.patch) == ("fails", 2, "")
+    assert mended.proven == ["print(statistics.average([1, 3]))"]
