@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
+from auditor.diagnosis.agent.copies import holds
 from auditor.diagnosis.agent.route import taken_at
 from auditor.diagnosis.cures import (
     SETTLED_BY_A_READER,
@@ -45,7 +46,7 @@ def findings_with_cases(replay: Replay) -> list[tuple[Finding, FailureCase]]:
         # What another failure's cure has mended too follows from that failure.
         cured_with = (keys[id] for fix in fixes if case.tried.id in fix.mends for id in fix.mends if id in keys)
         own = (finding.line if finding.kind == "wrong_output" else case.failure.gist, page_cause(case).name)
-        keys[case.tried.id] = key = own if finding.proven else next(cured_with, own)
+        keys[case.tried.id] = key = own if finding.proven and case.error.is_in_the_text else next(cured_with, own)
         if case.replay is replay or finding.fails:
             known = by_cause.setdefault(key, (finding, case))
             best, its_case = max(known, (finding, case), key=lambda pair: (pair[0].proven, pair[0].fails))
@@ -147,10 +148,11 @@ def finding_of(case: FailureCase, cause: Cause) -> Finding:
 
 def _is_passed_over(case: FailureCase) -> bool:
     """True if an agent that followed the page did not take this for one of its steps."""
-    actions = case.replay.actions
-    is_taken = (
-        case.is_reported or case.is_met_by_agent or any(taken_at(step, actions) for step in (case.step, case.holder))
-    )
+    actions, statement = case.replay.actions, case.failure.quote
+    # In a program of the agent's, the same statement has what it needs around it.
+    is_unchanged = any(holds(action.code, statement) for action in actions if action.is_code)
+    is_changed = not is_unchanged and any(taken_at(step, actions) for step in (case.step, case.holder))
+    is_taken = case.is_reported or case.is_met_by_agent or is_changed
     return bool(actions) and not case.step.main_path and not is_taken
 
 

@@ -107,6 +107,8 @@ class SourceInfo:
     has_gap: bool = False
     """An ellipsis stands for code that is left out."""
     starts_a_server: bool = False
+    depends_on_its_file: bool = False
+    """It would behave otherwise in a live interpreter than as a file."""
     obstacle: Why | None = None
     """Why it cannot be run as it is."""
     alternatives: frozenset[int] = frozenset()

@@ -29,12 +29,14 @@ class Hunk(NamedTuple):
 class Alignment(NamedTuple):
     share: float
     """How much of the block the copy has, changed or not."""
+    close_share: float
+    """The same, without lines that are only roughly alike."""
     hunks: list[Hunk]
     indented_otherwise: list[Hunk]
 
     @property
     def is_copy(self) -> bool:
-        return self.share >= _IS_A_COPY
+        return self.share >= _IS_A_COPY and self.close_share >= _IS_A_COPY / 2
 
 
 def align(block: Sequence[Line], copy: str, on_the_page: Collection[str] = ()) -> Alignment:
@@ -44,7 +46,7 @@ def align(block: Sequence[Line], copy: str, on_the_page: Collection[str] = ()) -
     theirs = [_unprinted(without_comment(text), gists) for text in copy.split("\n")[:_MAX_LINES] if line_gist(text)]
     pairs = list(_pairs(ours, theirs, on_the_page))
     if not pairs:
-        return Alignment(0, [], [])
+        return Alignment(0, 0, [], [])
     # The agent may have put it all inside a function.
     extra = Counter(len(_indent(text)) - len(_indent(ours[at].text)) for at, _, text in pairs).most_common(1)[0][0]
 
@@ -63,7 +65,9 @@ def align(block: Sequence[Line], copy: str, on_the_page: Collection[str] = ()) -
         elif text and _indent(as_in_the_page(text)) != _indent(ours[at].text):
             indented.append(Hunk([ours[at]], [_indent(as_in_the_page(text)) + ours[at].text.strip()]))
         start, their_start = at + 1, their_at + 1
-    return Alignment(sum(len(gists[at]) for at, *_ in pairs) / sum(map(len, gists)), hunks, indented)
+    close = [pair for pair in pairs if _likeness_once_filled(ours[pair[0]].text, pair[2]) >= _A_TYPO_APART]
+    shares = (sum(len(gists[at]) for at, *_ in some) / sum(map(len, gists)) for some in (pairs, close))
+    return Alignment(next(shares), next(shares), hunks, indented)
 
 
 def is_closer_to_another(block: Sequence[Line], copy: str, others: Sequence[Sequence[Line]]) -> bool:

@@ -107,7 +107,11 @@ def _example(block: Block, ecosystem: Ecosystem, own_names: set[str]) -> Iterato
     serves = (info.starts_a_server and info.stands_alone) or (block.told and block.told.server)
     is_broken = not info.is_valid and info.imports and not placeholders.gap_in_code(block.text, info)
     asks = block.told and block.told.answers and info.stands_alone
-    if not block.entries and not info.obstacle and (serves or is_broken or asks):
+    if (
+        not block.entries
+        and not info.obstacle
+        and (serves or is_broken or asks or (info.depends_on_its_file and info.stands_alone))
+    ):
         yield _file(block, ecosystem.scratch_name(f"example_{block.code.line}", block.text))
     elif (
         not block.entries

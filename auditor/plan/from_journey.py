@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from auditor import shell
-from auditor.actions import Action, gist, gists_of, lines_of, plain, relative
+from auditor.actions import Action, gist, gists_of, line_gist, lines_of, plain, relative, without_print
 from auditor.config.plan_entry import PlanEntry
-from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, language_of_file
-from auditor.ecosystems.parsed_error import complains
+from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, language_of_file, parse_error
+from auditor.ecosystems.parsed_error import ErrorKind, complains
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page
 from auditor.plan.alignment import align, is_closer_to_another, likeness, replaced_parts
@@ -174,7 +174,7 @@ class _Reading:
 
     def _of_file(self, copy: Action, places: Sequence[Place]) -> Iterator[tuple[Place, Said]]:
         """Yields the agent's name for the blocks that it saved together, and its command, where a replay needs them."""
-        places = [place for place in places if not _is_a_session(place)]
+        places = _parts_of(copy, [place for place in places if not _is_a_session(place)])
         steps = [step for place in places for step in self._steps_in(place) if not step.implied]
         if not copy.path or not places:
             return
@@ -193,10 +193,9 @@ class _Reading:
         if not (needs_a_file or own_run or self._is_missed(copy) or not steps):
             return
         path = posixpath.relpath(copy.path, (run or copy).folder)
-        for place in _without_earlier_versions(places) if not path.startswith("..") else ():
+        for place in places if not path.startswith("..") else ():
             edit = "update" if ecosystem_of(language_of_file(path)) else "append"
-            is_first = place is _without_earlier_versions(places)[0]
-            yield place, {"file": path} | ({} if is_first else {"edit": edit})
+            yield place, {"file": path} | ({} if place is places[0] else {"edit": edit})
         if run and run.gist not in self._planned and not path.startswith(".."):
             yield (
                 places[-1],
@@ -204,10 +203,12 @@ class _Reading:
             )
 
     def _is_missed(self, copy: Action) -> bool:
-        """True if a step that failed names the file."""
+        """True if a step failed for want of the file."""
         stem = copy.name.partition(".")[0]
         failures = (attempt.failure for attempt in self._attempts.values() if attempt.failure)
-        return any(stem in words_in(failure.error) for failure in failures)
+        errors = (parse_error(failure.error) for failure in failures)
+        missing = (error.name for error in errors if error.kind in (ErrorKind.MISSING_FILE, ErrorKind.MISSING_MODULE))
+        return any(stem in name.replace("/", ".").split(".") for name in missing)
 
     def _run_of(self, copy: Action) -> Action | None:
         """Returns the command that ran the file: the last that worked, since the agent's first tries may be wrong."""
@@ -279,11 +280,13 @@ def _is_a_session(place: Place) -> bool:
     return any(ecosystem.read_session(lines) for ecosystem in ECOSYSTEMS)
 
 
-def _without_earlier_versions(places: Sequence[Place]) -> list[Place]:
-    """A page often shows a program whole after it has shown its parts."""
-    lines = [set(lines_of(place.part.text)) for place in places]
-    return [
-        place
-        for at, place in enumerate(places)
-        if not any(2 * len(lines[at] & later) > len(lines[at]) for later in lines[at + 1 :])
-    ]
+def _parts_of(copy: Action, places: Sequence[Place]) -> list[Place]:
+    """Returns the blocks that make up a file. Each of its lines comes from one block, the largest that has it."""
+    left = {line_gist(form) for text in copy.code.split("\n") for form in without_print(text)}
+    kept: list[Place] = []
+    for place in sorted(places, key=lambda place: -len(left.intersection(lines_of(place.part.text)))):
+        lines = set(lines_of(place.part.text))
+        if not kept or 2 * len(lines & left) > len(lines):
+            kept.append(place)
+            left -= lines
+    return [place for place in places if place in kept]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from auditor import shell
-from auditor.actions import Action, gist, gists_of, line_gist, relative, without_comment
+from auditor.actions import Action, gist, line_gist, relative, without_comment
 from auditor.config.plan_entry import PlanEntry
 from auditor.diagnosis.agent.agent_comparison import AgentComparison
 from auditor.diagnosis.agent.own_steps import bears_on, own_steps
@@ -25,12 +25,13 @@ from auditor.repair.faults import Candidate, Fault, numbered_lines, swapped
 from auditor.repair.guards import is_honest_addition, is_honest_replacement
 from auditor.repair.install_fixes import installing
 from auditor.steps import Step
-from auditor.text import one_line, words_in
+from auditor.text import LOCAL_URL, one_line, words_in
 
 _ENOUGH_OF_A_BLOCK = 0.4
 _A_VARIANT = 0.6
+_AS_GOOD = 0.02
 _MAX_CHANGES = 24
-_COMFORTS = frozenset(["-q", "-qq", "--quiet", "--silent"])
+_COMFORTS = frozenset(["-q", "-qq", "--quiet", "--silent", "-s", "-sS", "-fsS"])
 
 
 def changes_by_agent(fault: Fault) -> list[Candidate]:
@@ -84,7 +85,8 @@ class _Changes:
             for action in (each for each in reversed(self._actions) if steps and (each.path or each.is_code)):
                 alignment = align(lines, action.code, self._on_the_page)
                 is_its_file = action.name and action.name == posixpath.basename(steps[0].path)
-                is_enough = alignment.share >= _ENOUGH_OF_A_BLOCK or (is_its_file and alignment.share)
+                share = alignment.share if block_id == fault.holder.block_id else alignment.close_share
+                is_enough = share >= _ENOUGH_OF_A_BLOCK or (is_its_file and alignment.share)
                 if is_enough and not is_closer_to_another(lines, action.code, self._blocks):
                     hunks = [
                         *alignment.hunks,
@@ -96,27 +98,32 @@ class _Changes:
     def of_commands(self) -> Iterator[Candidate]:
         """Yields each word in which a command of the agent's differs from a like one of the page's."""
         fault = self._fault
-        known = {command for attempt in fault.attempts for command in gists_of(attempt.step)}
-        novel = [each for each in reversed(self._actions) if each.is_command and gist(each.command) not in known]
-        novel = [each for each in novel if each.ran and not (each.only_looks and "curl" not in each.text)]
+        planned = [
+            each
+            for attempt in fault.attempts
+            if attempt.step.kind == "command"
+            for each in shell.commands_in(attempt.step.text)
+        ]
         taken = {action.gist for action in self._actions}
-        for step in (
-            step for step in reversed(fault.steps) if step.kind == "command" and not (step.implied or step.from_plan)
-        ):
-            for command in shell.commands_in(step.text):
-                is_redone = step is fault.step or step is fault.first_to_need_it or gist(command) not in taken
-                for action in novel if is_redone else ():
-                    theirs = relative(action.command.bare, action.folder)
-                    adds_a_package = (
-                        action.install and step.packages and set(step.packages) < set(action.install.packages)
-                    )
-                    if (
-                        max(likeness(command.bare, text) for text in (theirs, action.gist)) >= _A_VARIANT
-                        and not adds_a_package
-                    ):
-                        yield from self._from_words(
-                            step, command.bare.replace("\\\n", " ").split(), theirs.replace("\\\n", " ").split(), action
-                        )
+        steps = [step for step in fault.steps if step.kind == "command" and not (step.implied or step.from_plan)]
+        # An earlier example is a test of its own. An earlier preparation may be what went wrong.
+        commands = [
+            (step, command)
+            for step in reversed(steps)
+            for command in shell.commands_in(step.text)
+            if step in (fault.step, fault.first_to_need_it)
+            or (gist(command) not in taken and not LOCAL_URL.search(step.text))
+        ]
+        for action in reversed(self._actions):
+            is_a_look = action.only_looks and "curl" not in action.text
+            if not action.ran or is_a_look or action.gist in map(gist, planned):
+                continue
+            theirs = relative(action.command.bare, action.folder)
+            alike = {each.bare: max(likeness(each.bare, theirs), likeness(each.bare, action.gist)) for each in planned}
+            for step, command in commands:
+                adds_a_package = action.install and step.packages and set(step.packages) < set(action.install.packages)
+                if alike[command.bare] >= max(_A_VARIANT, *alike.values()) - _AS_GOOD and not adds_a_package:
+                    yield from self._from_words(step, _words(command.bare), _words(theirs), action)
 
     def own_steps(self) -> Iterator[Candidate]:
         fault = self._fault
@@ -215,3 +222,7 @@ class _Changes:
     def _entry(self, step: Step, said: Mapping[str, object]) -> PlanEntry | None:
         pointer = self._pointers.to(step.page, step.line, step.end_line)
         return PlanEntry.model_validate(pointer | dict(said)) if pointer else None
+
+
+def _words(command: str) -> list[str]:
+    return command.replace("\\\n", " ").split()

@@ -172,7 +172,7 @@ class _Search:
         seen_at_first = any(first.failure.error == case.failure.error for first in Replay(self._journey.events).cases)
         failures = (each.failure for each in case.earlier if each.step.section == case.step.section)
         follows_an_error = any(failure and failure.symptom != "wrong_output" for failure in failures)
-        is_attainable = reader_printed(case.failure.quote, case.replay.actions)
+        is_attainable = reader_printed(case.failure.quote, case.replay.actions) and not case.is_reported
         return not ((chose_a_name and not seen_at_first) or follows_an_error or is_attainable or case.failure.unlike)
 
     def _keep(self, cure: _Cure, case: FailureCase) -> None:

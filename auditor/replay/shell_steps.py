@@ -4,15 +4,16 @@ import re
 
 from auditor import shell
 from auditor.ecosystems import invocation_of, parse_error
-from auditor.ecosystems.parsed_error import ErrorKind
+from auditor.ecosystems.parsed_error import ErrorKind, complains
 from auditor.ecosystems.protocol import Role
 from auditor.journey.run_events import CommandRan
+from auditor.outputs import compare
 from auditor.reasons import Reason, why
 from auditor.replay.observing import LOST_STATUS, Observer, attempt_of, not_compared
 from auditor.replay.origins import Origin
 from auditor.replay.servers import Server, Servers
 from auditor.steps import Attempt, Step
-from auditor.text import LOCAL_URL
+from auditor.text import LOCAL_URL, one_line, printable
 from auditor.workspace import Workspace
 
 _ENDING_ROLES = (Role.INSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT, Role.PREPARE)
@@ -20,6 +21,8 @@ _ENDING_WORDS = frozenset(["install", "add", "init", "create", "download", "--he
 _CHANGES_THE_TERMINAL = frozenset(["cd", "export", "source", "."])
 _PROMPT_AND_ANSWER = re.compile(r"(.*?[:?>]) (.*)")
 _MAX_ANSWERS = 8
+_MAX_DEFAULTS = 40
+_MAX_PROMPT_LENGTH = 200
 _SECONDS_FOR_UNASKED_RUN = 20
 # Bash reports only the last status of a pipe or a list. 141 is a writer whose reader, such as `head`, has had enough.
 _WATCH_STATUSES = (
@@ -27,6 +30,13 @@ _WATCH_STATUSES = (
     "__lost=0;"
 )
 _TELL_STATUSES = f"__last=$?; trap - DEBUG; ((__last || !__lost)) || printf '\\n{LOST_STATUS}\\n' >&2; (exit $__last)"
+# curl exits with 0 whatever the server answers.
+_NOTE_REFUSALS = (
+    'curl() { local said status; said=$(mktemp); command curl -D "$said" "$@"; status=$?; '
+    'sed -n \'s/^HTTP[^ ]* \\([45][0-9][0-9]\\).*/[status \\1]/p\' "$said" >&2; rm "$said"; return $status; }'
+)
+_REFUSAL = re.compile(r"\[status (\d+)\]$")
+_LAST_PROMPT = re.compile(r"[^\n]*[:?] ?(?P<default>[(\[].*[)\]]:?)? $")
 
 
 class ShellSteps:
@@ -37,8 +47,10 @@ class ShellSteps:
         commands = shell.commands_in(step.text)
         if shell.first_command(step.text).program in ("curl", "wget", "http") and LOCAL_URL.search(step.text):
             self._servers.bring_up_to_date(patience)
-            ran = self._run(step, patience)
-            return self._failure_in_logs(step, ran) or self._observer.observe(step, ran)
+            ran = self._workspace.run(
+                f"({_NOTE_REFUSALS}\n{_script_for(step.text)}\n)", shown_as=step.text, timeout=patience
+            )
+            return self._failure_in_logs(step, ran) or _unless_refused(self._observer.observe(step, ran), ran)
         if step.answers:
             return self._observe_answered(step, self._run(step, patience, list(step.answers)))
         if all(map(_ends_by_itself, commands)) and not step.is_server:
@@ -52,8 +64,17 @@ class ShellSteps:
                 self._workspace.run(command.text, actor="auditor")
         if isinstance(outcome, Server):
             return self._try_server(step, outcome)
-        answered = self._with_shown_answers(step, outcome, patience)
-        return self._observe_answered(step, answered) if answered else self._observer.observe(step, outcome)
+        if answered := self._with_shown_answers(step, outcome, patience) or self._with_defaults(
+            step, outcome, patience
+        ):
+            return self._observe_answered(step, answered)
+        if (
+            not outcome.ok
+            and _LAST_PROMPT.search(printable(outcome.stdout)[-_MAX_PROMPT_LENGTH:])
+            and not outcome.stderr.strip()
+        ):
+            return Attempt(step=step, outcome="skipped", why=why(Reason.NEEDS_INPUT), events=(outcome.id,))
+        return self._observer.observe(step, outcome)
 
     def visit(self, step: Step, *, follows_server: bool, patience: float) -> Attempt:
         """Only an address that the page tells its reader to open, just after starting a server, has to be there."""
@@ -111,10 +132,38 @@ class ShellSteps:
             ran = self._run(step, patience, answers)
         return ran if answers else None
 
+    def _with_defaults(self, step: Step, ran: CommandRan, patience: float) -> CommandRan | None:
+        """Presses Enter at each prompt of a command that stopped at one which offers a default."""
+        prompt = _LAST_PROMPT.search(printable(ran.stdout)[-_MAX_PROMPT_LENGTH:])
+        if ran.ok or not prompt or not prompt["default"]:
+            return None
+        # Slowly, since some programs drop what was typed before they asked.
+        script = (
+            f"{{ {step.text}\n}} < <(for _ in {{1..{_MAX_DEFAULTS}}}; do sleep 0.2; echo || break; done 2>/dev/null)"
+        )
+        again = self._workspace.run(script, shown_as=step.text, timeout=patience)
+        return again if again.ok else None
+
     def _observe_answered(self, step: Step, ran: CommandRan) -> Attempt:
         """A terminal would have echoed the answers, so the output cannot be held against the page's."""
         attempt = self._observer.observe(step.but(shown=None) if ran.ok else step, ran)
         return not_compared(attempt.model_copy(update={"step": step}))
+
+
+def _unless_refused(attempt: Attempt, ran: CommandRan) -> Attempt:
+    """Output that cannot be compared is still wrong if the server refused, and the page does not say so."""
+    shown, refusal = attempt.step.shown, _REFUSAL.search(ran.stderr.rstrip())
+    if (
+        not (shown and refusal and attempt.why)
+        or refusal[1] in shown.text
+        or complains(shown.text)
+        or compare(ran.stdout, shown.text) == "same"
+    ):
+        return attempt
+    if refusal[1] in ("401", "403") or "authorization" in attempt.step.text.lower():
+        return attempt  # The page's sample token cannot be this server's.
+    error = f"The server answered with status {refusal[1]}. {one_line(ran.stdout, 300)}".strip()
+    return attempt_of(attempt.step, Origin.of_all(attempt.step).failure(error), ran)
 
 
 def _script_for(line: str) -> str:

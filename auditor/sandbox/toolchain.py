@@ -77,7 +77,13 @@ class Toolchain:
     def _lend_pip(self, prefix: Path) -> None:
         places = [*prefix.glob("lib*/python3*/*-packages"), Path(sysconfig.get_path("purelib"))]
         place = next((place for place in places if (place / "pip").is_dir()), None)
-        for path in (place / "pip", *place.glob("pip-*-info")) if place else ():
+        # Before Python 3.12, a new virtual environment has setuptools too, and packages count on that.
+        names = ["pip", *["setuptools", "pkg_resources", "_distutils_hack"] * (sys.version_info < (3, 12))]
+        for path in (
+            (each for name in names for pattern in (name, f"{name}-*-info") for each in place.glob(pattern))
+            if place
+            else ()
+        ):
             self._show(path, at=LENT_PACKAGES / path.name)
         standard_library = Path(sysconfig.get_path("stdlib"))
         customize = standard_library / "sitecustomize.py"

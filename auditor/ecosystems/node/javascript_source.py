@@ -87,6 +87,7 @@ _BUILT_IN = frozenset(
         "undefined",
     ]
 )
+_OF_COMMONJS = frozenset(["__dirname", "__filename"])
 _OF_A_BROWSER = frozenset(["document", "window", "navigator", "localStorage"])
 _NEEDS_A_BUILD = frozenset(
     [
@@ -158,6 +159,8 @@ def analyze(source: str) -> SourceInfo:
         strings=tuple(_text(node) for node in nodes if node.type == "string_fragment"),
         comments=comments,
         has_gap=any("..." in text or "…" in text for text in broken) or (root.has_error and "...\n" in source),
+        depends_on_its_file=any(node.type == "import_statement" for node in nodes)
+        and bool(_OF_COMMONJS & set(map(_text, names)) - defined),
         starts_a_server=any(map(_listens, nodes)),
         obstacle=_obstacle(nodes, imports, used - defined),
         alternatives=frozenset() if root.has_error else _alternatives(root, statements, imports),
