@@ -49,13 +49,15 @@ def start_controller(cli, silence_seconds):
     return controller
 
 
-def test_a_defect_is_proven_within_four_sandboxes_and_their_cost_is_reported(service, audit_by_agent):
+def test_a_defect_is_proven_and_patched_within_four_sandboxes_and_their_cost_is_reported(service, audit_by_agent):
     program = FAULTY_PAGE.split("```python\n")[1].split("```")[0]
     script = [run("pip install humanize"), write("summary.py", program), run("python summary.py")]
-    outcome = audit_by_agent(FAULTY_PAGE, script, sandbox_backend="hf")
+    outcome = audit_by_agent(FAULTY_PAGE, script, options=["--fix"], sandbox_backend="hf")
     assert (outcome.code, outcome.findings) == (2, [("docs", True, FAULTY_LINE)])
-    assert [job.stage for job in service.jobs] == ["CANCELED"] * 4
-    assert 4 * 0.000333 <= round(outcome.card["usage"]["sandbox_usd"], 6) <= 4 * 0.001
+    assert "naturalsize" in outcome.read("fix.patch")
+    assert {job.stage for job in service.jobs} == {"CANCELED"}
+    assert len(service.jobs) <= 4
+    assert len(service.jobs) * 0.000333 <= round(outcome.card["usage"]["sandbox_usd"], 6) <= 4 * 0.001
     assert (outcome.card["provenance"]["backend"], outcome.card["provenance"]["hosts"]) == ("hf", None)
     assert service.token not in outcome.everything
 
