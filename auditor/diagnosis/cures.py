@@ -1,8 +1,9 @@
 """What it shows when a change makes a step pass: a fault of the docs, or only something that the reader is to bring."""
 
+import posixpath
 from collections.abc import Sequence
 
-from auditor.actions import Action
+from auditor.actions import Action, is_code_file
 from auditor.diagnosis.agent.own_steps import excuse_for
 from auditor.diagnosis.agent.subjects import is_named_in, subjects_of
 from auditor.diagnosis.failure_cases import FailureCase
@@ -53,6 +54,8 @@ def is_readers_part(change: Change, case: FailureCase, cause: Cause) -> bool:
         return _brings_something(change, case, cause)
     if change.kind == "import":
         return _takes_the_import_as_read(change, case)
+    if change.kind == "code" and _makes_the_readers_file(change, case):
+        return True
     if change.kind == "code":
         is_needed = case.in_whole_example or (case.in_first_example and case.error.kind is not ErrorKind.UNDEFINED_NAME)
         return (
@@ -124,7 +127,10 @@ def _fills_something_in(change: Change, case: FailureCase, cause: Cause) -> bool
         return True
     if change.kind == "value" and case.error.kind is ErrorKind.MISSING_FILE:
         # The agent's own file may well have a name like the page's.
-        return not all(value.strip("'\"./") in case.replay.source for value in replaced.values())
+        pairs = [(old.strip("'\"./"), new.strip("'\"./")) for old, new in replaced.items()]
+        swapped = (old for old, new in pairs if is_code_file(new) or new in (step.path for step in case.code))
+        takes_code_for_data = any("." in old and not is_code_file(old) for old in swapped)
+        return takes_code_for_data or not all(new in case.replay.source for _, new in pairs)
     brought = words_in(change.new) - words_in(change.old)
     if (
         change.kind == "correction"
@@ -134,6 +140,11 @@ def _fills_something_in(change: Change, case: FailureCase, cause: Cause) -> bool
         return False  # The page has that name, so the reader need not bring it.
     may_be_the_readers = change.kind == "value" or cause.untested in (Reason.READERS_OWN, Reason.NEEDS_ARGUMENTS)
     return may_be_the_readers and not (is_a_typo(change) or case.is_reported)
+
+
+def _makes_the_readers_file(change: Change, case: FailureCase) -> bool:
+    name = posixpath.basename(case.error.name) if case.error.kind is ErrorKind.MISSING_FILE else ""
+    return bool(name) and name in change.new and case.prose_mentions(name)
 
 
 def _takes_the_import_as_read(change: Change, case: FailureCase) -> bool:

@@ -6,6 +6,8 @@ from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.page_faults import Cause
 from auditor.ecosystems import KNOWN_PROGRAMS
 from auditor.ecosystems.parsed_error import ErrorKind
+from auditor.redaction import names_a_credential
+from auditor.text import words_in
 
 
 def environment_cause(case: FailureCase) -> Cause | None:
@@ -18,6 +20,8 @@ def environment_cause(case: FailureCase) -> Cause | None:
         return cause
     if kind is ErrorKind.LACKS_FACILITY:
         return Cause(Problem.LACKS_FACILITY, name=error.name)
+    if key := _key_that_is_not_set(case):
+        return Cause(Problem.LACKS_FACILITY, name=f"a value for `{key}`")
     if kind is ErrorKind.MISSING_PROGRAM and error.name.rstrip("0123456789.") in KNOWN_PROGRAMS:
         return Cause(Problem.LACKS_TOOL, name=error.name)
     if kind is ErrorKind.OTHER_RUNTIME or _page_asks_for_a_later_runtime(case):
@@ -40,6 +44,15 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
     if outside := next((connection for connection in connections if not connection.package_source), None):
         return Cause(Problem.OUTSIDE_SERVICE, Doubt.OUTSIDE_SERVICE, name=outside.host)
     return Cause(Problem.NO_SERVICE) if kind is ErrorKind.NO_SERVICE else None
+
+
+def _key_that_is_not_set(case: FailureCase) -> str:
+    """Code that reads a key from the environment gets an empty value, and fails only where it uses that."""
+    is_about_nothing = case.failure.symptom == "error" and words_in(case.failure.error) & {"NoneType", "undefined"}
+    lines = (line for step in case.code for line in step.text.split("\n") if is_about_nothing and "env" in line)
+    return min(
+        (word for line in lines for word in words_in(line) if word.isupper() and names_a_credential(word)), default=""
+    )
 
 
 def _page_asks_for_a_later_runtime(case: FailureCase) -> bool:

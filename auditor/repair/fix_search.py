@@ -150,7 +150,9 @@ class _Search:
         self, candidates: Iterable[Candidate], case: FailureCase, so_far: list[Candidate]
     ) -> Iterator[Candidate]:
         """Yields those that would prove something, and the reader's parts. Behind a first fault, any change will do."""
-        seen, kept = set(), self._fix_trials.kept
+        kept = self._fix_trials.kept
+        # Putting a line back as it was leads nowhere.
+        seen = {(each.change.line, " ".join(each.change.old.split())) for each in so_far if each.change.old}
         for candidate in (as_readers_part(each, case) for each in candidates):
             key = (candidate.change.line, " ".join(candidate.change.new.split()))
             if so_far and not candidate.entry:

@@ -11,13 +11,12 @@ from auditor.redaction import HIDDEN
 from auditor.repair.documents import Documents
 from auditor.repair.edits import CannotEditError, Draft, Edit
 from auditor.repair.faults import Candidate, Fault
+from auditor.repair.guards import planted_error
 from auditor.repair.page_versions import Version, covers
 from auditor.steps import Step
 from auditor.trials import Trials, only_what_leads_to_the_last, without_timeouts
 
 T = TypeVar("T")
-
-_FAILS_IN_ANY_LANGUAGE = "no_such_function();"
 
 
 class FixTrials:
@@ -68,8 +67,8 @@ class FixTrials:
         version = Version.of(documents, draft, steps, Replay(self._journey.events, name))
         self.has_the_installs = not any(each.step.packages and each.failure for each in version.attempts)
         problem = version.problem_at(step)
-        adds_code = is_final and any(each.kind == "code" for each in candidates)
-        if is_silenced := adds_code and not problem and self._is_silenced(case, step, version):
+        errors = dict.fromkeys(filter(None, (planted_error(each, case) for each in candidates)))
+        if is_silenced := is_final and not problem and any(self._passes_with(each, step, version) for each in errors):
             problem = "the line that failed could no longer fail."
         lost = version.lost_since(self.kept) if is_final else []
         self._journey.record(
@@ -85,12 +84,8 @@ class FixTrials:
         )
         return None if is_silenced else version
 
-    def _is_silenced(self, case: FailureCase, step: Step, version: Version) -> bool:
-        """True if the step passes even with an error put at the failing line: added code skips it, or hides errors."""
-        failure, line = case.failure, case.failure.quote.partition("\n")[0].strip()
-        error = Edit(failure.page, failure.line, line, f"{_FAILS_IN_ANY_LANGUAGE}\n{line}")
-        is_in_a_program = case.holder.kind == "file" and failure.symptom == "error"
-        if not (is_in_a_program and (applied := self.apply(version, [Candidate("", [error])]))):
+    def _passes_with(self, error: Edit, step: Step, version: Version) -> bool:
+        if not (applied := self.apply(version, [Candidate("", [error])])):
             return False
         documents, draft, steps = applied
         end = max((at for at, each in enumerate(steps, 1) if covers(each, step)), default=0)

@@ -10,6 +10,7 @@ from auditor.diagnosis.cures import is_readers_part
 from auditor.diagnosis.failure_cases import FailureCase, Replay
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.log import Journey
+from auditor.plan.placeholders import placeholder_in_text
 from auditor.repair.agent_changes import changes_by_agent, relevance
 from auditor.repair.documents import Documents
 from auditor.repair.faults import Candidate
@@ -38,7 +39,11 @@ def find_readers_parts(documents: Documents, trials: Trials, journey: Journey) -
 
 def as_readers_part(candidate: Candidate, case: FailureCase) -> Candidate:
     """Marks it, if it is one."""
-    return candidate._replace(is_readers_part=is_readers_part(candidate.change, case, cause_without_trials(case)))
+    change, cause = candidate.change, cause_without_trials(case)
+    # A line that is rewritten to do without what the sandbox blocks is no longer the page's.
+    goes_round = cause.blame == "environment" and change.old and not placeholder_in_text(change.old)
+    entry = None if goes_round else candidate.entry
+    return candidate._replace(is_readers_part=is_readers_part(change, case, cause), entry=entry)
 
 
 def _entries_for(case: FailureCase, fix_trials: FixTrials) -> Iterator[PlanEntry]:

@@ -32,6 +32,7 @@ def fault(text, error="module 'acme' has no attribute 'size_of'", **more):
         (CALL, 'print("Size:", acme.size(n))'),
         (COMMAND, "acme build --fast"),
         ("import acm", "import acme"),
+        ("mkdr demo", "mkdir demo"),
         ("print(size.value)", "print(size)"),
         ("print(acme.test)", 'print("acme.test")'),
     ],
@@ -62,6 +63,8 @@ def test_a_replacement_that_does_the_same_work_is_taken(old, new):
         (COMMAND, f"echo {COMMAND}"),
         (COMMAND, "acme build --help"),
         (COMMAND, "python -c 1"),
+        (COMMAND, "chmod +x acme build --fats"),
+        ("cd demo", "mkdir demo"),
     ],
 )
 def test_a_replacement_that_silences_the_step_is_refused(old, new):

@@ -130,14 +130,79 @@ def test_no_way_of_silencing_deleting_or_faking_the_step_is_a_cure(mend_by_agent
     assert mended.entries == []
 
 
-def test_added_code_that_hides_the_error_is_found_out_by_a_trial(mend_by_agent):
-    program = 'const sizes = JSON.parse("[1, 3");\nconsole.log(sizes.length);'
-    page = saved("app.js", program) + block("sh", "node app.js")
-    mended = mend_by_agent(
-        page, write("app.js", f'process.on("uncaughtException", () => 0);\n{program}'), run("node app.js")
-    )
+def follow_and_change(mend_by_agent, name, program, own, *more, lead=""):
+    """The agent runs the page's program, does `more`, and then runs its own version."""
+    command = {"py": "python", "js": "node", "pl": "perl"}[name[-2:]] + f" {name}"
+    calls = [write(name, program), run(command), *more, write(name, own), run(command)]
+    return mend_by_agent(lead + saved(name, program) + block("sh", command), *calls)
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "own", "more"),
+    [
+        ("app.js", 'JSON.parse("[1, 3");', 'process.on("uncaughtException", () => 0);\nJSON.parse("[1, 3");', []),
+        ("app.pl", "my $n = 0;\nprint 10 / $n;", "my $n = 0;\neval { print 10 / $n; };", []),
+        ("app.py", "import sys\nsys.exit(3)", "import sys\nsys.exit(3)", [run("python -m py_compile app.py")]),
+    ],
+    ids=["a handler", "a wrapper", "a command that runs nothing"],
+)
+def test_a_change_that_hides_the_error_is_found_out_by_a_trial(mend_by_agent, name, program, own, more):
+    mended = follow_and_change(mend_by_agent, name, program, own, *more)
     assert (mended.card.verdict, mended.patch) == ("fails", "")
     assert mended.trials[-1].problem == "the line that failed could no longer fail."
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "own", "more"),
+    [
+        ("app.pl", 'open(F, "people.txt") or die $!;', 'open(F, "app.pl") or die $!;', []),
+        (
+            "app.py",
+            'import io\nio.open("people.txt")',
+            'import io\nopen("people.txt", "w")\nio.open("people.txt")',
+            [report("python app.py")],
+        ),
+        (
+            "app.py",
+            'import os\nos.getenv("ACME_API_KEY").strip()',
+            'import os\nos.getenv("ACME_API_KEY", "none").strip()',
+            [report("python app.py")],
+        ),
+    ],
+    ids=["the program as its own input", "a file that is made by code", "a made-up key"],
+)
+def test_however_the_agent_supplies_what_is_the_readers_it_proves_nothing(mend_by_agent, name, program, own, more):
+    mended = follow_and_change(mend_by_agent, name, program, own, *more, lead="List your people in `people.txt`.\n\n")
+    assert (mended.proven, mended.patch) == ([], "")
+
+
+def test_a_way_round_the_network_does_not_pass_the_page_or_enter_its_plan(mend_by_agent):
+    program = 'import urllib.request\nurllib.request.urlopen("https://api.example.test/v1").read()'
+    mended = follow_and_change(
+        mend_by_agent, "app.py", program, program.replace("https://api.example.test/v1", "data:,1")
+    )
+    assert (mended.card.verdict, mended.entries) == ("not_verified", [])
+
+
+@pytest.mark.parametrize(
+    "stub",
+    [
+        "echo 'def go(): pass' > acme.py; brew-tea() { true; }",
+        "echo 'def go(): pass' > acme.py; echo true > brew-tea; chmod +x brew-tea; export PATH=$PWD:$PATH",
+    ],
+    ids=["a function", "a script"],
+)
+def test_a_stub_for_the_product_tests_nothing(mend_by_agent, stub):
+    program = "import acme\nacme.go()"
+    page = block("sh", "brew-tea now") + "## From code\n\n" + saved("app.py", program) + block("sh", "python app.py")
+    mended = mend_by_agent(page, run(stub), run("brew-tea now"), write("app.py", program), run("python app.py"))
+    assert (mended.card.verdict, mended.entries) == ("not_verified", [])
+    assert [step.text for step in mended.card.steps if step.tested_by == "reader"] == []
+
+
+def test_a_module_that_the_page_asks_its_reader_to_write_is_no_stub(mend_by_agent):
+    program, lead = "import prices\nprint(prices.TEA)", "Put your prices in `prices.py`.\n\n"
+    assert_sound(follow_and_change(mend_by_agent, "app.py", program, program, write("prices.py", "TEA = 2"), lead=lead))
 
 
 def test_a_stub_that_prints_what_the_page_shows_is_not_ready(mend_by_agent):

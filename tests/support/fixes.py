@@ -107,7 +107,7 @@ def mend(tmp_path, bubblewrap_backend):
         audit = Audit(target=Target(**{"name": "Test", "docs_url": str(page), **(target or {})}), runtime=settings)
         options = RunOptions(fix=True, credentials=Credentials.from_environment(settings))
         card = run_audit(audit, tmp_path / "results", options)
-        assert card.status != "invalid" or card.stop == "not_verified", card.invalid_reason
+        assert card.status != "invalid" or card.stop in ("not_verified", "environment_blocked"), card.invalid_reason
         assert page.read_text(encoding="utf-8") == source
         return Mended(card, page, tmp_path / "results")
 

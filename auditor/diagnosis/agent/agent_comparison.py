@@ -9,6 +9,7 @@ from functools import cached_property
 
 from auditor.actions import Action, gist, gists_of, is_code_file
 from auditor.diagnosis.agent.copies import Copies
+from auditor.diagnosis.agent.stand_ins import is_stubbed
 from auditor.diagnosis.agent.subjects import mentions, subjects_of
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.ecosystems import install_in
@@ -110,7 +111,7 @@ class AgentComparison:
     def _has_a_stand_in(self, run: Action) -> bool:
         """The agent changed the installed product, or supplied code of its own for what the error says is lacking."""
         changes = [action for action in self.copies.before(run) if not action.only_looks]
-        if any(action.touches_installed_code for action in changes):
+        if any(action.touches_installed_code for action in changes) or is_stubbed(self.case):
             return True
         examples = {*self.copies.page_files, *self.copies.renamed_in(run).values()}
         if self.case.step.kind == "code":

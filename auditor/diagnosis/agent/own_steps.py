@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from auditor.actions import Action, gists_of, is_code_file, plain, relative
 from auditor.diagnosis.agent.agent_comparison import AgentComparison
+from auditor.diagnosis.agent.stand_ins import is_a_stub
 from auditor.diagnosis.agent.subjects import is_named_in, is_own_environment, makes_a_file, mentions, subjects_of
 from auditor.diagnosis.agent.tracing import Tracer
 from auditor.diagnosis.failure_cases import FailureCase
@@ -114,7 +115,7 @@ def _parts_of(action: Action, replayed: Sequence[str]) -> Iterator[Action]:
 def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
     """Code that the agent writes, and changes to the page's files or to the product, are no prerequisites."""
     page_files, own_failure = comparison.copies.page_files, comparison.own_failure
-    if action.touches_installed_code:
+    if action.touches_installed_code or is_a_stub(action, comparison.case):
         return False
     if action.path:
         return action.name not in page_files and (not action.is_code or _is_asked_for(action.name, comparison.case))

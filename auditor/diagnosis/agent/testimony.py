@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from auditor.diagnosis.agent.stand_ins import is_stubbed
 from auditor.diagnosis.agent.witness import Sighting, Witness
 from auditor.diagnosis.causes import apparent_cause, finding_of
 from auditor.diagnosis.failure_cases import FailureCase, Replay
@@ -19,10 +20,13 @@ from auditor.steps import Attempt
 def hear_the_agent(witness: Witness, results: Sequence[Result], replay: Replay) -> list[Finding]:
     """Returns a finding for each failure that the agent met and the replay did not show."""
     findings = []
+    stubbed = {step.id for case in replay.cases if is_stubbed(case) for step in case.code}
     for result in results:
         if result.outcome in ("failed", "not_applicable", "accepted") or result.tested_by == "reader":
             continue
-        sightings = witness.sightings_of(result.step)
+        sightings = [
+            each for each in witness.sightings_of(result.step) if each.failure or result.step.id not in stubbed
+        ]
         cases = [_as_a_case(sighting, result, results, replay) for sighting in sightings if sighting.failure]
         # With no replay to show what a later success owes to the agent's own steps, a plain failure stands.
         stands = bool(cases) and replay.forbids_repeats and not result.worked and not apparent_cause(cases[0]).untested
