@@ -29,6 +29,7 @@ SERVED = saved("shop.py", SERVER) + block("sh", "python shop.py")
 TESTS = "import unittest\nclass Sums(unittest.TestCase):\n    def test_sum(self):\n        self.assertSame(1, 1)"
 
 FAILING = {
+    "a first example that lacks a bracket": (block("python", "print(len('a')") + "## Then\n\n" + SOUND, "len('a')"),
     "an exit with a complaint": (block("python", "import sys\nsys.exit('the settings are broken')"), "sys.exit"),
     "an exit from a handler": (block("js", LOGGED % "() => process.exit(2)"), "main().catch"),
     "an exit status set for later": (block("js", LOGGED % "() => { process.exitCode = 2 }"), "main().catch"),
@@ -101,7 +102,7 @@ NOT_VERIFIED = {
     "another language": (block("sh", "mkdir hi") + block("ruby", "puts 'hi'"), "language"),
     "a program that is saved and never run": (block("ts", "import { a } from './a'\nlet b: A", "b.ts"), "never_run"),
     "a placeholder in the first example": (block("sh", "mkdir demo") + block("sh", "acme up <site>"), "placeholder"),
-    "a first example that is a fragment": (block("python", "print(len('a')") + "## Then\n\n" + SOUND, "fragment"),
+    "a first example that is a fragment": (block("python", "print(len(...), ...") + "## Then\n\n" + SOUND, "fragment"),
     "a service that is not there": (
         block("python", "import socket\nsocket.create_connection(('localhost', 6391))"),
         "environment",
