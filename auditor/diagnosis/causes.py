@@ -112,7 +112,8 @@ def needs_confirming(case: FailureCase) -> bool:
     """True if a second failure could change what is concluded."""
     if case.accepted or case.failure.symptom == "timeout":
         return False
-    may_be_cured = case.replay.has_agent or bool(case.failure.missing_import)
+    lacks_a_name = case.error.kind is ErrorKind.UNDEFINED_NAME and case.in_whole_example
+    may_be_cured = case.replay.has_agent or bool(case.failure.missing_import) or lacks_a_name
     return may_be_cured or cause_of(case).untested not in _SAYS_NOTHING_EITHER_WAY
 
 
