@@ -23,6 +23,8 @@ def _changes_of(number: int, lines: dict[int, str], comment_mark: str) -> Iterat
     code = lines[number].partition(f" {comment_mark} ")[0].rstrip()
     if not code.strip() or code.lstrip().startswith(comment_mark):
         return
+    if not code.strip(" \t)]};,"):
+        yield Rewrite({number: ""}, f"Remove the extra `{code.strip()}`.")
     body = code.rstrip(":;")
     rest = lines[number].removeprefix(body)
     if not code.endswith((",", "(", "[", "{")):  # Otherwise more is missing than one mark.
