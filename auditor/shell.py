@@ -11,88 +11,13 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 ORDINARY_TOOLS = frozenset(
-    [
-        ".",
-        "alias",
-        "awk",
-        "cat",
-        "cd",
-        "chmod",
-        "cp",
-        "curl",
-        "cut",
-        "deactivate",
-        "echo",
-        "env",
-        "export",
-        "find",
-        "git",
-        "grep",
-        "head",
-        "jq",
-        "ln",
-        "ls",
-        "mkdir",
-        "mv",
-        "popd",
-        "printf",
-        "pushd",
-        "pwd",
-        "rm",
-        "sed",
-        "set",
-        "sort",
-        "source",
-        "tail",
-        "tar",
-        "tee",
-        "test",
-        "touch",
-        "tree",
-        "unset",
-        "unzip",
-        "wc",
-        "wget",
-        "which",
-    ]
+    """. alias awk cat cd chmod cp curl cut deactivate echo env export find git grep head jq ln ls mkdir mv
+    popd printf pushd pwd rm sed set sort source tail tar tee test touch tree unset unzip wc wget which""".split()
 )
 SYSTEM_INSTALLERS = frozenset(
-    [
-        "apk",
-        "apt",
-        "apt-get",
-        "aptitude",
-        "bower",
-        "brew",
-        "cargo",
-        "choco",
-        "composer",
-        "conda",
-        "dnf",
-        "easy_install",
-        "emerge",
-        "gem",
-        "go",
-        "jspm",
-        "mamba",
-        "micromamba",
-        "nix",
-        "nix-env",
-        "nix-shell",
-        "nvm",
-        "pacman",
-        "pixi",
-        "pkg",
-        "port",
-        "pyenv",
-        "scoop",
-        "snap",
-        "spack",
-        "winget",
-        "yay",
-        "yum",
-        "zypper",
-    ]
+    """apk apt apt-get aptitude bower brew cargo choco composer conda dnf easy_install emerge gem go jspm
+    mamba micromamba nix nix-env nix-shell nvm pacman pixi pkg port pyenv scoop snap spack winget yay
+    yum zypper""".split()
 )
 HOST_TOOLS = frozenset(
     ["deno", "docker", "docker-compose", "helm", "kubectl", "podman", "scp", "service", "ssh", "systemctl", "vagrant"]

@@ -29,22 +29,7 @@ _COMMON_MODULES = frozenset(
 _CHECKOUT_FOLDERS = frozenset(
     ["dataset", "datasets", "demo", "demos", "example", "examples", "fixtures", "samples", "test", "testdata", "tests"]
 )
-_WRITES = frozenset(
-    [
-        "-o",
-        "--out",
-        "--out-file",
-        "--output",
-        "--outfile",
-        "w",
-        "wb",
-        "a",
-        "writeFile",
-        "writeFileSync",
-        "write_text",
-        "save",
-    ]
-)
+_WRITES = frozenset("-o --out --out-file --output --outfile w wb a writeFile writeFileSync write_text save".split())
 _READS_ITS_INPUT = frozenset(["argv", "stdin", "environ", "getenv", "env"])
 
 

@@ -40,24 +40,7 @@ _WARNS_AGAINST = re.compile(
 )
 _OUR_TABS = frozenset(["pip", "npm", "linux", "unix", "bash"])
 _OTHER_TABS = frozenset(
-    [
-        "brew",
-        "bun",
-        "cmd",
-        "conda",
-        "deno",
-        "docker",
-        "homebrew",
-        "macos",
-        "pnpm",
-        "poetry",
-        "powershell",
-        "ts",
-        "typescript",
-        "uv",
-        "windows",
-        "yarn",
-    ]
+    "brew bun cmd conda deno docker homebrew macos pnpm poetry powershell ts typescript uv windows yarn".split()
 )
 
 

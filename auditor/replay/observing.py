@@ -20,56 +20,10 @@ LOST_STATUS = "[an earlier command in this line failed]"
 
 # Repeats show most chance, but not what differs between days, machines and releases.
 _VARIES = frozenset(
-    [
-        "ago",
-        "choice",
-        "choices",
-        "cpu",
-        "cwd",
-        "dir",
-        "environ",
-        "fake",
-        "faker",
-        "fit",
-        "fromtimestamp",
-        "generate",
-        "getcwd",
-        "getenv",
-        "getpid",
-        "getsizeof",
-        "getuser",
-        "glob",
-        "hash",
-        "help",
-        "home",
-        "hostname",
-        "id",
-        "listdir",
-        "local",
-        "locale",
-        "localtime",
-        "memory",
-        "nonce",
-        "now",
-        "perf",
-        "platform",
-        "predict",
-        "rand",
-        "randint",
-        "random",
-        "salt",
-        "sample",
-        "secrets",
-        "shuffle",
-        "time",
-        "timeit",
-        "today",
-        "train",
-        "tzlocal",
-        "utcnow",
-        "uuid",
-        "version",
-    ]
+    """ago choice choices cpu cwd dir environ fake faker fit fromtimestamp generate getcwd getenv getpid
+    getsizeof getuser glob hash help home hostname id listdir local locale localtime memory nonce now
+    perf platform predict rand randint random salt sample secrets shuffle time timeit today train
+    tzlocal utcnow uuid version""".split()
 )
 _PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
 _REFUSED = (ErrorKind.MISSING_PROGRAM, ErrorKind.REJECTED_WORD)

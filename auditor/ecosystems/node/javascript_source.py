@@ -9,107 +9,22 @@ from auditor.ecosystems.protocol import Entry, Import, Session, SourceInfo, Stat
 from auditor.reasons import Reason, Why, why
 
 _BUILT_IN = frozenset(
-    [
-        "AbortController",
-        "AbortSignal",
-        "Array",
-        "ArrayBuffer",
-        "BigInt",
-        "Blob",
-        "Boolean",
-        "Buffer",
-        "DataView",
-        "Date",
-        "Error",
-        "Event",
-        "EventTarget",
-        "Float32Array",
-        "Float64Array",
-        "FormData",
-        "Function",
-        "Headers",
-        "Infinity",
-        "Int32Array",
-        "Intl",
-        "JSON",
-        "Map",
-        "Math",
-        "NaN",
-        "Number",
-        "Object",
-        "Promise",
-        "Proxy",
-        "RangeError",
-        "ReadableStream",
-        "Reflect",
-        "RegExp",
-        "Request",
-        "Response",
-        "Set",
-        "String",
-        "Symbol",
-        "SyntaxError",
-        "TextDecoder",
-        "TextEncoder",
-        "TypeError",
-        "URL",
-        "URLSearchParams",
-        "Uint8Array",
-        "WeakMap",
-        "WeakSet",
-        "__dirname",
-        "__filename",
-        "arguments",
-        "atob",
-        "btoa",
-        "clearInterval",
-        "clearTimeout",
-        "console",
-        "decodeURIComponent",
-        "encodeURIComponent",
-        "exports",
-        "fetch",
-        "global",
-        "globalThis",
-        "isFinite",
-        "isNaN",
-        "module",
-        "parseFloat",
-        "parseInt",
-        "performance",
-        "process",
-        "queueMicrotask",
-        "require",
-        "setImmediate",
-        "setInterval",
-        "setTimeout",
-        "structuredClone",
-        "undefined",
-    ]
+    """AbortController AbortSignal Array ArrayBuffer BigInt Blob Boolean Buffer DataView Date Error Event
+    EventTarget Float32Array Float64Array FormData Function Headers Infinity Int32Array Intl JSON Map
+    Math NaN Number Object Promise Proxy RangeError ReadableStream Reflect RegExp Request Response Set
+    String Symbol SyntaxError TextDecoder TextEncoder TypeError URL URLSearchParams Uint8Array WeakMap
+    WeakSet __dirname __filename arguments atob btoa clearInterval clearTimeout console
+    decodeURIComponent encodeURIComponent exports fetch global globalThis isFinite isNaN module
+    parseFloat parseInt performance process queueMicrotask require setImmediate setInterval setTimeout
+    structuredClone undefined""".split()
 )
 _OF_COMMONJS = frozenset(["__dirname", "__filename"])
 _OF_A_BROWSER = frozenset(["document", "window", "navigator", "localStorage"])
 _NEEDS_A_BUILD = frozenset(
-    [
-        "abstract_class_declaration",
-        "accessibility_modifier",
-        "ambient_declaration",
-        "as_expression",
-        "decorator",
-        "enum_declaration",
-        "implements_clause",
-        "interface_declaration",
-        "jsx_element",
-        "jsx_self_closing_element",
-        "non_null_expression",
-        "optional_parameter",
-        "satisfies_expression",
-        "type",
-        "type_alias_declaration",
-        "type_annotation",
-        "type_arguments",
-        "type_parameters",
-    ]
+    """abstract_class_declaration accessibility_modifier ambient_declaration as_expression decorator
+    enum_declaration implements_clause interface_declaration jsx_element jsx_self_closing_element
+    non_null_expression optional_parameter satisfies_expression type type_alias_declaration
+    type_annotation type_arguments type_parameters""".split()
 )
 _FUNCTIONS = frozenset(
     [

@@ -29,20 +29,7 @@ _KINDS = {
     "EBADENGINE": ErrorKind.OTHER_RUNTIME,
     "EBADPLATFORM": ErrorKind.OTHER_RUNTIME,
 } | dict.fromkeys(
-    [
-        "E401",
-        "E403",
-        "E429",
-        "E500",
-        "E502",
-        "E503",
-        "E504",
-        "EAI_AGAIN",
-        "ECONNREFUSED",
-        "ECONNRESET",
-        "ENOTFOUND",
-        "ETIMEDOUT",
-    ],
+    "E401 E403 E429 E500 E502 E503 E504 EAI_AGAIN ECONNREFUSED ECONNRESET ENOTFOUND ETIMEDOUT".split(),
     ErrorKind.REGISTRY_DOWN,
 )
 _WANTED = re.compile(

@@ -12,46 +12,12 @@ from auditor.ecosystems.protocol import Ecosystem, Invocation, Releases, Role, S
 from auditor.shell import Command
 
 PROGRAMS = frozenset(
-    [
-        "ipython",
-        "jupyter",
-        "pdm",
-        "pip",
-        "pip3",
-        "pipenv",
-        "pipx",
-        "poetry",
-        "pytest",
-        "python",
-        "python3",
-        "tox",
-        "uv",
-        "uvx",
-        "virtualenv",
-    ]
+    "ipython jupyter pdm pip pip3 pipenv pipx poetry pytest python python3 tox uv uvx virtualenv".split()
 )
 
 _TAKES_A_VALUE = frozenset(
-    [
-        "-r",
-        "--requirement",
-        "-c",
-        "--constraint",
-        "-i",
-        "--index-url",
-        "--extra-index-url",
-        "-f",
-        "--find-links",
-        "-t",
-        "--target",
-        "--python",
-        "--group",
-        "--no-binary",
-        "--only-binary",
-        "--prefix",
-        "--index",
-        "--retries",
-    ]
+    """-r --requirement -c --constraint -i --index-url --extra-index-url -f --find-links -t --target
+    --python --group --no-binary --only-binary --prefix --index --retries""".split()
 )
 _PLAIN_OPTIONS = ("-U", "--upgrade")
 _VERSIONED = re.compile(r"(python|pip)[\d.]+")
