@@ -23,6 +23,7 @@ from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.event import CONTROL, READER, every
 from auditor.journey.experiment_events import Change, PatchVerified
+from auditor.page import Code
 from auditor.plan.blocks import calls_it_wrong
 from auditor.reasons import Guess, Reason
 from auditor.replay.origins import Origin
@@ -162,12 +163,14 @@ def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None
     error, failure = case.error, case.failure
     if case.holder.from_plan and case.replay.has_agent:
         return Suspicion(Doubt.READERS_COMMAND)
+    if line := _unplaced_block_that_names_it(case):
+        return Suspicion(Doubt.GAP, line)
     if cause.is_decisive and not any(step.guess is Guess.TYPES_IGNORED for step in case.code):
         return None
     # No value of the reader's cures a wrong name, and a page that means to show one names it.
     name = error.name if error.names_a_symbol and failure.symptom == "error" else ""
     for step in case.code:
-        if step.placeholder and name in step.placeholder:
+        if step.placeholder and name in step.placeholder and error.kind is not ErrorKind.SYNTAX:
             return Suspicion(Doubt.PLACEHOLDER, step.placeholder)
     for step in case.code:
         if step.guess and not (name and step.guess is not Guess.TYPES_IGNORED and _is_the_products(name, case)):
@@ -179,6 +182,19 @@ def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None
     ):
         return Suspicion(Doubt.MAY_BE_MEANT, warning)
     return case.suspicion
+
+
+def _unplaced_block_that_names_it(case: FailureCase) -> int:
+    """Returns the line of an earlier block that has the word in the error as a key, and that became no step."""
+    if case.error.kind is not ErrorKind.REJECTED_WORD:
+        return 0
+    placed, word = {attempt.step.block_id for attempt in case.earlier}, case.error.name
+    page = next((page for page in case.replay.pages if page.url == case.step.shown_on), None)
+    blocks = (
+        block for block in (page.blocks if page else ()) if isinstance(block, Code) and block.line < case.step.block
+    )
+    naming = (block for block in blocks if any(key in block.text for key in (f'"{word}":', f"{word} =", f" {word}:")))
+    return next((block.line for block in naming if (case.step.shown_on, block.line) not in placed), 0)
 
 
 def _is_the_products(name: str, case: FailureCase) -> bool:

@@ -38,7 +38,7 @@ SETTLED_BY_A_READER = (
 )
 """Doubts about what the page means, as against doubts about the cause."""
 
-_BEYOND_ANY_CURE = (Doubt.PINNED_BEFORE, Doubt.OTHER_REGISTRY, Doubt.READERS_COMMAND, Doubt.NO_ARGUMENTS)
+_BEYOND_ANY_CURE = (Doubt.PINNED_BEFORE, Doubt.OTHER_REGISTRY, Doubt.NO_ARGUMENTS)
 _A_TYPO_APART = 0.7
 
 
@@ -94,7 +94,7 @@ def problem_cured_by(changes: Sequence[Change], cause: Cause) -> Problem:
 def line_at_fault(changes: Sequence[Change], failure: Failure) -> Failure | None:
     """Returns the line that had to change, if that is not where the error showed."""
     edits = [change for change in changes if change.kind in ("correction", "value") and change.line]
-    if not edits or any(_is_in(change, failure) for change in edits):
+    if not edits or edits[0] is not changes[0] or any(_is_in(change, failure) for change in edits):
         return None
     place = {"page": edits[0].page, "line": edits[0].line, "end_line": edits[0].line + edits[0].old.count("\n")}
     return failure.model_copy(update=place | {"quote": edits[0].old.strip()})

@@ -23,7 +23,7 @@ from auditor.page import Prose
 from auditor.replay.origins import code_behind
 from auditor.replay.replayer import installs_in_setup
 from auditor.steps import AcceptedFault, Attempt, Failure, Step, error_gist
-from auditor.text import words_in
+from auditor.text import LOCAL_URL, words_in
 
 _BLOCKS_IN_FIRST_EXAMPLE = 3
 
@@ -140,8 +140,14 @@ class FailureCase:
 
     @cached_property
     def code(self) -> list[Step]:
-        """The step, and the page's code that it ran."""
-        return [self.step, self.holder, *code_behind(self.step, self.done)]
+        """The step, and the page's code that it ran, or that answered it."""
+        is_a_request = self.step.kind != "code" and LOCAL_URL.search(self.step.text)
+        servers = [attempt.step for attempt in self.earlier if attempt.urls][-1:] if is_a_request else []
+        return [
+            self.step,
+            self.holder,
+            *(each for step in [self.step, *servers] for each in code_behind(step, self.done)),
+        ]
 
     @cached_property
     def done(self) -> list[Step]:
@@ -159,7 +165,8 @@ class FailureCase:
 
     @property
     def ecosystem(self) -> Ecosystem:
-        install = install_in(self.step.text) if self.step.packages else None
+        installs = [install_in(step.text) for step in [*self.done, self.step] if step.packages]
+        install = next(reversed([*self.replay.setup, *installs]), None)
         known = ecosystem_of(self.error.language) or ecosystem_of(self.holder.language)
         return known or (install.ecosystem if install else ECOSYSTEMS[0])
 

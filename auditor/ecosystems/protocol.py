@@ -174,7 +174,7 @@ class Rename(NamedTuple):
     old: str
     new: str
     why: str
-    part: Literal["name", "keyword", "module", "path"] = "name"
+    part: Literal["name", "keyword", "module", "path", "program"] = "name"
 
 
 class AddImport(NamedTuple):

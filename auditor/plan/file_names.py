@@ -71,6 +71,10 @@ def name_from_block(blocks: list[Block]) -> None:
 def name_from_prose(blocks: list[Block]) -> None:
     for block in _unnamed(blocks):
         block.path = next(_names_in_prose(block), "")
+        suited = {each["path"] for each in _MENTION.finditer(block.lead_in) if _suits(each["path"], block)}
+        # A project's manifest is never shown as output, however the sentence is put.
+        if not block.path and suited == {"package.json"} and block.text.lstrip().startswith(("{", '"')):
+            block.path = suited.pop()
 
 
 def name_from_commands(blocks: list[Block]) -> None:

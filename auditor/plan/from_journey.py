@@ -258,15 +258,17 @@ class _Reading:
     def _request_after(self, start: Action, port: str = "") -> Said:
         """Returns an address that the agent asked for and the page's code spells out, best one that failed."""
         planned = (step.text for step in self._steps if step.kind in ("visit", "command"))
-        visited = {url["path"] for text in planned for url in LOCAL_URL.finditer(text)} | {"", "/"}
+        visited = {url["path"] or "/" for text in planned for url in LOCAL_URL.finditer(text) if url["port"] == port}
         found = []
         for action in self._commands[self._commands.index(start) :]:
             is_a_get = action.command.program == "curl" and _SENDS_DATA.isdisjoint(action.command.words)
             url = LOCAL_URL.search(action.text) if is_a_get else None
-            is_new = url and port in ("", url["port"]) and url["path"] not in visited
-            if url and is_new and any(quote + url["path"] + quote in self._source for quote in "'\""):
-                has_failed = bool(action.ran and complains(action.ran.output))
-                found.append((has_failed, f"http://localhost:{url['port']}{url['path']}"))
+            if not url or port not in ("", url["port"]) or (path := url["path"] or "/") in visited:
+                continue
+            has_failed = bool(action.ran and complains(action.ran.output))
+            # Every server is asked for its root, but only one that is meant to speak HTTP has to answer.
+            if has_failed if path == "/" else any(quote + path + quote in self._source for quote in "'\""):
+                found.append((has_failed, f"http://localhost:{url['port']}{path}"))
         return {"url": max(found)[1]} if found else {}
 
 

@@ -33,6 +33,7 @@ _OPENS_A_WINDOW = frozenset(
 _PUBLISHES = frozenset(["upload", "publish", "deploy", "push", "login", "gh-deploy"])
 _ROLES = {Role.OPEN_PROMPT: Reason.OPENS_A_PROGRAM, Role.WATCH: Reason.NEVER_ENDS, Role.UNINSTALL: Reason.UNINSTALLS}
 _MAX_COMMAND_LENGTH = 200
+_END_OF_INPUT = "^D"
 
 
 def commands_in(block: Block) -> Iterator[Step]:
@@ -42,7 +43,9 @@ def commands_in(block: Block) -> Iterator[Step]:
         shown = shown_in(output) or _shown_in_comment(lines) or (block.shown if entry is entries[-1] else None)
         if install_in(text_of(lines)):
             lines = [Line(number, _OPTIONAL_FLAG.sub("", text)) for number, text in lines]
-        yield block.step("command", lines, shown=shown, skip=_obstacle(text_of(lines)))
+        step = block.step("command", lines, shown=shown, skip=_obstacle(text_of(lines)))
+        typed, end, _ = shown.text.partition(_END_OF_INPUT) if shown else ("", "", "")
+        yield step.but(shown=None, answers=step.answers or tuple(typed.splitlines())) if end else step
 
 
 def packages_fetched_by(command: shell.Command) -> list[str]:

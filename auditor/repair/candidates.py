@@ -143,6 +143,12 @@ def _as_candidates(repairs: Iterable[Repair], fault: Fault) -> Iterator[Candidat
 
 def _renamings(rename: Rename, fault: Fault) -> Iterator[list[Edit]]:
     old, new, quote = rename.old, rename.new, fault.failure.quote
+    if rename.part == "program":
+        # Further down, a page may count on the global install that it has offered as an alternative.
+        yield from (
+            [line.changed_to(line.text.replace(old, new, 1))] for line in fault.statement[:1] if fault.step.main_path
+        )
+        return
     if rename.part == "keyword":
         # Another call in the statement may be right to use it, so they are tried one by one.
         for line in fault.statement:

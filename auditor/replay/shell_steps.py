@@ -85,7 +85,9 @@ class ShellSteps:
         ran, status = self._servers.request(step.text)
         if failed := self._failure_in_logs(step, ran):
             return failed
-        if status not in (0, 404) and status < 500:
+        # A server need have nothing at its root, unless the page sends its reader there.
+        is_bare_root = step.from_plan and step.text.rstrip("/").count("/") == 2
+        if status not in (0, 0 if is_bare_root else 404) and status < 500:
             return attempt_of(step, None, ran)
         if not must_answer and status < 500:
             return Attempt(step=step, outcome="skipped", why=why(Reason.MENTIONED), events=(ran.id,))

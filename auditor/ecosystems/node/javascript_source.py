@@ -1,7 +1,7 @@
 """Reads JavaScript and TypeScript from a page with a real parser, so words in strings and comments decide nothing."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 
 from tree_sitter import Language, Node, Parser
 
@@ -59,11 +59,16 @@ def analyze(source: str) -> SourceInfo:
     used = frozenset(map(_text, names)) - _BUILT_IN
     comments = tuple((node.start_point.row + 1, _text(node)) for node in nodes if node.type == "comment")
     statements = tuple(_statement(node, dict(comments)) for node in root.named_children if node.type != "comment")
-    broken = [
-        _text(node.parent or node) if node.is_missing else _text(node)
-        for node in nodes
-        if node.is_error or node.is_missing
-    ]
+    # Spreading takes a name after its dots, and a comment or a string may end in dots.
+    bare = (
+        reduce(
+            lambda text, node: text.replace(_text(node), "", 1),
+            (node for node in nodes if node.type in ("comment", "string")),
+            source,
+        )
+        if root.has_error
+        else ""
+    )
     return SourceInfo(
         is_valid=not root.has_error,
         statements=() if root.has_error else statements,
@@ -73,7 +78,8 @@ def analyze(source: str) -> SourceInfo:
         identifiers=frozenset(_text(node) for node in nodes if node.type.endswith("identifier")),
         strings=tuple(_text(node) for node in nodes if node.type == "string_fragment"),
         comments=comments,
-        has_gap=any("..." in text or "…" in text for text in broken) or (root.has_error and "...\n" in source),
+        has_gap="…" in bare
+        or any(not after[:1].isalpha() and after[:1] not in ("_", "$", "[") for after in bare.split("...")[1:]),
         depends_on_its_file=any(node.type == "import_statement" for node in nodes)
         and bool(_OF_COMMONJS & set(map(_text, names)) - defined),
         starts_a_server=any(map(_listens, nodes)),

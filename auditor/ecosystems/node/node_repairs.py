@@ -58,6 +58,8 @@ def from_the_error(error: ParsedError, example: Example) -> Iterator[Repair]:
 
 
 def by_looking(error: ParsedError, example: Example, ask: SandboxQuery) -> Iterator[Repair]:
+    if error.kind is ErrorKind.MISSING_PROGRAM and ask(shlex.join(["ls", f"node_modules/.bin/{error.name}"]), b""):
+        yield Rename(error.name, f"npx {error.name}", "a local install does not put it on the PATH", "program")
     kinds = (ErrorKind.MISSING_EXPORT, ErrorKind.MISSING_MEMBER, ErrorKind.MODULE_SYSTEM)
     if error.kind in kinds and error.name and error.name in example.statement:
         modules = {each.module for source in [*example.earlier, example.source] for each in analyze(source).imports}

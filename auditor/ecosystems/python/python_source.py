@@ -55,7 +55,7 @@ def analyze(source: str) -> SourceInfo:
             identifiers=words,
             strings=(source,),
             comments=comments,
-            has_gap="..." in source or "…" in source,
+            has_gap=any(dots in line.partition("# ")[0] for line in source.split("\n") for dots in ("...", "…")),
             obstacle=why(Reason.LANGUAGE, "IPython") if source.startswith(("%", "!")) or source.endswith("?") else None,
         )
     nodes, imports = list(ast.walk(tree)), tuple(_imports_in(tree))
