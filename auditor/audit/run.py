@@ -97,7 +97,7 @@ class Run:
         spec = SandboxSpec(
             run_id=self.id,
             image=runtime.docker_image,
-            language="node" if ecosystem_for(self.plan).runtime == "node" else "python",
+            language=ecosystem_for(self.plan).runtime,
             env={**runtime.env, **credentials.secrets},
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,

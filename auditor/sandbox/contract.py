@@ -13,7 +13,6 @@ WORKSPACE = "/workspace"
 REPOSITORY = "/workspace/repo"
 MAX_FILE_BYTES = 64 * 2**20
 
-Language = Literal["python", "node"]
 Limit = Literal["", "memory", "processes", "disk"]
 Service = Callable[[socket.socket], None]
 
@@ -23,7 +22,8 @@ class SandboxSpec:
     run_id: str
     image: str | None = None
     """None takes $READINESS_AUDIT_IMAGE, else the official image for `language`."""
-    language: Language = "python"
+    language: str = "python"
+    """The `runtime` of the page's ecosystem."""
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: Network = "none"
     allowed_hosts: tuple[str, ...] = ()

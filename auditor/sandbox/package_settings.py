@@ -21,8 +21,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from auditor.ecosystems import ECOSYSTEMS
-from auditor.ecosystems.registry import Registry, Settings
-from auditor.ecosystems.registry import Source as Source
+from auditor.ecosystems.registry import Registry, Settings, Source
 from auditor.sandbox.contract import Sandbox
 
 REGISTRIES = {ecosystem.registry.client: ecosystem.registry for ecosystem in ECOSYSTEMS}

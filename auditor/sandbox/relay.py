@@ -8,7 +8,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx
 
-from auditor.sandbox.package_settings import Source
+from auditor.ecosystems.registry import Source
 from auditor.sandbox.package_sources import PackageSources, endpoint
 
 _PACKAGE_FILE = re.compile(r"\.(?:whl|tar\.gz|tar\.bz2|tgz|zip)(?:\.metadata)?$")

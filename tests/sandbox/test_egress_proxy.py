@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from auditor.ecosystems.registry import Source
 from auditor.sandbox.egress_proxy import Outside
-from auditor.sandbox.package_settings import PackageSettings, Source
+from auditor.sandbox.package_settings import PackageSettings
 
 PUBLIC = "100.128.0.1"
 LARGE = os.urandom(2**20) * 20

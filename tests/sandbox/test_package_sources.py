@@ -10,8 +10,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from auditor.ecosystems.registry import Source
 from auditor.sandbox.egress_proxy import Outside
-from auditor.sandbox.package_settings import PackageSettings, Source, read_package_settings, remembered
+from auditor.sandbox.package_settings import PackageSettings, read_package_settings, remembered
 from auditor.sandbox.package_sources import PackageSources
 
 PASSWORD, TOKEN = "pip-p@ssword", "npm-token-value"

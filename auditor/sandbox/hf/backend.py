@@ -4,12 +4,14 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal
 
 from auditor.config import Runtime
 from auditor.credentials import Credentials
+from auditor.ecosystems import ECOSYSTEMS
+from auditor.ecosystems.protocol import Ecosystem
 from auditor.errors import RunEndedError, SandboxError, UsageError
-from auditor.sandbox.contract import Language, Sandbox, SandboxSpec
+from auditor.sandbox.contract import Sandbox, SandboxSpec
 from auditor.sandbox.hf.hub_jobs import Account, Job
 from auditor.sandbox.hf.job_prices import MAX_SANDBOXES
 from auditor.sandbox.hf.line import Line
@@ -98,23 +100,23 @@ class HfBackend:
             raise UsageError(
                 f"runtime.allowed_hosts: the hf sandbox takes no pattern such as {pattern}; name each host"
             )
-        registries = [host for language in get_args(Language) for host in self._registry_hosts(language, spec)]
+        registries = [host for ecosystem in ECOSYSTEMS for host in self._registry_hosts(ecosystem, spec)]
         return {"allow": list(dict.fromkeys([*registries, *spec.allowed_hosts, *_LOOPBACK]))}
 
-    def _registry_hosts(self, language: Language, spec: SandboxSpec) -> list[str]:
-        """An allowlist is fixed at creation, so to ask the image takes a Job. That is only for the page's language."""
+    def _registry_hosts(self, ecosystem: Ecosystem, spec: SandboxSpec) -> list[str]:
+        """Returns a public registry's hosts. Asking the image costs a Job, so that is only for the page's language."""
 
         def ask() -> dict[str, list[str]]:
-            hosts = ask_this_machine(language)
-            if not hosts and language == spec.language:
+            hosts = ask_this_machine(ecosystem.registry)
+            if not hosts and ecosystem.runtime == spec.language:
                 scout = self._open(replace(spec, env={}), "none")
                 try:
-                    hosts = ask_the_image(language, scout)
+                    hosts = ask_the_image(ecosystem.registry, scout)
                 finally:
                     scout.close()
             return {"hosts": hosts} if hosts else {}
 
-        return list(remembered(["public registry", language], ask).get("hosts", ()))
+        return list(remembered(["public registry", ecosystem.runtime], ask).get("hosts", ()))
 
 
 class _HfSandbox(SupervisedSandbox):
