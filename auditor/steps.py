@@ -60,7 +60,11 @@ class Step(Record):
     """What it installs, by name."""
     answers: tuple[str, ...] = ()
     is_server: bool = False
+    never_ends: bool = False
+    """It runs a program with an endless loop."""
     should_fail: bool = False
+    must_match: bool | None = None
+    """What an entry says about comparing its output."""
     scratch: bool = False
     """The page names no file for the example, so we made one up in order to run it."""
     implied: bool = False

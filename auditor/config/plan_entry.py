@@ -43,6 +43,8 @@ class PlanEntry(Record):
     """It keeps running."""
     url: Text | None = Field(None, pattern=r"^https?://(localhost|127\.0\.0\.1)(:\d+)?(/\S*)?$")
     """Ask the server for this address."""
+    compare: bool | None = None
+    """Whether to hold its output against the page's, whatever the rules think of it."""
     fails: bool = False
     """The command or statement with those words is meant to fail."""
     before: Text | None = None

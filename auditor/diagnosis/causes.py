@@ -130,7 +130,7 @@ def finding_of(case: FailureCase, cause: Cause) -> Finding:
         basis = f"{BEHIND_ANOTHER} {basis}"
     if case.earlier_release and cause.problem is Problem.BROKEN_BY_A_RELEASE:
         summary, suggestion = release_words(case.earlier_release, page_cause(case).in_words(for_check=False)[0])
-    place = line_at_fault(cause.cure, failure) or failure
+    place = line_at_fault(cause.cure, case) or failure
     return Finding(
         kind=cause.problem.kind,
         blame=cause.blame,

@@ -40,6 +40,8 @@ SETTLED_BY_A_READER = (
 
 _BEYOND_ANY_CURE = (Doubt.PINNED_BEFORE, Doubt.OTHER_REGISTRY, Doubt.NO_ARGUMENTS)
 _A_TYPO_APART = 0.7
+_OF_A_PLAIN_OPEN = ("", "Error", "FileNotFoundError", "OSError")
+"""As against the product's own exception for a part of the project, such as a template."""
 
 
 def is_readers_part(change: Change, case: FailureCase, cause: Cause) -> bool:
@@ -91,10 +93,14 @@ def problem_cured_by(changes: Sequence[Change], cause: Cause) -> Problem:
     return Problem.CURED_BY_AN_EDIT if is_misleading or cause.problem is Problem.UNKNOWN else cause.problem
 
 
-def line_at_fault(changes: Sequence[Change], failure: Failure) -> Failure | None:
+def line_at_fault(changes: Sequence[Change], case: FailureCase) -> Failure | None:
     """Returns the line that had to change, if that is not where the error showed."""
+    failure, error = case.failure, case.error
     edits = [change for change in changes if change.kind in ("correction", "value") and change.line]
-    if not edits or edits[0] is not changes[0] or any(_is_in(change, failure) for change in edits):
+    # An error that names something on its own line is in the right place, unless that name is mended elsewhere.
+    is_in_place = error.is_in_the_text and error.name in failure.quote and case.holder.kind != "command"
+    edits = [edit for edit in edits if not is_in_place or (error.name and error.name in edit.old + edit.new)]
+    if not edits or any(_is_in(change, failure) for change in changes):
         return None
     place = {"page": edits[0].page, "line": edits[0].line, "end_line": edits[0].line + edits[0].old.count("\n")}
     return failure.model_copy(update=place | {"quote": edits[0].old.strip()})
@@ -155,6 +161,12 @@ def _takes_the_import_as_read(change: Change, case: FailureCase) -> bool:
 
 
 def _brings_something(change: Change, case: FailureCase, cause: Cause) -> bool:
+    if (
+        change.kind == "file"
+        and case.error.exception in _OF_A_PLAIN_OPEN
+        and is_named_in(case.holder.text, as_action(change))
+    ):
+        return True
     if case.error.kind is ErrorKind.MODULE_SYSTEM:
         return True  # A project's settings are the reader's, and a later runtime needs none.
     if case.is_reported:

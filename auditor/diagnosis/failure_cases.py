@@ -183,7 +183,10 @@ class FailureCase:
 
     @cached_property
     def cure(self) -> FixTried | None:
-        trials = [*self.replay.cures, *(each for each in every(FixTried, self.replay.events) if each.breaks_another)]
+        trials = [
+            *self.replay.cures,
+            *(each for each in every(FixTried, self.replay.events) if each.is_past_the_failure and each.is_final),
+        ]
         return next((trial for trial in trials if trial.failed == self.tried.id), None)
 
     @cached_property

@@ -98,7 +98,7 @@ def _has_a_lookalike(case: FailureCase) -> bool:
 def _wrong_output(case: FailureCase) -> Cause:
     if case.failure.unlike:
         return Cause(Problem.WRONG_OUTPUT, Doubt.UNLIKE)
-    runs_the_pages_code = any(step.kind != "command" for step in case.code)
+    runs_the_pages_code = case.step.must_match or any(step.kind != "command" for step in case.code)
     return Cause(Problem.WRONG_OUTPUT, None if runs_the_pages_code or _spells_out_its_input(case) else Doubt.VARIES)
 
 

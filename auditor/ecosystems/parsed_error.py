@@ -145,7 +145,8 @@ _FACILITIES: Mapping[str, re.Pattern[str]] = {
 }
 _MISSING_FILE = re.compile(
     r"""(?:cd|line\ \d+):\ (?!cd:)(?P<name>[^\s:]+):\ No\ such\ file
-        | No\ such\ file\ or\ directory | ENOENT | (?i:file\b.*(?:not\ found|does\ not\ exist)) | NotFound(Error)?:""",
+        | No\ such\ file\ or\ directory | ENOENT | (?i:file\b.*(?:not\ found|does\ not\ exist))
+        | NotFound(Error)?:(?:\ (?P<named>[\w./-]+)$)?""",
     re.X,
 )
 _QUOTED = re.compile(r"""['"]([^'"\n]+)['"]|^[\w-]+: ([^\s:]+): No such""", re.M)
@@ -173,7 +174,9 @@ def classified(error: ParsedError, patterns: Patterns, output: str) -> ParsedErr
     if missing := _MISSING_FILE.search(error.text):
         quoted = _QUOTED.search(error.text)
         return replace(
-            error, kind=ErrorKind.MISSING_FILE, name=missing["name"] or (quoted and (quoted[1] or quoted[2])) or ""
+            error,
+            kind=ErrorKind.MISSING_FILE,
+            name=missing["name"] or missing["named"] or (quoted and (quoted[1] or quoted[2])) or "",
         )
     return error
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
-from auditor.actions import actions_of
 from auditor.config import Audit
 from auditor.diagnosis.causes import replay_findings
 from auditor.diagnosis.failure_cases import Replay
@@ -15,7 +14,7 @@ from auditor.journey.event import CONFIRM, CONTROL
 from auditor.journey.log import Journey
 from auditor.journey.replay_events import RouteChosen
 from auditor.page import Page
-from auditor.plan.from_journey import entries_from_journey
+from auditor.plan.from_journey import entries_for_disputes, entries_from_journey
 from auditor.repair import Documents, find_readers_parts
 from auditor.replay import OUT_OF_TIME
 from auditor.steps import Plan, Step
@@ -40,9 +39,11 @@ class Control:
     def finish(self, documents: Documents) -> Documents:
         """Replays again wherever the agent's journey corrects the plan, and returns the docs as it read them."""
         self._first.result() if self._first else self._replay_the_rules_plan()
-        events, followed = self._journey.events, documents
+        replay, followed = Replay(self._journey.events), documents
         planned = [step for plan in documents.plans for step in plan.steps]
-        entries = entries_from_journey(documents.pages, planned, Replay(events).attempts, actions_of(events))
+        entries = entries_from_journey(documents.pages, planned, replay.attempts, replay.actions)
+        disputed = ((quote.page, quote.line) for report, quote in replay.reports if report.kind == "wrong_output")
+        entries += entries_for_disputes(documents.pages, replay.attempts, disputed)
         with suppress(NoMoreTrialsError):
             for round_ in range(_MAX_ROUNDS + 1):
                 followed = self._replay_if_new(followed.with_entries(entries))

@@ -34,8 +34,8 @@ class FixTried(SandboxEvent):
     changes: tuple[Change, ...] = ()
     problem: str
     """Why the change was not enough, or nothing."""
-    breaks_another: bool = False
-    """The step passed, and so is proven at fault, but the change cannot go into a patch."""
+    is_past_the_failure: bool = False
+    """The failing statement passed, although something else then failed. That is a proof, but no patch."""
     is_final: bool = True
     """False while the changes are still being cut down."""
 

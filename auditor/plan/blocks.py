@@ -56,6 +56,7 @@ class Block:
     """An entry says to carry it out, so no rule passes it over."""
     split_at: set[int] = field(default_factory=set)
     """Lines that an entry singles out. The statements around them are steps of their own."""
+    compare_at: dict[int, bool] = field(default_factory=dict)
     fails_at: set[int] = field(default_factory=set)
     """Those of them that the page means to fail."""
     skip_at: dict[int, Why] = field(default_factory=dict)
@@ -89,7 +90,14 @@ class Block:
         if self.told:
             last = keys["shown"].end_line if keys.get("shown") else lines[-1].number
             should_fail = any(lines[0].number <= line <= last for line in self.fails_at)
-            inherited |= {"answers": self.told.answers, "is_server": self.told.server, "should_fail": should_fail}
+            inherited |= {
+                "answers": self.told.answers,
+                "must_match": next(
+                    (want for line, want in self.compare_at.items() if lines[0].number <= line <= last), None
+                ),
+                "is_server": self.told.server,
+                "should_fail": should_fail,
+            }
         return Step(
             kind=kind,
             page=self.code.source,

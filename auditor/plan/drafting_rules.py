@@ -34,6 +34,7 @@ _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
     install_steps.skip_other_ways,
     install_steps.install_first,
     programs.run_unrun_programs,
+    programs.mark_endless_runs,
     programs.save_imported_files_first,
     programs.load_files_for_fragments,
     programs.mark_fresh_starts,

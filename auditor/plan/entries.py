@@ -253,6 +253,8 @@ def _obey(block: Block, match: Match) -> None:
     if entry.accepted or entry.fails:
         block.split_at.update(match.lines)
         block.fails_at.update(match.lines if entry.fails else ())
+    if entry.compare is not None:
+        block.compare_at |= dict.fromkeys(match.lines, entry.compare)
     given = [Line(block.lines[0].number, text) for text in entry.given.split("\n")] if entry.given else []
     block.lines = [*given, *_filled(block.lines, entry)]
     if block.entries:

@@ -6,7 +6,7 @@ Only its commands, files and their results are read. What it changed to get roun
 import posixpath
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from auditor import shell
 from auditor.actions import Action, gist, gists_of, line_gist, lines_of, plain, relative, without_print
@@ -52,6 +52,21 @@ def entries_from_journey(
             merged[place] |= said
     pointed = ((pointers.to(*place), said) for place, said in merged.items())
     return [PlanEntry.model_validate(pointer | said) for pointer, said in pointed if pointer and said]
+
+
+def entries_for_disputes(
+    pages: Sequence[Page], attempts: Sequence[Attempt], disputed: Iterable[tuple[str, int]]
+) -> list[PlanEntry]:
+    """Has output compared after all, at each page and line where the agent has reported it as wrong."""
+    not_compared = [each.step for each in attempts if each.outcome == "passed" and each.why]
+    steps = (
+        step
+        for page, line in disputed
+        for step in not_compared
+        if step.page == page and step.line <= line <= step.last_line
+    )
+    pointers = (Pointers(pages).to(step.page, step.line, step.end_line) for step in steps)
+    return [PlanEntry.model_validate(pointer | {"compare": True}) for pointer in pointers if pointer]
 
 
 def command_of(action: Action) -> str:
@@ -180,13 +195,15 @@ class _Reading:
             return
         run = self._run_of(copy)
         named = [step for step in steps if step.path and not step.scratch and step.guess is not Guess.FILE_NAME]
-        own_run = run if run and run.gist not in self._planned and not _is_plain_run(run) else None
+        # With a tool that the page never names, it is the agent's own way of running it.
+        is_the_pages_way = run and (run.has_role(Role.RUN_FILE) or run.command.name in words_in(self._source))
+        own_run = run if run and is_the_pages_way and run.gist not in self._planned and not _is_plain_run(run) else None
         if named:
             is_unused = not any(not user.implied for user in users_of(self._steps.index(named[-1]), self._steps))
             if own_run and is_unused and posixpath.basename(named[-1].path) == copy.name:
                 yield (
                     next(place for place in places if named[-1] in self._steps_in(place)),
-                    {"run": command_of(own_run)},
+                    _as_an_entry(own_run),
                 )
             return
         needs_a_file = any(self._reason(step) in _RUNS_ONLY_AS_A_FILE for step in steps)
@@ -199,7 +216,7 @@ class _Reading:
         if run and run.gist not in self._planned and not path.startswith(".."):
             yield (
                 places[-1],
-                {"run": command_of(run)} | ({"answers": run.typed} if run.typed else {}) | self._request_after(run),
+                _as_an_entry(run) | self._request_after(run),
             )
 
     def _is_missed(self, copy: Action) -> bool:
@@ -270,6 +287,11 @@ class _Reading:
             if has_failed if path == "/" else any(quote + path + quote in self._source for quote in "'\""):
                 found.append((has_failed, f"http://localhost:{url['port']}{path}"))
         return {"url": max(found)[1]} if found else {}
+
+
+def _as_an_entry(run: Action) -> Said:
+    is_left_running = "timeout" in run.command.launchers or bool(run.ran and run.ran.exit_code is None)
+    return {"run": command_of(run), "answers": run.typed, "server": is_left_running}
 
 
 def _is_plain_run(run: Action) -> bool:

@@ -28,6 +28,25 @@ def run_unrun_programs(steps: list[Step]) -> list[Step]:
     return revised
 
 
+def mark_endless_runs(steps: list[Step]) -> list[Step]:
+    """A command that runs a program with an endless loop is not waited for."""
+    endless: dict[str, bool] = {}
+    marked = []
+    for step in steps:
+        if step.kind == "file":
+            info = analyze(step.language, step.text)
+            endless[posixpath.basename(step.path)] = not info.starts_a_server and any(
+                each.never_ends for each in info.statements
+            )
+        files = (each.target for each in invocations_in(step.text, Role.RUN_FILE)) if step.kind == "command" else ()
+        marked.append(
+            step.but(is_server=True, never_ends=True)
+            if any(endless.get(posixpath.basename(file)) for file in files)
+            else step
+        )
+    return marked
+
+
 def save_imported_files_first(steps: list[Step]) -> list[Step]:
     """A page may show the main program, and only then the module that it imports."""
     ordered: list[Step] = []

@@ -130,12 +130,17 @@ class _Changes:
         task = start_of(fault.case.replay.events).audit.target.task
         for step in own_steps(AgentComparison(fault.case, self._actions)):
             wanted = step.install.requirements if step.install else ()
-            is_there = wanted and all(each.text.lower() in fault.case.installed for each in wanted)
+            is_there = (
+                step.install
+                and not step.install.is_global
+                and wanted
+                and all(each.text.lower() in fault.case.installed for each in wanted)
+            )
             if is_there or (makes_a_file(step) and is_named_in(task, step) and not bears_on(fault.case, step)):
                 continue
             if step.path or is_honest_addition(fault, step.text) or makes_a_file(step):
                 kind: ChangeKind = "install" if step.install else "file" if makes_a_file(step) else "step"
-                if step.install and step.install.requirements:
+                if step.install and step.install.requirements and not step.install.is_global:
                     edits = installing(fault, [each.text for each in step.install.requirements], step.install.ecosystem)
                 else:
                     edits = fault.step_before(step.text, path=step.path)

@@ -9,6 +9,7 @@ from auditor.diagnosis.causes import cause_of, is_open_to_trials, would_prove
 from auditor.diagnosis.cures import is_a_typo
 from auditor.diagnosis.failure_cases import FailureCase, Replay
 from auditor.errors import SandboxError, SetupError
+from auditor.journey.event import CONTROL, READER
 from auditor.journey.experiment_events import STEP_KINDS, Fix, FixingEnded, PatchVerified
 from auditor.journey.log import Journey
 from auditor.repair.agent_changes import changes_by_agent, reader_printed, relevance
@@ -83,6 +84,7 @@ class _Search:
             self._keep(cure, case)
         if (
             not (cure and cure.explains_the_failure)
+            and case.replay.sandbox in (READER, CONTROL)
             and may_be_a_releases_doing(case)
             and self._bisections < _MAX_BISECTIONS
         ):

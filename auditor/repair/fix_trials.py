@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from auditor.diagnosis.failure_cases import FailureCase, Replay
+from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.errors import PageError, UsageError
 from auditor.journey.experiment_events import FixTried
 from auditor.journey.log import Journey
@@ -78,7 +79,7 @@ class FixTrials:
                 summary=" ".join(dict.fromkeys(each.summary for each in candidates)),
                 changes=tuple(each.change for each in candidates),
                 problem=problem or (f"line {lost[0]} no longer passed." if lost else ""),
-                breaks_another=bool(lost) and not problem,
+                is_past_the_failure=not problem or _fails_further_down(case, version.case_at(step)),
                 is_final=is_final,
             )
         )
@@ -92,6 +93,16 @@ class FixTrials:
         tried = without_timeouts(only_what_leads_to_the_last(steps[:end]), self.kept.attempts)
         name, _ = self._trials.run("fix", tried, until=lambda each: False)
         return not Version.of(documents, draft, steps, Replay(self._journey.events, name)).problem_at(step)
+
+
+def _fails_further_down(before: FailureCase, after: FailureCase | None) -> bool:
+    """True if a program got beyond the statement at its top level that had failed."""
+    if not after or before.holder.kind != "file" or after.holder.block_id != before.holder.block_id:
+        return False
+    lines = dict(before.holder.numbered_lines)
+    is_at_the_top = all(lines.get(case.failure.line, " ")[:1].strip() for case in (before, after))
+    is_run = after.failure.symptom == "error" and after.error.kind is not ErrorKind.SYNTAX
+    return is_at_the_top and is_run and after.failure.line > before.failure.end_line
 
 
 def smallest(needed: list[T], others: list[T], passes: Callable[[list[T]], bool]) -> list[T]:

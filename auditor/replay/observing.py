@@ -118,16 +118,8 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
     real, result = _best_reading(shown.text, ran)
     if result == "same":
         return passed
-    if result in ("abridged", "other_layout"):
-        return not_compared(passed, Reason(result))
-    if shown.of_several:
-        return not_compared(passed)
-    if not _output_is_promised(step):
-        return not_compared(passed, Reason.NOT_PROMISED)
-    # Output that the page's own code spells out owes nothing to the day or the machine.
-    is_spelt_out = set() < words_in(real) <= words_in(" ".join(each.text for each in code))
-    if _may_vary(step) or (any(map(_may_vary, code)) and not is_spelt_out):
-        return not_compared(passed, Reason.VARIES)
+    if reason := None if step.must_match else _reason_not_to_compare(step, real, result, code):
+        return not_compared(passed, reason)
     # What a sentence announces may be a file that was made. An assignment has no value to show.
     statements = analyze(step.language, step.text).statements
     if not real.strip() and (shown.apart or any(each.kind != "expression" for each in statements[-1:])):
@@ -139,9 +131,22 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
         quote=shown.text,
         error=real.strip()[:_MAX_OUTPUT_LENGTH] or "It printed nothing.",
         symptom="wrong_output",
-        unlike=result == "unlike",
+        unlike=result != "differs",
     )
     return attempt_of(step, failure, ran)
+
+
+def _reason_not_to_compare(step: Step, real: str, result: Comparison, code: list[Step]) -> Reason | None:
+    if result in ("abridged", "other_layout"):
+        return Reason(result)
+    if step.shown and step.shown.of_several:
+        return Reason.OTHER_LAYOUT
+    if not _output_is_promised(step):
+        return Reason.NOT_PROMISED
+    # Output that the page's own code spells out owes nothing to the day or the machine.
+    is_spelt_out = set() < words_in(real) <= words_in(" ".join(each.text for each in code))
+    may_vary = _may_vary(step) or (any(map(_may_vary, code)) and not is_spelt_out)
+    return Reason.VARIES if may_vary or step.must_match is False else None
 
 
 def _best_reading(shown: str, ran: CommandRan) -> tuple[str, Comparison]:

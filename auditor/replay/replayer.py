@@ -242,7 +242,19 @@ class _Replayer:
 
 
 def _does_the_same(one: Step, other: Step) -> bool:
-    keys = {"kind", "text", "path", "edit", "replacing", "answers", "skip", "shown", "should_fail"}
+    keys = {
+        "kind",
+        "text",
+        "path",
+        "edit",
+        "replacing",
+        "answers",
+        "skip",
+        "shown",
+        "should_fail",
+        "must_match",
+        "is_server",
+    }
     return one.model_dump(include=keys) == other.model_dump(include=keys)
 
 

@@ -21,6 +21,7 @@ _ENDING_WORDS = frozenset(["install", "add", "init", "create", "download", "--he
 _CHANGES_THE_TERMINAL = frozenset(["cd", "export", "source", "."])
 _PROMPT_AND_ANSWER = re.compile(r"(.*?[:?>]) (.*)")
 _MAX_ANSWERS = 8
+_SECONDS_TO_WATCH = 5
 _MAX_DEFAULTS = 40
 _MAX_PROMPT_LENGTH = 200
 _SECONDS_FOR_UNASKED_RUN = 20
@@ -56,6 +57,7 @@ class ShellSteps:
         if all(map(_ends_by_itself, commands)) and not step.is_server:
             return self._observer.observe(step, self._run(step, timeout))
         seconds = min(patience, _SECONDS_FOR_UNASKED_RUN) if step.implied and not step.from_plan else patience
+        seconds = min(seconds, _SECONDS_TO_WATCH) if step.never_ends else seconds
         script = _script_for(step.text.removesuffix(" &"))
         outcome = self._servers.launch(script, step.text, seconds, runs_on=step.is_server or step.text.endswith(" &"))
         if isinstance(outcome, Server) or outcome.ok:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from auditor import shell
 from auditor.actions import Action, gists_of, is_code_file, plain, relative
 from auditor.diagnosis.agent.agent_comparison import AgentComparison
 from auditor.diagnosis.agent.stand_ins import is_a_stub
@@ -15,9 +16,11 @@ from auditor.diagnosis.journey_facts import pages_read, plans_of, start_of
 from auditor.ecosystems import install_in, invocations_in
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.ecosystems.protocol import Role
+from auditor.plan.alignment import likeness
 from auditor.plan.main_path import is_program
 from auditor.sandbox.contract import REPOSITORY
 
+_A_VARIANT = 0.8
 _WRITES_OR_PRINTS = ("open(", "write", "print(", "console.")
 _ABOUT_SETTING_UP = ("install", "setup", "set up", "set-up", "prerequisite", "requirement")
 _READERS_OWN_FILES = ("my", "your", "some", "data", "input", "file", "sample", "example", "image", "photo", "doc")
@@ -25,7 +28,7 @@ _READERS_OWN_FILES = ("my", "your", "some", "data", "input", "file", "sample", "
 
 def own_steps(comparison: AgentComparison) -> list[Action]:
     """Each as small as it can be made, so that no more is asked of the page than it needs."""
-    copies, success = comparison.copies, comparison.faithful_success
+    copies, success = comparison.copies, next(filter(comparison.is_faithful, reversed(comparison.successes)), None)
     replayed = [command for step in copies.replayed for command in gists_of(step)]
     actions = copies.before(success) if success else comparison.actions
     own_folders = _own_folders(actions, comparison.case, replayed)
@@ -101,7 +104,7 @@ def _parts_of(action: Action, replayed: Sequence[str]) -> Iterator[Action]:
     if action.install and action.install.requirements:
         offered = {each.text for known in filter(None, map(install_in, replayed)) for each in known.requirements}
         wanted = [each.text for each in action.install.requirements]
-        installer = [word for word in shlex.split(action.gist) if word not in wanted]
+        installer = [*action.install.ecosystem.installer.split(), *["-g"] * action.install.is_global]
         yield from (replace(action, text=shlex.join([*installer, each])) for each in wanted if each not in offered)
         return
     if (settings := action.text.removesuffix(action.command.bare).strip()) and (
@@ -137,7 +140,11 @@ def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
         and action.ran is not None
         and action.ran.command.rstrip().endswith(action.command.words[-1:])
     )
-    edits_the_page = any(map(action.edits, page_files))
+    is_the_step_again = (
+        action.command.program == shell.first_command(comparison.case.step.text).program
+        and likeness(action.text, comparison.case.step.text) > _A_VARIANT
+    )
+    edits_the_page = is_the_step_again or any(map(action.edits, page_files))
     return not (action.only_looks or writes_code or runs_own_code or is_last_of_a_failure or edits_the_page)
 
 

@@ -14,7 +14,7 @@ from auditor.journey.replay_events import StepTried
 from auditor.plan.main_path import is_program
 from auditor.reasons import Reason, why
 from auditor.scorecard import Finding
-from auditor.steps import Attempt
+from auditor.steps import Attempt, Failure
 
 
 def hear_the_agent(witness: Witness, results: Sequence[Result], replay: Replay) -> list[Finding]:
@@ -47,10 +47,7 @@ def _record_success(result: Result) -> None:
 
 def _record_failure(cases: Sequence[FailureCase], result: Result, results: Sequence[Result]) -> Finding | None:
     case, cause = cases[0], apparent_cause(cases[0])
-    place = (case.failure.page, case.failure.line)
-    in_replay = next(
-        (other for other in results if other.failure and (other.failure.page, other.failure.line) == place), None
-    )
+    in_replay = next((other for other in results if other.failure and _overlap(other.failure, case.failure)), None)
     if in_replay and (in_replay.tested_by or cause.untested):
         in_replay.main_path = True
         return None
@@ -70,6 +67,10 @@ def _record_failure(cases: Sequence[FailureCase], result: Result, results: Seque
     else:
         result.outcome, result.why, result.tested_by = "failed", None, "reader"
     return result.finding
+
+
+def _overlap(one: Failure, other: Failure) -> bool:
+    return one.page == other.page and one.line <= other.end_line and other.line <= one.end_line
 
 
 def _as_a_case(sighting: Sighting, result: Result, results: Sequence[Result], replay: Replay) -> FailureCase:
