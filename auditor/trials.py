@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from enum import StrEnum
+from functools import partial
 
 from auditor.config import Runtime
 from auditor.diagnosis.causes import needs_confirming
@@ -44,6 +45,7 @@ class Trials:
         """Replays repeat side effects."""
         self.workspace: Workspace | None = None
         """As the last replay left it, so that it can be asked what the page installed."""
+        self._replay = partial(replay, deadline=runtime.max_run_seconds, answers={})
         self._deadline, self._workspaces, self._journey = runtime.max_run_seconds, workspaces, journey
         self._checkpoints: list[Checkpoint] = []
         self._count, self._seconds = 0, 0.0
@@ -52,17 +54,13 @@ class Trials:
     def replay_first_in(self, workspace: Workspace, steps: Sequence[Step]) -> list[Attempt]:
         """Replays in a sandbox that has just been opened. It must stay open, since later trials go back into it."""
         self.workspace = workspace
-        return replay(
-            steps, workspace, deadline=self._deadline, checkpoints=None if self.is_forbidden else self._checkpoints
-        )
+        return self._replay(steps, workspace, checkpoints=None if self.is_forbidden else self._checkpoints)
 
     def replay(self, name: str, steps: Sequence[Step], *, repeat_failures: bool = False) -> list[Attempt]:
         """Replays steps as the plan has them. Raises `NoMoreTrialsError` if that is not allowed."""
         workspace, start = self._clean_state(name, steps)
         kept = None if repeat_failures else self._checkpoints
-        return replay(
-            steps, workspace, deadline=self._deadline, repeat_failures=repeat_failures, resume=start, checkpoints=kept
-        )
+        return self._replay(steps, workspace, repeat_failures=repeat_failures, resume=start, checkpoints=kept)
 
     def confirm(self, steps: Sequence[Step], sandbox: str) -> None:
         """Replays as far as the last failure in that sandbox that a second one could tell more about."""
@@ -81,7 +79,7 @@ class Trials:
         name, started = f"{purpose}-{self._count}", time.monotonic()
         workspace, start = self._clean_state(name, steps)
         kept = None if any(each.attempts for each in self._checkpoints) else self._checkpoints
-        attempts = replay(steps, workspace, deadline=self._deadline, resume=start, checkpoints=kept, until=until)
+        attempts = self._replay(steps, workspace, resume=start, checkpoints=kept, until=until)
         self._seconds += time.monotonic() - started
         if any(attempt.why == OUT_OF_TIME for attempt in attempts):
             raise NoMoreTrialsError(Limit.TIME)

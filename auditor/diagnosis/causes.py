@@ -10,6 +10,7 @@ from auditor.diagnosis.cures import (
     SETTLED_BY_A_READER,
     UNCLEAR_ERRORS,
     dispels,
+    is_a_typo,
     is_readers_part,
     line_at_fault,
     problem_cured_by,
@@ -81,7 +82,8 @@ def cause_without_trials(case: FailureCase) -> Cause:
         return cause
     misread = doubt_about_our_reading(case, cause)
     misread = None if is_settled and misread and misread.doubt in SETTLED_BY_A_READER else misread
-    suspicion = _unsteadiness(case) or misread or _doubt_about_the_tries(case, cause)
+    held_back = Suspicion(Doubt.HELD_BACK, case.failure.held_back) if case.failure.held_back else None
+    suspicion = _unsteadiness(case) or misread or held_back or _doubt_about_the_tries(case, cause)
     return replace(cause, doubt=suspicion.doubt, detail=suspicion.detail) if suspicion else cause
 
 
@@ -99,6 +101,8 @@ def would_prove(change: Change, case: FailureCase) -> bool:
         return False
     if cause.blame == "docs":
         return True
+    if case.failure.held_back and not (change.kind == "correction" and is_a_typo(change)):
+        return False  # The page may be right for a release that the sandbox cannot have.
     misread = doubt_about_our_reading(case, apparent)
     doubts = filter(None, [apparent.doubt, misread.doubt if misread else None])
     return is_open_to_trials(case) and change.kind != "output" and all(dispels(change, doubt, case) for doubt in doubts)
@@ -229,8 +233,6 @@ def _unsteadiness(case: FailureCase) -> Suspicion | None:
 
 
 def _doubt_about_the_tries(case: FailureCase, cause: Cause) -> Suspicion | None:
-    if case.failure.held_back:
-        return Suspicion(Doubt.HELD_BACK, case.failure.held_back)
     if case.again is None:
         return Suspicion(Doubt.ONCE_WITH_SECRETS if case.replay.forbids_repeats else Doubt.ONLY_ONCE)
     again = case.again.attempt

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from auditor.actions import line_gist
 from auditor.diagnosis.causes import cause_of
 from auditor.diagnosis.dependencies import line_needed
 from auditor.diagnosis.failure_cases import FailureCase, Replay
 from auditor.diagnosis.page_faults import Cause
-from auditor.ecosystems import analyze
+from auditor.plan.blocks import text_of
 from auditor.plan.main_path import is_program, users_of
 from auditor.reasons import Outcome, Reason, Why, why
 from auditor.scorecard import Finding, StepResult
@@ -87,12 +88,12 @@ def mark_unrun_programs(results: Sequence[Result]) -> None:
 def _unreached_by(case: FailureCase) -> list[Result]:
     """A program stops at its first fault, and what follows in it is then no more tested than before."""
     holder, failure = case.holder, case.failure
-    statements = analyze(holder.language, holder.text).statements if failure.symptom == "error" else ()
-    later = [each for each in statements if holder.lines[each.first - 1] > failure.end_line and holder.kind == "file"]
-    if not later:
+    later = [
+        line for line in holder.numbered_lines if line.number > failure.end_line and line_gist(line.text).strip(")]};")
+    ]
+    if not later or holder.kind != "file" or failure.symptom != "error":
         return []
-    text = "\n".join(holder.text.split("\n")[later[0].first - 1 :])
-    rest = holder.but(kind="code", line=holder.lines[later[0].first - 1], text=text, path="", main_path=False)
+    rest = holder.but(kind="code", line=later[0].number, text=text_of(later), path="", main_path=False)
     return [Result(rest, "not_tested", why(Reason.BEHIND_ACCEPTED, failure.line))]
 
 

@@ -56,9 +56,9 @@ class Block:
     """An entry says to carry it out, so no rule passes it over."""
     split_at: set[int] = field(default_factory=set)
     """Lines that an entry singles out. The statements around them are steps of their own."""
-    compare_at: dict[int, bool] = field(default_factory=dict)
     fails_at: set[int] = field(default_factory=set)
     """Those of them that the page means to fail."""
+    compare_at: dict[int, bool] = field(default_factory=dict)
     skip_at: dict[int, Why] = field(default_factory=dict)
     """Those of them that the plan skips."""
 

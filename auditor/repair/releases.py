@@ -40,8 +40,10 @@ def may_be_a_releases_doing(case: FailureCase) -> bool:
         Reason.PASSED_OVER,
     )
     is_not_installed = page_cause(case).problem in (Problem.NEVER_INSTALLED, Problem.MISSING_PROGRAM)
-    return bool(case.installed) and not (
-        is_the_pages_own or is_in_doubt or is_not_installed or case.step.packages or case.failure.unlike
+    return (
+        bool(case.installed)
+        and not case.failure.held_back
+        and not (is_the_pages_own or is_in_doubt or is_not_installed or case.step.packages or case.failure.unlike)
     )
 
 

@@ -4,7 +4,6 @@ import difflib
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from auditor import shell
@@ -60,12 +59,14 @@ def replay(
     resume: Checkpoint | None = None,
     checkpoints: list[Checkpoint] | None = None,
     until: Callable[[Attempt], bool] = lambda attempt: False,
+    answers: dict[str, str] | None = None,
 ) -> list[Attempt]:
     """Carries the steps out, and stops any servers. `deadline` counts from the start of the run.
 
     With `resume`, the sandbox has been put back to that checkpoint. New ones are added to `checkpoints`.
+    `answers` keeps what registries have said from one replay to the next.
     """
-    replayer = _Replayer(workspace, resume, repeat_failures=repeat_failures)
+    replayer = _Replayer(workspace, resume, {} if answers is None else answers, repeat_failures=repeat_failures)
     for at, step in enumerate(steps):
         if resume and at < len(resume.attempts):
             attempt = resume.attempts[at].model_copy(update={"step": step})
@@ -93,7 +94,9 @@ def installs_in_setup(commands: Iterable[CommandRan]) -> list[Invocation]:
 
 
 class _Replayer:
-    def __init__(self, workspace: Workspace, resume: Checkpoint | None, *, repeat_failures: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, resume: Checkpoint | None, answers: dict[str, str], *, repeat_failures: bool
+    ) -> None:
         self.attempts: list[Attempt] = []
         self._workspace, self._repeat_failures = workspace, repeat_failures
         self._origins = resume.origins.copy() if resume else Origins()
@@ -103,7 +106,7 @@ class _Replayer:
         self._shell = ShellSteps(workspace, observer)
         self._interpreters = Interpreters(workspace, self._origins, observer)
         self._setup = installs_in_setup(every(CommandRan, workspace.journey.events))
-        self._ask_once = cache(self._ask)
+        self._answers = answers
         # Installs are slow by nature. An example that takes as long is waiting for something.
         self._patience = min(workspace.timeout, max(_MIN_SECONDS_FOR_AN_EXAMPLE, workspace.timeout / 5))
 
@@ -236,6 +239,11 @@ class _Replayer:
             text, lines = f"{failure.missing_import}\n{step.text}", (step.line, *step.lines)
             with self._workspace.unrecorded():
                 self._interpreters.enter(step.but(text=text, lines=lines, fresh=False), self._patience)
+
+    def _ask_once(self, command: str, stdin: bytes) -> str:
+        if command not in self._answers:
+            self._answers[command] = self._ask(command, stdin)
+        return self._answers[command]
 
     def _ask(self, command: str, stdin: bytes) -> str:
         return self._workspace.look(command, stdin=stdin) or ""
