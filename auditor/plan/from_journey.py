@@ -7,11 +7,12 @@ import posixpath
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from auditor import shell
 from auditor.actions import Action, gist, gists_of, line_gist, lines_of, plain, relative, without_print
 from auditor.config.plan_entry import PlanEntry
-from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, language_of_file, parse_error
+from auditor.ecosystems import ECOSYSTEMS, KNOWN_PROGRAMS, ecosystem_of, language_of_file, parse_error
 from auditor.ecosystems.parsed_error import ErrorKind, complains
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page
@@ -91,6 +92,7 @@ class _Reading:
             steps, span = self._steps_in(place), (place.source, place.lines[0].number, place.lines[-1].number)
             if any(step.skip and step.skip.reason is Reason.OWNER_SKIP for step in steps):
                 continue
+            copy = None
             if not isinstance(place.part, Code):
                 yield from (((place.source, line, line), said) for line, said in self._of_paragraph(place, steps))
             elif said := self._of_commands(place, steps):
@@ -98,9 +100,9 @@ class _Reading:
             elif all(step.kind != "command" or step.implied for step in steps) and (copy := self._copy_of(place)):
                 yield span, self._of_code(steps, copy)
                 files[copy].append(place)
-            yield span, self._of_gaps(steps) | self._of_server(steps) if isinstance(place.part, Code) else {}
-        for copy, places in files.items():
-            for place, said in self._of_file(copy, places):
+            yield span, self._of_gaps(steps) | self._of_server(steps, copy) if isinstance(place.part, Code) else {}
+        for file, places in files.items():
+            for place, said in self._of_file(file, places):
                 yield (place.source, place.lines[0].number, place.lines[-1].number), said
 
     def _steps_in(self, place: Place) -> list[Step]:
@@ -196,7 +198,13 @@ class _Reading:
         run = self._run_of(copy)
         named = [step for step in steps if step.path and not step.scratch and step.guess is not Guess.FILE_NAME]
         # With a tool that the page never names, it is the agent's own way of running it.
-        is_the_pages_way = run and (run.has_role(Role.RUN_FILE) or run.command.name in words_in(self._source))
+        is_the_pages_way = run and (
+            run.has_role(Role.RUN_FILE)
+            or (
+                run.command.name in words_in(self._source)
+                and (run.invocation or run.command.name not in KNOWN_PROGRAMS)
+            )
+        )
         own_run = run if run and is_the_pages_way and run.gist not in self._planned and not _is_plain_run(run) else None
         if named:
             is_unused = not any(not user.implied for user in users_of(self._steps.index(named[-1]), self._steps))
@@ -265,22 +273,24 @@ class _Reading:
                 return command_of(action)
         return ""
 
-    def _of_server(self, steps: Sequence[Step]) -> Said:
+    def _of_server(self, steps: Sequence[Step], copy: Action | None) -> Said:
+        """Returns a request that the agent made of the server which this block starts."""
         for step in steps:
             attempt = self._attempts.get(step.id)
-            if attempt and attempt.urls and self._commands:
-                return self._request_after(self._commands[0], port=attempt.urls[0].split(":")[-1].strip("/"))
+            starts = [self._run_of(copy)] if copy else [each for each in self._commands if each.gist in gists_of(step)]
+            if attempt and attempt.urls and (start := next(filter(None, starts), None)):
+                following = self._steps[self._steps.index(step) + 1 :]
+                return self._request_after(start, list(takewhile(lambda each: LOCAL_URL.search(each.text), following)))
         return {}
 
-    def _request_after(self, start: Action, port: str = "") -> Said:
+    def _request_after(self, start: Action, planned: Sequence[Step] = ()) -> Said:
         """Returns an address that the agent asked for and the page's code spells out, best one that failed."""
-        planned = (step.text for step in self._steps if step.kind in ("visit", "command"))
-        visited = {url["path"] or "/" for text in planned for url in LOCAL_URL.finditer(text) if url["port"] == port}
+        visited = {url["path"] or "/" for step in planned for url in LOCAL_URL.finditer(step.text)}
         found = []
         for action in self._commands[self._commands.index(start) :]:
             is_a_get = action.command.program == "curl" and _SENDS_DATA.isdisjoint(action.command.words)
             url = LOCAL_URL.search(action.text) if is_a_get else None
-            if not url or port not in ("", url["port"]) or (path := url["path"] or "/") in visited:
+            if not url or (path := url["path"] or "/") in visited:
                 continue
             has_failed = bool(action.ran and complains(action.ran.output))
             # Every server is asked for its root, but only one that is meant to speak HTTP has to answer.
