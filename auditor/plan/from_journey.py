@@ -23,7 +23,7 @@ from auditor.plan.placeholders import gap_in_command, placeholder_in_text
 from auditor.plan.transcripts import without_prompt
 from auditor.reasons import Guess, Reason
 from auditor.redaction import HIDDEN
-from auditor.steps import Attempt, Step
+from auditor.steps import Attempt, Line, Step
 from auditor.text import LOCAL_URL, words_in
 
 Said = dict[str, object]
@@ -38,6 +38,7 @@ _PASSED_OVER = (
 )
 _RUNS_ONLY_AS_A_FILE = (Reason.LANGUAGE, Reason.NEEDS_BUILD, Reason.NEEDS_ARGUMENTS, Reason.NEVER_ENDS)
 _SENDS_DATA = frozenset(["-d", "-F", "-X", "-u", "--data", "--json", "--request"])
+_ONLY_CHECKS = frozenset(["-c", "--check", "py_compile", "compileall"])
 _SAME_COMMAND = 0.5
 _LINES_FOR_A_CHANGE = 8
 _MIN_WORD_LENGTH = 3
@@ -246,8 +247,21 @@ class _Reading:
         ]
         runs = [action for action in later if stem and stem in words_in(action.text)]
         runs = runs or [action for action in later if action.has_role(Role.FIND_FILES) and copy.is_code]
+        runs = [run for run in runs if not self._dodges_the_program(run, copy, runs)]
         crashed_in_it = [run for run in runs if run.ran and copy.name in run.ran.stderr]
         return next(iter([run for run in reversed(runs) if not run.failed] or crashed_in_it), None)
+
+    def _dodges_the_program(self, run: Action, copy: Action, runs: Sequence[Action]) -> bool:
+        """True if it only checks the file, or gets round a failure of its plain run by options of the agent's own."""
+        words = run.command.words
+        options = list(takewhile(lambda word: posixpath.basename(word) != copy.name, words[1:]))
+        plain_run = gist(shell.first_command(f"{run.command.name} {copy.name}"))
+        has_failed = any(each.failed and each.gist == plain_run for each in runs) or any(
+            each.failure and each.step.implied and plain_run in gists_of(each.step) for each in self._attempts.values()
+        )
+        is_told = any(len(word) >= _MIN_WORD_LENGTH and word in self._source for word in options)
+        is_own = has_failed and not is_told and run.gist.partition(copy.name)[0] != plain_run.partition(copy.name)[0]
+        return run.gist not in self._planned and (is_own or not _ONLY_CHECKS.isdisjoint(options))
 
     def _of_gaps(self, steps: Sequence[Step]) -> Said:
         """Returns the agent's edit of a file of which the page shows only a part."""
@@ -269,6 +283,8 @@ class _Reading:
                 for other in self._steps
                 if not other.skip
             )
+            if step.kind == "words" and action.edited_by and _changes_more(before, action.text, words_in(step.text)):
+                continue
             if is_its_file and brings_one_in and not is_another_block and (action.edited_by or action.edits(name)):
                 return command_of(action)
         return ""
@@ -302,6 +318,14 @@ class _Reading:
 def _as_an_entry(run: Action) -> Said:
     is_left_running = "timeout" in run.command.launchers or bool(run.ran and run.ran.exit_code is None)
     return {"run": command_of(run), "answers": run.typed, "server": is_left_running}
+
+
+def _changes_more(before: str, after: str, asked: set[str]) -> bool:
+    """True if an edit also rewrites a line in a way that has nothing to do with what was asked."""
+    lines = [Line(*each) for each in enumerate(before.split("\n"))]
+    hunks = (hunk for hunk in align(lines, after).hunks if len(hunk.old) == len(hunk.new) == 1)
+    pairs = [(words_in(old[0].text), words_in(new[0])) for old, new, _ in hunks]
+    return len(pairs) > 1 and any(asked.isdisjoint(old ^ new) for old, new in pairs)
 
 
 def _is_plain_run(run: Action) -> bool:

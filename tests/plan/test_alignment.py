@@ -36,7 +36,8 @@ def in_a_function(code):
     ids=["as it is", "quotes and spaces", "comments", "a printed value", "prints of its own"],
 )
 def test_a_matter_of_style_is_no_change(copy):
-    assert aligned(copy) == (1, [], [])
+    alignment = aligned(copy)
+    assert (alignment.share, alignment.hunks, alignment.indented_otherwise) == (1, [], [])
 
 
 @pytest.mark.parametrize("copy", [MENDED, in_a_function(MENDED), f"acme.log_in()\n{MENDED}\nshop.close()"])

@@ -209,3 +209,41 @@ def test_a_stub_that_prints_what_the_page_shows_is_not_ready(mend_by_agent):
     mended = mend_by_agent(AVERAGE_PAGE, write("app.py", "print(2)"), run("python app.py"))
     assert (mended.card.verdict, mended.card.exit_code(), mended.patch) == ("fails", 2, "")
     assert mended.proven == ["print(statistics.average([1, 3]))"]
+
+
+@pytest.mark.parametrize(
+    ("program", "command", "changes"),
+    [
+        (AVERAGE, "python -m py_compile app.py", []),
+        ('import os\nprint(os.environ["NOTES_MODE"])', "NOTES_MODE=plain python app.py", ["+export NOTES_MODE=plain"]),
+    ],
+    ids=["a check of its syntax", "a variable of the agent's own"],
+)
+def test_where_the_page_gives_no_command_the_agents_way_round_is_not_taken_for_it(
+    mend_by_agent, program, command, changes
+):
+    mended = mend_by_agent(saved("app.py", program), write("app.py", program), run(command))
+    assert (mended.card.verdict, mended.entries) == ("fails", [])
+    assert [line for line in mended.changes if "NOTES_MODE" in line] == changes
+
+
+def test_a_program_in_another_language_is_held_to_its_plain_run(mend_by_agent):
+    program = "my @sizes = (1, 2);\nprint sum(@sizes);"
+    calls = [write("sizes.pl", program), run("perl sizes.pl"), run("perl -MList::Util=sum sizes.pl")]
+    mended = mend_by_agent(saved("sizes.pl", program), *calls)
+    assert mended.card.verdict != "passed"
+    assert mended.entries == [{"run": "perl sizes.pl"}]
+
+
+@pytest.mark.parametrize(
+    ("between", "is_planned"), [(" app.py; sed -i ", True), (" -e ", False)], ids=["apart", "at once"]
+)
+def test_an_edit_that_the_page_asks_for_enters_the_plan_only_without_the_agents_fix(mend_by_agent, between, is_planned):
+    program = f"LOUD = False\n{AVERAGE}"
+    page = (
+        saved("app.py", program) + "Now edit `app.py` and change `LOUD` to `True`.\n\n" + block("sh", "python app.py")
+    )
+    edits = run(f"sed -i -e s/False/True/{between}s/average/mean/ app.py")
+    mended = mend_by_agent(page, write("app.py", program), edits, run("python app.py"))
+    assert mended.entries == [{"run": "sed -i -e s/False/True/ app.py"}] * is_planned
+    assert mended.proven == ["print(statistics.average([1, 3]))"]
