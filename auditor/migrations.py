@@ -104,6 +104,7 @@ def _steps_as_a_fix(steps: list[Json], *, passed: bool) -> Json:
         "summary": "Add the reader's own steps." if steps else "Change nothing.",
         "changes": changes or [{"kind": "step", "new": ""}],
         "problem": "the step failed." if not passed else "" if steps else "the step passed by itself.",
+        "refutes": passed != bool(steps),
     }
 
 

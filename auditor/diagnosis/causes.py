@@ -23,7 +23,7 @@ from auditor.diagnosis.page_faults import Cause, page_cause
 from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.event import CONTROL, READER, every
-from auditor.journey.experiment_events import Change, PatchVerified
+from auditor.journey.experiment_events import STEP_KINDS, Change, PatchVerified
 from auditor.page import Code
 from auditor.plan.blocks import calls_it_wrong
 from auditor.reasons import Guess, Reason
@@ -101,7 +101,7 @@ def would_prove(change: Change, case: FailureCase) -> bool:
         return False
     if cause.blame == "docs":
         return True
-    if case.failure.held_back and not (change.kind == "correction" and is_a_typo(change)):
+    if case.failure.held_back and change.kind not in (*STEP_KINDS, "import") and not (change.old and is_a_typo(change)):
         return False  # The page may be right for a release that the sandbox cannot have.
     misread = doubt_about_our_reading(case, apparent)
     doubts = filter(None, [apparent.doubt, misread.doubt if misread else None])

@@ -96,14 +96,18 @@ def problem_cured_by(changes: Sequence[Change], cause: Cause) -> Problem:
 def line_at_fault(changes: Sequence[Change], case: FailureCase) -> Failure | None:
     """Returns the line that had to change, if that is not where the error showed."""
     failure, error = case.failure, case.error
-    edits = [change for change in changes if change.kind in ("correction", "value") and change.line]
+    # A command shows no line of the program that it ran, so then even an added line is nearer to the fault.
+    kinds = ("correction", "value", *(("code", "import") if case.holder.kind in ("command", "visit") else ()))
+    edits = [change for change in changes if change.kind in kinds and change.line]
     # An error that names something on its own line is in the right place, unless that name is mended elsewhere.
     is_in_place = error.is_in_the_text and error.name in failure.quote and case.holder.kind != "command"
     edits = [edit for edit in edits if not is_in_place or (error.name and error.name in edit.old + edit.new)]
     if not edits or any(_is_in(change, failure) for change in changes):
         return None
     place = {"page": edits[0].page, "line": edits[0].line, "end_line": edits[0].line + edits[0].old.count("\n")}
-    return failure.model_copy(update=place | {"quote": edits[0].old.strip()})
+    lines = (line for step in case.done if step.page == edits[0].page for line in step.numbered_lines)
+    quote = edits[0].old or next((text for number, text in lines if number == edits[0].line), "")
+    return failure.model_copy(update=place | {"quote": quote.strip()})
 
 
 def is_a_typo(change: Change) -> bool:

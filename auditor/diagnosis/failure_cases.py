@@ -187,7 +187,9 @@ class FailureCase:
             *self.replay.cures,
             *(each for each in every(FixTried, self.replay.events) if each.is_past_the_failure and each.is_final),
         ]
-        return next((trial for trial in trials if trial.failed == self.tried.id), None)
+        cure = next((trial for trial in trials if trial.failed == self.tried.id), None)
+        repeats = (each for each in every(FixTried, self.replay.events) if cure and each.id > cure.id)
+        return None if any(each.failed == self.tried.id and each.refutes for each in repeats) else cure
 
     @cached_property
     def earlier_release(self) -> ReleasesTried | None:

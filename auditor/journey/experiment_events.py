@@ -36,6 +36,8 @@ class FixTried(SandboxEvent):
     """Why the change was not enough, or nothing."""
     is_past_the_failure: bool = False
     """The failing statement passed, although something else then failed. That is a proof, but no patch."""
+    refutes: bool = False
+    """In format 1, where a cure was repeated with and without its steps: the repeat did not go as the cure had."""
     is_final: bool = True
     """False while the changes are still being cut down."""
 

@@ -4,6 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from auditor import shell
 from auditor.actions import Action, gist, line_gist, relative, without_comment
@@ -177,6 +178,8 @@ class _Changes:
 
     def _from_words(self, step: Step, ours: list[str], theirs: list[str], action: Action) -> Iterator[Candidate]:
         theirs = [word for word in theirs if word not in _COMFORTS]
+        if not any(word.startswith(">") for word in ours):  # The agent only kept a log.
+            theirs = list(takewhile(lambda word: not word.startswith(">"), theirs))
         for tag, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
             # A word that is only added or dropped needs a neighbour to be found by.
             before, after = (0, 0) if tag == "replace" else (1, 0) if start else (0, 1)

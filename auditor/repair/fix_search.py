@@ -101,7 +101,8 @@ class _Search:
         """`so_far` have moved the failure on to `fault`. They are kept only if the step passes in the end."""
         is_output = fault.failure.symptom == "wrong_output"
         candidates = candidates_for(
-            fault, (each for each in changes_by_agent(fault) if is_output or relevance(each, fault))
+            fault,
+            (each for each in changes_by_agent(fault) if (each.change.old if is_output else relevance(each, fault))),
         )
         if self._may_correct_output(fault.case, so_far):
             candidates = chain(candidates, corrected_output(fault, self._target))
@@ -177,7 +178,12 @@ class _Search:
         failures = (each.failure for each in case.earlier if each.step.section == case.step.section)
         follows_an_error = any(failure and failure.symptom != "wrong_output" for failure in failures)
         is_attainable = reader_printed(case.failure.quote, case.replay.actions) and not case.is_reported
-        return not ((chose_a_name and not seen_at_first) or follows_an_error or is_attainable or case.failure.unlike)
+        return not (
+            (chose_a_name and not seen_at_first)
+            or follows_an_error
+            or is_attainable
+            or (case.failure.unlike and not case.is_reported)
+        )
 
     def _keep(self, cure: _Cure, case: FailureCase) -> None:
         before, version = self._fix_trials.kept, cure.version
@@ -210,4 +216,9 @@ def _got_further(before: FailureCase, after: FailureCase, candidate: Candidate) 
     """A wrongly guessed name also gives another error, but in the same statement."""
     is_a_guess = candidate.by_likeness and not candidate.action
     is_another_error = not is_a_guess and after.failure.gist != before.failure.gist
-    return after.failure.symptom != "timeout" and (after.failure.line != before.failure.line or is_another_error)
+    is_still_wrong_output = after.failure.symptom == before.failure.symptom == "wrong_output"
+    return (
+        after.failure.symptom != "timeout"
+        and not is_still_wrong_output
+        and (after.failure.line != before.failure.line or is_another_error)
+    )

@@ -142,7 +142,7 @@ def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
     )
     is_the_step_again = (
         action.command.program == shell.first_command(comparison.case.step.text).program
-        and likeness(action.text, comparison.case.step.text) > _A_VARIANT
+        and likeness(" ".join(action.command.words), comparison.case.step.text) > _A_VARIANT
     )
     edits_the_page = is_the_step_again or any(map(action.edits, page_files))
     return not (action.only_looks or writes_code or runs_own_code or is_last_of_a_failure or edits_the_page)
