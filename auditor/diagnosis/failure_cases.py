@@ -97,8 +97,9 @@ class Replay:
 
     @cached_property
     def reports(self) -> list[tuple[FindingReported, Passage]]:
-        """What the agent reported, where its quote is in the docs."""
-        located = ((report, locate(report.quote, self.pages)) for report in every(FindingReported, self.events))
+        """What the agent reported, where its quote is in the docs. Of reports with one quote, the last counts."""
+        latest = {tuple(report.quote.split()): report for report in every(FindingReported, self.events)}
+        located = ((report, locate(report.quote, self.pages)) for report in latest.values())
         return [(report, passage) for report, passage in located if passage]
 
     def error_of(self, attempt: Attempt) -> ParsedError:

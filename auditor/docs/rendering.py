@@ -55,13 +55,15 @@ def _rendered(page: Page) -> Iterator[tuple[Block, str]]:
 
 
 def _path_to(tab: Tab) -> str:
-    return f"{_path_to(tab.parent)} > {tab.label}" if tab.parent else tab.label
+    label = tab.label.strip() or "(no label)"
+    return f"{_path_to(tab.parent)} > {label}" if tab.parent else label
 
 
 def _fenced(code: Code) -> str:
     if code.unresolved:
         why = code_span(code.unresolved)
-        return f"(An included file cannot be shown here: {why}. That is a limit of this audit, not a finding.)"
+        advice = "Do not write it from memory: skip what needs it, and say so in your final answer."
+        return f"(An included file cannot be shown here: {why}. That is a limit of this audit, not a finding. {advice})"
     text = _as_on_screen(code.text) if code.language == "console" else code.text
     fence = "`" * max(3, longest_backtick_run(text) + 1)
     title = f' title="{code.title}"' if code.title else ""

@@ -36,6 +36,7 @@ class DocsTools:
         self._docs, self._journey = docs, journey
         self._entry = entry
         self._read = [entry]
+        self._quoted: set[str] = set()
         # Parts of the section that the audit names are not parts of the whole page, so it needs an address of its own.
         self._entry_address = f"{entry.url}#this-section" if _is_section(entry, docs) else entry.url
 
@@ -80,11 +81,13 @@ class DocsTools:
         return self._outcome(True, "\n".join(found))
 
     def acknowledge_finding(self, quote: str) -> str:
-        """Answers `report_finding` with where the quote is and what to do next, or how to correct the quote."""
+        """Answers `report_finding` with where the quote is, or how to correct the quote."""
         words = _squeezed(quote)
         for page in self._read:
             if words and any(words in _squeezed(text) for text in (page.source, *parts(page))):
-                return f"Recorded against {page.url}. If the step still fails, make the smallest change that works."
+                again = ", in place of your earlier report with that quote" if words in self._quoted else ""
+                self._quoted.add(words)
+                return f"Recorded against {page.url}{again}."
         lines = {line.strip() for page in self._read for part in parts(page) for line in part.split("\n")}
         closest = difflib.get_close_matches(words[:_MAX_COMPARED_LENGTH], lines, n=1) if words else []
         advice = f"The closest line is: {closest[0]}" if closest else "Copy one line exactly."

@@ -110,8 +110,10 @@ class ReportFinding(Arguments):
 
     tool = "report_finding"
     kind: DefectKind
-    """missing_prerequisite: a step is left out. unsupported_assumption: it needs a tool, account or system that is
-    not named. stale: the product has changed. Any other failing step is a broken_example."""
+    """The first that fits. missing_prerequisite: a step or install is left out. unsupported_assumption: it needs an
+    unnamed account or system. version_mismatch: a stated version is wrong. broken_example: any other step that fails.
+    wrong_output: it runs, but prints something else. stale: prose that is no longer true. ambiguous: you had to guess.
+    dead_link: no such page. unreadable_page: empty, or behind a login. hard_to_find: only a search found it."""
     summary: Given
     """What went wrong, in one sentence."""
     quote: str

@@ -14,7 +14,7 @@ _WRITES_A_FILE = re.compile(r"(?:^|\s)>|<<")
 PERSONAS: dict[Persona, str] = {
     "new_developer": (
         "You are a new developer. You know the language's basics and a terminal, and little of its ecosystem. "
-        "Notice every step, term or tool that the docs take for granted."
+        "Where the docs take a step or tool for granted, notice if that stops you."
     ),
     "experienced_developer": (
         "You are an experienced developer with little time. Everyday tooling needs no explaining to you. "
@@ -32,7 +32,8 @@ the docs, not from memory.
 
 1. Follow the docs in order, and first run each command and example exactly as written, even if you expect a failure. \
 A silent fix hides the defect that you are here to find. Copy code whole: never shorten, merge or tidy it. Fill in \
-placeholders, drop prompts such as `$`, and skip what is for other systems or beside the task.
+placeholders, drop prompts such as `$`, and skip what is for other systems or beside the task. One exception: never \
+install a package whose name looks misspelt or made up. Report it, and use only a name that the docs give elsewhere.
 2. When a step fails, prints something that would mislead a reader of the docs, or leaves you stuck, decide whose \
 fault it is. If it is the docs', call report_finding, once for each defect, quoting their exact words. Your own \
 slips, the sandbox's limits, style, and gaps that cost you no step are not findings.
@@ -48,6 +49,11 @@ _CHECKS = f"""\
 Your work is checked after you stop, from {REPOSITORY}, in a fresh shell that keeps only your active virtual \
 environment. Paths in the task start there. If the docs lead you into another folder, follow them, and at the end copy \
 whatever the task names to the path that it gives."""
+
+_PINS = (
+    "If the set-up or an installer's settings pin a version, that is the release under test. "
+    "Keep it, and judge the docs as if it were the latest."
+)
 
 
 def system(persona: Persona) -> str:
@@ -97,7 +103,9 @@ def _set_up(runtime: Runtime) -> list[str]:
         if len(command) <= _MAX_SETTING_LENGTH and "\n" not in command and not _WRITES_A_FILE.search(command)
     ]
     lists = {"Variables set": settings, "Already run, and no part of the docs": commands}
-    return [f"{title}: {', '.join(items)}." for title, items in lists.items() if items]
+    may_pin = runtime.setup_commands or any(map(_INSTALLER_SETTING.match, runtime.env))
+    lines = [f"{title}: {', '.join(items)}." for title, items in lists.items() if items]
+    return [*lines, _PINS] if may_pin else lines
 
 
 def _network(runtime: Runtime) -> str:

@@ -11,6 +11,7 @@ from auditor.readers.agent.calls import ListFiles, ReadFile, RunCommand, WriteFi
 from auditor.readers.agent.condense import condense
 from auditor.readers.docs_tools import Outcome
 from auditor.sandbox.terminal import Job
+from auditor.shell import commands_in
 from auditor.stops import Stop
 from auditor.text import count
 from auditor.workspace import Workspace
@@ -21,9 +22,7 @@ _SHOWN_FILE_CHARACTERS = 12_000
 _START_UP_SECONDS = 2
 _READ_IN_PIECES = "Use run_command with sed or grep to see more."
 _MAX_HOSTS = 5
-_PIPE = re.compile(r"\s\|[\s&|]")
-_SEQUENCE = re.compile(r"[;\n|]")
-_ERROR = re.compile(r"error|traceback|not found|no such", re.IGNORECASE)
+_ONLY_PRINT = ("echo", "printf", "yes")
 _LISTENING_SOCKET = re.compile(r"^\s*\d+: \w+:(\w{4}) \S+ 0A ", re.MULTILINE)
 _LISTING = r"""
 cd -- {folder} && find . -mindepth 1 -maxdepth 2 \
@@ -133,8 +132,8 @@ def _status(ran: CommandRan) -> str:
 
 
 def _may_hide_a_failure(ran: CommandRan) -> bool:
-    """True if the exit code may hide a failure: after a pipe, or after a list of commands that printed an error."""
-    return bool(_PIPE.search(ran.command) or (_SEQUENCE.search(ran.command.strip()) and _ERROR.search(ran.output)))
+    """True if some command could fail without changing the exit code, as one before a pipe, `;` or a new line can."""
+    return any(not (each.decides or each.program in _ONLY_PRINT) for each in commands_in(ran.command) if each.words)
 
 
 def _readiness(ran: CommandRan, ports: set[int]) -> str:

@@ -1,10 +1,15 @@
 import json
 
 from auditor.credentials import Credentials
+from auditor.diagnosis.failure_cases import Replay
+from auditor.docs.parsing import parse_page
 from auditor.journey.agent_events import Answered, DocsSearched, FindingReported, ModelCalled, ToolCalled
 from auditor.journey.run_events import CommandRan, PageFailed, PageRead
+from auditor.readers.agent.calls import ReportFinding
 from auditor.readers.agent.prompt import PERSONAS, system
 from auditor.stops import Stop
+from tests.readers.agent.conftest import PAGE
+from tests.support.audits import report
 
 SECRET = "s3cret-value-9000"
 
@@ -57,6 +62,7 @@ def test_the_first_message_says_where_checks_run_and_leaves_out_the_set_ups_plum
     assert "checked after you stop, from /workspace/repo," in message
     assert "no part of the docs: `cd /tmp`.\n" in message
     assert "pins" not in message
+    assert "that is the release under test" in message
 
 
 def test_the_eight_tools_have_their_published_arguments(trial):
@@ -142,7 +148,7 @@ def test_a_finding_is_recorded_and_the_model_learns_when_its_quote_is_on_no_page
 def test_a_file_is_written_to_the_byte_from_where_the_terminal_is(trial):
     lines = ["$(touch injected) 'é' \\n", "", "\tObservation: EOF"]
     trial.follow(
-        [run("mkdir app; cd app"), ("write_file", {"path": "new dir/a.txt", "lines": lines}), ("list_files", {})]
+        [run("mkdir app && cd app"), ("write_file", {"path": "new dir/a.txt", "lines": lines}), ("list_files", {})]
     )
     assert trial.workspace.read("/workspace/repo/app/new dir/a.txt") == "\n".join(lines) + "\n"
     assert trial.server.results[0] == "Exit 0\n[Now in /workspace/repo/app]"
@@ -194,6 +200,33 @@ def test_a_server_that_prints_nothing_is_known_by_its_port(trial):
 
 
 def test_an_exit_code_that_may_hide_a_failure_says_so(trial):
-    commands = ["false | cat", "cat gone; echo done", "echo a; echo b", "echo error", "echo a | false"]
-    trial.follow([run(command) for command in commands])
-    assert ["may have failed" in result for result in trial.server.results] == [True, True, False, False, False]
+    hiding = ["false | cat", "cat gone; echo done", "false\ntrue"]
+    plain = ["echo a; echo b", "echo a | false", "printf y | cat", "true && python3 -c 'x = 1; print(\"error | x\")'"]
+    trial.follow([run(command) for command in hiding + plain])
+    results = zip(hiding + plain, trial.server.results, strict=True)
+    assert [command for command, result in results if "may have failed" in result] == hiding
+
+
+def test_a_second_report_with_the_same_quote_replaces_the_first_and_the_model_is_told(trial):
+    quote = "echo widget > widget.txt"
+    trial.follow([report(quote, summary="First thought."), report(f" {quote}", summary="Second thought.")])
+    assert trial.server.results == [
+        "Recorded against start.md.",
+        "Recorded against start.md, in place of your earlier report with that quote.",
+    ]
+    replay = Replay([PageRead(page=parse_page(PAGE, "start.md")), *trial.journey.events])
+    assert [reported.summary for reported, _ in replay.reports] == ["Second thought."]
+
+
+def test_every_kind_of_finding_is_explained():
+    kind = ReportFinding.tool_schema()["function"]["parameters"]["properties"]["kind"]
+    assert [name for name in kind["enum"] if f"{name}: " not in kind["description"]] == []
+
+
+def test_a_tab_with_no_label_and_an_include_that_is_missing_are_explained(trial):
+    (trial.folder / "start.md").write_text('# Top\n\n=== ""\n    Words.\n\n```python\n--8<-- "gone.py"\n```\n')
+    trial.follow()
+    message = trial.server.requests[0]["messages"][1]["content"]
+    assert "**Tab: (no label)**" in message
+    assert "Do not write it from memory" in message
+    assert "release under test" not in message
