@@ -91,7 +91,9 @@ def is_open_to_trials(case: FailureCase) -> bool:
     """True if it failed the same way twice, and nothing outside the page explains that."""
     cause, tries = apparent_cause(case), _unsteadiness(case) or _doubt_about_the_tries(case, apparent_cause(case))
     is_outside = cause.untested in (Reason.ENVIRONMENT, Reason.TIMED_OUT) and cause.doubt is not Doubt.THIS_MACHINE
-    return not case.accepted and not tries and (not is_outside or cause.problem is Problem.LACKS_FACILITY)
+    # An outside service that may have had a part does not explain why a change to the page makes the step pass.
+    is_steady = not tries or tries.doubt is Doubt.UNSEEN_SERVICE
+    return not case.accepted and is_steady and (not is_outside or cause.problem is Problem.LACKS_FACILITY)
 
 
 def would_prove(change: Change, case: FailureCase) -> bool:

@@ -107,6 +107,8 @@ class _Changes:
         ]
         taken = {action.gist for action in self._actions}
         steps = [step for step in fault.steps if step.kind == "command" and not (step.implied or step.from_plan)]
+        if AgentComparison(fault.case, self._actions).faithful_success:  # Then its words are not what the agent cured.
+            steps = [step for step in steps if step != fault.step]
         # An earlier example is a test of its own. An earlier preparation may be what went wrong.
         commands = [
             (step, command)
