@@ -14,6 +14,9 @@ from auditor.journey.run_events import RunEnded, SandboxClosed
 from auditor.scorecard import Check, Coverage, Mode, Scorecard, Skipped, Status, StepResult
 from auditor.stops import POLICIES, Stop
 
+BY_REPLAY = "a replay of its plan"
+"""Stands for the command in the one check of an audit that has none of its own."""
+
 
 def judge(events: Sequence[Event]) -> Scorecard:
     start = start_of(events)
@@ -65,8 +68,8 @@ def _check_by_replay(conclusions: Conclusions) -> Check:
     """Completion never rests on the agent's word. A page with faults counts as done if each has a verified fix."""
     unfixed = [finding for finding in conclusions.findings if finding.fails and not finding.fix_verified]
     return Check(
-        criterion="The reader's way through the docs works when it is replayed",
-        command="a replay of its plan",
+        criterion="The agent's plan works in a replay, or each step that fails has a verified fix",
+        command=BY_REPLAY,
         passed=conclusions.judgement.verdict != "not_verified" and not unfixed,
         passed_before=False,
         output="\n".join(f"{finding.place}: {finding.error}" for finding in unfixed),

@@ -226,7 +226,7 @@ def release_words(found: ReleasesTried, problem: str) -> tuple[str, str]:
     if not found.is_product:
         advice = f"The product should change: support the current `{package}`, or require {good} at most."
     elif found.changelog or len(series) > 1:
-        advice = "The page should change: that release was free to break it. Write it for the current release."
+        advice = "The page should change, since that release was a breaking one. Write it for the current release."
     else:
         advice = f"The product should change, since {bad} was not to break anything. If it meant to, update the page."
     notes = [f"The changelog of {bad} says:", *found.changelog] if found.changelog else []

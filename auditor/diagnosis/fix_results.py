@@ -22,8 +22,8 @@ def _with_fix(finding: Finding, events: Sequence[Event]) -> Finding:
         place = (finding.page, finding.line)
         if fixes and not any((failure.page, failure.line) == place for failure in patch.still_failing):
             return _verified(finding, fixes, patch, events)
-    if finding.fails and (ended := first(FixingEnded, events)):
-        trials = [trial for trial in every(FixTried, events) if trial.failed in finding.events]
+    trials = [trial for trial in every(FixTried, events) if trial.failed in finding.events]
+    if finding.fails and (ended := first(FixingEnded, events)) and (trials or not _is_about_releases(finding, events)):
         return finding.model_copy(
             update={
                 "basis": f"{finding.basis} {_why_there_is_none(finding, trials, ended)}".strip(),
@@ -34,8 +34,11 @@ def _with_fix(finding: Finding, events: Sequence[Event]) -> Finding:
 
 def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified, events: Sequence[Event]) -> Finding:
     summary = " ".join(dict.fromkeys(fix.summary for fix in fixes))
-    about_releases = any(tried.failed in finding.events for tried in every(ReleasesTried, events))
+    advice, *changelog = finding.suggestion.split("\n") if _is_about_releases(finding, events) else [""]
+    places = dict.fromkeys(_line(fix.page, fix.line, finding) for fix in fixes)
+    changes = dict.fromkeys(fix.changes for fix in fixes)
     basis = [finding.basis, "With the fix, it passed."]
+    basis += [f"The patch makes this change at {' and '.join(places)}."] * (len(changes) < len(places))
     basis += (
         f"The patch also mends {_line(fix.page, fix.line, finding)}, which had not been reached: {fix.summary}"
         for fix in patch.fixes
@@ -47,11 +50,15 @@ def _verified(finding: Finding, fixes: Sequence[Fix], patch: PatchVerified, even
     return finding.model_copy(
         update={
             "fix_verified": True,
-            "suggestion": "\n".join([summary, *(fix.changes for fix in fixes), *[finding.suggestion] * about_releases]),
+            "suggestion": "\n".join([f"{summary} {advice}".strip(), *changes, *changelog]),
             "basis": " ".join(basis),
             "events": tuple(sorted({*finding.events, *(fix.trial for fix in fixes)})),
         }
     )
+
+
+def _is_about_releases(finding: Finding, events: Sequence[Event]) -> bool:
+    return any(tried.failed in finding.events for tried in every(ReleasesTried, events))
 
 
 def _why_there_is_none(finding: Finding, trials: Sequence[FixTried], ended: FixingEnded) -> str:

@@ -76,6 +76,9 @@ def _checks(card: Scorecard) -> Iterator[str]:
     if not card.checks:
         return
     yield "## Checks"
+    if wording.is_by_replay(only := card.checks[0]):
+        yield f"{text(only.criterion)}: {wording.check_result(only)[1]}."
+        return
     rows = ([text(check.criterion), code(check.command), wording.check_result(check)[1]] for check in card.checks)
     yield table(["Criterion", "Command", "Result"], rows)
     for check in card.checks:

@@ -28,10 +28,8 @@ _PURPOSES = {
     PRECHECK: "Trying the checks in an untouched sandbox",
     CONTROL: "Replaying the page word for word, as a control",
     CONFIRM: "Trying what failed again, from a clean state",
-    "steps": "Replaying the page with the agent's own steps added",
-    "fix": "Replaying the page with a change",
-    "release": "Replaying the page with an earlier release",
 }
+_TRIALS = {"steps": "the agent's own steps added", "fix": "a change", "release": "an earlier release"}
 
 
 class Echoes:
@@ -55,6 +53,8 @@ class Narrator:
         self._step = self._max_steps = 0
         self._usd: float | None = 0.0
         self._echoes = Echoes(CommandRan, FileWritten)
+        self._trials = 0
+        self._replayed: set[str] = set()
 
     @property
     def tally(self) -> str:
@@ -70,7 +70,23 @@ class Narrator:
             self._usd = None if event.usd is None or self._usd is None else self._usd + event.usd
         if self._echoes.is_echo(event):
             return ""
+        if isinstance(event, SandboxOpened | SandboxRestored) and event.sandbox != READER:
+            return self._purpose(event.sandbox)
         return one_line(_about_the_run(event) or _about_the_sandbox(event), _MAX_LINE_LENGTH)
+
+    def _purpose(self, sandbox: str) -> str:
+        kind, is_repeated = sandbox.partition("-")[0], sandbox in self._replayed
+        self._replayed.add(sandbox)
+        if is_trial(sandbox):
+            self._trials += 1
+            return f"Trial {self._trials}, with {_TRIALS[kind]}"
+        if sandbox == CONTROL and is_repeated:
+            return "Replaying the page again, as the agent read it"
+        return _PURPOSES.get(kind, "Opening a fresh sandbox")
+
+
+def is_trial(sandbox: str) -> bool:
+    return sandbox.partition("-")[0] in _TRIALS
 
 
 def first_line(text: str) -> str:
@@ -102,10 +118,8 @@ def _about_the_run(event: Event) -> str:
             return f"Pulling the image {event.image}, which only the first run does"
         case ImagePulling():
             return f"Pulling: {event.downloaded_bytes / 1e6:,.0f} MB, {event.layers_done} of {event.layers} layers done"
-        case SandboxOpened() if event.sandbox == READER:
+        case SandboxOpened():
             return f"Started a clean sandbox: {', '.join(filter(None, [event.backend, event.image]))}"
-        case SandboxOpened() | SandboxRestored():
-            return _PURPOSES.get(event.sandbox.partition("-")[0], "Opening a fresh sandbox")
         case ReleasesTried():
             return f"The step passes with {event.package} {event.last_good}"
         case FixTried():

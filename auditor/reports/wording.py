@@ -11,6 +11,7 @@ from auditor.scorecard import Assertion, Check, Finding, Scorecard, Skipped, Ste
 from auditor.scoring import READY
 from auditor.stops import Stop
 from auditor.text import count, one_line
+from auditor.verdict import BY_REPLAY
 
 Tone = Literal["good", "warning", "bad", "neutral"]
 
@@ -131,6 +132,8 @@ def _details(card: Scorecard) -> Iterator[str]:
     yield card.verdict_reason
     if card.status == "invalid":
         yield "" if card.mode == "check" else "The run is invalid, and has no score."
+    elif any(map(is_by_replay, card.checks)):
+        yield _completion_by_replay(card)
     elif card.checks:
         passed = f"{sum(check.passed for check in card.checks)} of {count(len(card.checks), 'check')} passed"
         yield f"The task was {'' if card.status == 'complete' else 'not '}completed: {passed}."
@@ -148,14 +151,23 @@ def _details(card: Scorecard) -> Iterator[str]:
         yield f"The agent tested {count(by_agent, 'step')} that the replay did not."
 
 
+def _completion_by_replay(card: Scorecard) -> str:
+    if card.verdict != "fails":
+        return "The task was to follow the page."
+    if card.status == "complete":
+        return "The task counts as completed, since each failure has a verified fix."
+    return "The task counts as not completed, since a failure has no verified fix."
+
+
 def step_lists(card: Scorecard) -> list[StepList]:
-    """Lists the steps that the verdict does not cover: those not tested, then those whose output was not compared."""
+    """Lists the steps that the verdict does not cover: those accepted as failing, not tested, or not compared."""
     # Format 1 has no steps, and tells only what it skipped.
     skipped = card.coverage.skipped if card.coverage and not card.steps else ()
     untested = card.untested_steps or list(map(_as_step, skipped))
     not_compared = [step for step in card.steps if step.outcome == "not_compared"]
-    lists = [StepList("Not tested", untested), StepList("Output not compared", not_compared)]
-    return [each for each in lists if each.steps]
+    accepted = [step for step in card.steps if step.outcome == "accepted"]
+    lists = {"Accepted as failing": accepted, "Not tested": untested, "Output not compared": not_compared}
+    return [StepList(title, steps) for title, steps in lists.items() if steps]
 
 
 def _as_step(skip: Skipped) -> StepResult:
@@ -247,6 +259,10 @@ def check_result(check: Check) -> tuple[Tone, str]:
     if not check.passed:
         return "bad", "failed"
     return ("neutral", "passed, but also before the start") if check.passed_before else ("good", "passed")
+
+
+def is_by_replay(check: Check) -> bool:
+    return check.command == BY_REPLAY
 
 
 def has_run(check: Check) -> bool:

@@ -37,6 +37,7 @@ def test_the_release_of_the_product_that_broke_the_page_is_named_with_its_change
     assert finding.suggestion.startswith("The page should change")
     assert finding.suggestion.splitlines()[1:] == ["The changelog of 2.0.0 says:", "- Removed `brew`."]
     assert not mended.patch
+    assert "No fix was tried" not in finding.basis
 
 
 def test_a_dependency_that_broke_the_product_is_named_and_pinned(mend):
@@ -46,7 +47,7 @@ def test_a_dependency_that_broke_the_product_is_named_and_pinned(mend):
     [finding] = mended.card.findings
     assert (finding.proven, finding.fix_verified) == (True, True)
     assert finding.summary.endswith("It worked up to `kettle` 0.9; 1.0 broke it.")
-    assert "The product should change" in finding.suggestion
+    assert "The product should change" in finding.suggestion.splitlines()[0]
     assert mended.changes == ["-pip install acme", '+pip install acme "kettle<=0.9"']
 
 

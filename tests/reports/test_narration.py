@@ -19,10 +19,21 @@ def opened(sandbox):
         (command("acme explain", 0, "TypeError means a wrong type"), ""),
         (CommandStarted(sandbox="reader", actor="reader", command="cd app\nmake"), "$ cd app …"),
         (tool(1, "write_file", ok=False, path="/etc/motd"), "write_file /etc/motd (failed)"),
-        (opened("steps-7-1"), "Replaying the page with the agent's own steps added, in a fresh sandbox"),
-        (opened("fix-1"), "Opening a fresh sandbox, to look for a fix"),
+        (opened("steps-7-1"), "Trial 1, with the agent's own steps added"),
+        (opened("fix-1"), "Trial 1, with a change"),
         (FixTried(sandbox="fix-1", failed=7, summary="Pin it.", problem="it hung."), "Not enough: Pin it."),
     ],
 )
 def test_the_narration_claims_only_what_happened(event, line):
     assert Narrator().tell(event) == line
+
+
+def test_trials_are_numbered_and_a_corrected_replay_is_not_called_word_for_word():
+    narrator = Narrator()
+    lines = [narrator.tell(opened(name)) for name in ("control", "fix-1", "release-2", "control")]
+    assert lines == [
+        "Replaying the page word for word, as a control",
+        "Trial 1, with a change",
+        "Trial 2, with an earlier release",
+        "Replaying the page again, as the agent read it",
+    ]

@@ -148,3 +148,10 @@ def test_an_interrupted_run_counts_the_whole_page_and_shows_what_was_running(cli
         assert "Not verified (interrupted): 1 step worked, 0 failed, 2 not tested" in " ".join(text.split())
         assert "It was running: sleep 300" in " ".join(text.split())
     assert "sleep 300 did not finish" in words(html.select_one("#journey"))
+
+
+def test_every_report_lists_an_accepted_fault_with_its_place_and_error():
+    card = scorecard(step(3), step(9, "make docs", "accepted", explanation="No rule to make target"))
+    for shown in (in_the_terminal(card), words(markdown_soup(card)), words(html_soup(card))):
+        listed = shown.partition("Accepted as failing (1)")[2]
+        assert [part for part in ("quickstart.md:9", "make docs", "No rule to make target") if part not in listed] == []

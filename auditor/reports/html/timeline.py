@@ -1,4 +1,4 @@
-"""Splits the journey into chapters: the reader's own, then one for each further sandbox.
+"""Splits the journey into chapters: the reader's own, then one for each replay and trial.
 
 A command is never green, since it can exit with 0 after a crash or the wrong output. Green is for a check or a fix.
 """
@@ -25,7 +25,7 @@ from auditor.journey.run_events import (
     SandboxRestored,
 )
 from auditor.page import Code
-from auditor.reports.narration import Echoes, Narrator, describe_call, first_line, hidden_error
+from auditor.reports.narration import Echoes, Narrator, describe_call, first_line, hidden_error, is_trial
 from auditor.reports.wording import Tone, dollars
 from auditor.sandbox.contract import REPOSITORY
 from auditor.scorecard import Trace
@@ -67,7 +67,10 @@ class Entry:
 @dataclass
 class Chapter:
     title: str
+    is_trial: bool = False
     entries: list[Entry] = field(default_factory=list)
+    result: Description | None = None
+    """For a trial of a change: what was changed, and how that came out."""
 
 
 def chapters_of(events: Sequence[Event], *, cited: Collection[int]) -> list[Chapter]:
@@ -79,10 +82,14 @@ def chapters_of(events: Sequence[Event], *, cited: Collection[int]) -> list[Chap
     for event in filterfalse(echoes.is_echo, events):
         sandbox = event.sandbox if isinstance(event, SandboxEvent) else READER
         if isinstance(event, SandboxOpened | SandboxRestored) and sandbox != READER:
-            current[sandbox] = Chapter(narrator.tell(event))
+            current[sandbox] = Chapter(narrator.tell(event), is_trial(sandbox))
             chapters.append(current[sandbox])
         elif told := _in_the_sandbox(event, unfinished) or _from_the_model(event) or _of_the_run(event, narrator):
-            current.get(sandbox, chapters[0]).entries.append(Entry(event.id, event.at, told))
+            chapter = current.get(sandbox, chapters[0])
+            chapter.entries.append(Entry(event.id, event.at, told))
+            if isinstance(event, FixTried):
+                changed = "\n".join(change.path or change.new or f"without {change.old}" for change in event.changes)
+                chapter.result = told._replace(title=changed or event.summary)
     return _bounded(chapters, cited)
 
 
@@ -113,10 +120,16 @@ def _in_the_sandbox(event: Event, unfinished: Collection[int]) -> Description | 
         case CheckRan():
             return _check(event)
         case FixTried(problem=""):
-            return Description("fix", event.summary, note="the step passed", tone="good")
+            return Description("fix", event.summary, _changes(event), "the step passed", "good")
         case FixTried():
-            return Description("fix", event.summary, f"With it, {event.problem}", "not enough", "warning")
+            body = f"{_changes(event)}\nWith it, {event.problem}".strip()
+            return Description("fix", event.summary, body, "not enough", "warning")
     return None
+
+
+def _changes(trial: FixTried) -> str:
+    sides = (side for change in trial.changes for side in (("-", change.old), ("+", change.path or change.new)))
+    return "\n".join(f"{sign} {line}" for sign, text in sides for line in text.splitlines())
 
 
 def _label(actor: Actor) -> str:
