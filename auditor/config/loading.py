@@ -138,7 +138,7 @@ def parse_audit(tables: Mapping[str, Any], /, **runtime_overrides: object) -> Au
 def require_task(audit: Audit) -> None:
     if not audit.target.task.strip():
         raise UsageError("target.task: is missing; say what the reader should get done")
-    if not audit.target.validation_commands:
+    if audit.is_check:
         raise UsageError(
             "target.validation_commands: is missing, and only a passing command shows that the task was done. "
             "To try a page without any, use `readiness-audit check PAGE` or `run PAGE`"

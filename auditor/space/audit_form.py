@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import tomli_w
 
 from auditor.config import Audit, Runtime, load_audit, parse_audit
-from auditor.config.loading import require_docs, require_task
-from auditor.config.tables import Persona
+from auditor.config.loading import require_docs
+from auditor.config.tables import FOLLOW_THE_PAGE, Persona
 from auditor.errors import UsageError
 from auditor.hub.run_vetting import PRIVATE_ENDINGS
 from auditor.models.catalog import CATALOG
@@ -109,7 +109,7 @@ class AuditForm:
 def as_toml(audit: Audit) -> str:
     """Returns the audit as TOML for the visitor's own machine, so without our choice of sandbox."""
     if audit.is_check:
-        raise UsageError("A TOML file needs a task and its checks. For a page alone, use `readiness-audit check PAGE`.")
+        raise UsageError("With no model and no checks, no TOML is needed: use `readiness-audit check PAGE`.")
     tables = audit.model_dump(mode="json", exclude_defaults=True, exclude={"runtime": {"sandbox_backend"}})
     return tomli_w.dumps(tables, multiline_strings=True)
 
@@ -121,31 +121,35 @@ def _chosen(field: str, name: str, choices: Mapping[str, T]) -> T:
 
 
 def _custom_audit(values: FormValues, runtime: Mapping[str, Any], *, public: bool) -> Audit:
-    """Builds an audit from the visitor's own fields. With no model and no task, it is the same as `check`."""
+    """Builds an audit from the visitor's own fields. A page alone is `run PAGE`, or with no model `check`."""
     criteria, commands = _lines(values.criteria), _lines(values.commands)
     docs_url, repository_url = values.docs_url.strip(), values.repository_url.strip()
     name = _public_host("Docs page", docs_url) + urlsplit(docs_url).path.rstrip("/") if public else docs_url
     if public and repository_url:
         _require_repository(repository_url)
-    is_check = runtime["reader"] == "literal" and not (values.task.strip() or criteria or commands)
-    if not is_check and not 1 <= len(criteria) == len(commands) <= MAX_CHECKS:
+    task = values.task.strip()
+    if not len(criteria) == len(commands) <= MAX_CHECKS:
         raise UsageError(
-            f"Give 1 to {MAX_CHECKS} success criteria and one validation command for each, one to a line. "
+            f"Give up to {MAX_CHECKS} success criteria and one validation command for each, one to a line. "
             f"There are {len(criteria)} and {len(commands)}."
         )
+    if task and not commands:
+        raise UsageError(
+            "Task: only a command can show that a task of your own was done. "
+            "Add a success criterion and its validation command, or leave the task empty to follow the page."
+        )
+    is_check = runtime["reader"] == "literal" and not commands
     target = {
         "name": name,
         "docs_url": docs_url,
         "repository_url": repository_url or None,
-        "task": values.task.strip(),
+        "task": "" if is_check else task or FOLLOW_THE_PAGE,
         "success_criteria": criteria,
         "validation_commands": commands,
     }
     try:
         audit = parse_audit({"target": target}, **runtime)
         require_docs(audit, Path())
-        if not is_check:
-            require_task(audit)
     except UsageError as error:
         key, _, problem = str(error).partition(": ")
         raise UsageError(f"{_FIELD_NAMES.get(key.partition('[')[0], key)}: {problem}") from None

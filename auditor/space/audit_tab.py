@@ -134,18 +134,18 @@ def _custom_fields(*, public: bool) -> list[gr.Textbox]:
 
     with gr.Row():
         if public:
-            docs = field("Docs page", "Public, over HTTPS.", "https://docs.example.com/quickstart")
+            docs = field(
+                "Docs page", "Public, over HTTPS. It is all that a run needs.", "https://docs.example.com/quickstart"
+            )
         else:
             docs = field("Docs page", "A URL, or a path from the app's working folder.", "docs/quickstart.md")
         repository = field(
             "Repository", f"Optional. On {', '.join(GIT_HOSTS[:2])} or the like.", "https://github.com/…"
         )
-    optional = "" if public else " With no model, leave it and the checks empty to try only the page's own steps."
-    task = field(
-        "Task", f"What a newcomer should get done.{optional}", "Build an app that creates one widget.", lines=2
-    )
+    about_task = "Optional. With none, the page is simply followed. A task of your own needs the checks below."
+    task = field("Task", about_task, "Build an app that creates one widget.", lines=2)
     with gr.Row():
-        criteria = field("Success criteria", "One to a line. The agent sees these.", "app.py runs", lines=3)
+        criteria = field("Success criteria", "Optional. One to a line. The agent sees these.", "app.py runs", lines=3)
         commands = field(
             "Validation commands", "One for each criterion. It never sees these.", "python app.py", lines=3
         )

@@ -94,7 +94,8 @@ class EditorTab:
         except UsageError as error:
             return self._run_view.refusal(error)
         readers = count(len(others) + 1, "arm") if others else f"the {first.audit.runtime.reader} reader"
-        return self._good_news(f"Valid: {count(len(first.audit.target.validation_commands), 'check')}, {readers}.")
+        checks = len(first.audit.target.validation_commands)
+        return self._good_news(f"Valid: {count(checks, 'check') if checks else 'judged by a replay'}, {readers}.")
 
     def start(self, file: str, text: str, request: gr.Request) -> Updates:
         caller = caller_of(request)

@@ -23,6 +23,7 @@ GUIDE = FormValues(
     criteria="the file exists",
     commands="test -f made.txt",
 )
+PAGE_ALONE = GUIDE._replace(task="", criteria="", commands="")
 
 
 class Clock:

@@ -3,10 +3,14 @@ from pathlib import Path
 import pytest
 
 from auditor.config import load_audit
+from auditor.config.adhoc import audit_of_page
+from auditor.config.loading import load_arms
+from auditor.config.tables import FOLLOW_THE_PAGE
 from auditor.errors import UsageError
+from auditor.hub.row import target_key
 from auditor.space.audit_form import LITERAL, MAX_CHECKS, MAX_RUN_SECONDS, AuditForm, as_toml
 from auditor.space.settings import Settings
-from tests.space.apps import GUIDE
+from tests.space.apps import GUIDE, PAGE_ALONE
 
 SPACE = {"SPACE_ID": "acme/readiness-audit"}
 
@@ -55,10 +59,9 @@ def test_a_visitor_cannot_name_local_or_private_docs(url):
         ({"repository_url": "https://github.com.acme.example/a/b"}, "Repository: it must be on github.com"),
         ({"repository_url": "git@github.com:a/b.git"}, "Repository: give a public address"),
         ({"repository_url": "https://github.com/a/../b"}, "Repository: write it like"),
-        ({"task": " "}, "Task: is missing"),
         ({"criteria": "one\ntwo"}, "There are 2 and 1"),
-        ({"criteria": "", "commands": ""}, "Give 1 to 5"),
-        ({"criteria": "a\n" * 6, "commands": "b\n" * 6}, "Give 1 to 5"),
+        ({"criteria": "", "commands": ""}, "Task: only a command can show"),
+        ({"criteria": "a\n" * 6, "commands": "b\n" * 6}, "Give up to 5"),
         ({"task": "x" * 2001}, "2,000 characters at most"),
         ({"model": "https://models.acme.example/v1"}, "Model: choose one"),
         ({"model": LITERAL}, "Model: choose one"),
@@ -92,6 +95,21 @@ def test_the_form_as_typed_becomes_a_toml_that_runs_locally(tmp_path):
     assert loaded.target == audit.target
     assert loaded.target.success_criteria == ("one", "two")
     assert (loaded.runtime.sandbox_backend, loaded.runtime.secrets) == ("auto", ())
+
+
+@pytest.mark.parametrize("environment", [SPACE, {}])
+def test_a_page_alone_is_the_audit_of_run_page_and_its_toml_loads(environment, tmp_path):
+    form = AuditForm(settings(environment))
+    audit = form.parse(PAGE_ALONE._replace(journey=form.custom, task=" \n")).audit
+    assert audit.is_judged_by_replay
+    assert target_key(audit.target) == target_key(audit_of_page(GUIDE.docs_url, agent={}).target)
+    (tmp_path / "audit.toml").write_text(as_toml(audit), encoding="utf-8")
+    assert load_arms(tmp_path / "audit.toml")[0].audit.is_judged_by_replay
+
+
+def test_checks_with_no_task_judge_a_reader_that_follows_the_page():
+    audit = order(task="").audit
+    assert (audit.target.task, audit.is_judged_by_replay) == (FOLLOW_THE_PAGE, False)
 
 
 def test_no_run_can_last_longer_than_a_token_is_required_to():

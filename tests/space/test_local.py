@@ -20,7 +20,8 @@ from auditor.space.settings import Settings
 from auditor.stops import Stop
 from auditor.suite import SuiteOptions, plan_suite, run_suite
 from tests.hub.runs import write_run
-from tests.space.apps import READY, RawClient, press, serving
+from tests.space.apps import MODEL, READY, RawClient, press, serving
+from tests.support.audits import run
 from tests.support.browser import HOSTILE, overflows
 from tests.support.suites import BROKEN, BROKEN_LINE
 
@@ -88,9 +89,9 @@ def test_runs_are_listed_worst_first_filtered_plotted_compared_and_exported(app,
     with page.expect_download() as download:
         page.get_by_role("link", name="zip").click()
     assert download.value.suggested_filename == "acme-first.zip"
-    with zipfile.ZipFile(download.value.path()) as run:
-        assert json.loads(run.read("scorecard.json"))["run_id"] == "first"
-        assert {"report.html", "journey.jsonl", "pages/01-start.md"} <= set(run.namelist())
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert json.loads(archive.read("scorecard.json"))["run_id"] == "first"
+        assert {"report.html", "journey.jsonl", "pages/01-start.md"} <= set(archive.namelist())
 
     page.get_by_role("tab", name="Compare").click()
     sides = page.locator(".side .headline")
@@ -112,6 +113,26 @@ def project_app(enter, tmp_path, monkeypatch, bubblewrap_backend):
     (tmp_path / "quickstart.md").write_text("# Greeting\n\n```sh\necho hello > hello.txt\n```\n")
     (tmp_path / "audit.toml").write_text(AUDIT.replace("reader =", "raeder ="), encoding="utf-8-sig", newline="\r\n")
     return enter(serving(RunManager(Settings.from_environment({}, tmp_path / "out", port=0))))
+
+
+def test_an_agent_follows_a_page_alone_and_two_such_runs_are_compared(
+    project_app, visit, tmp_path, hf_router, monkeypatch
+):
+    monkeypatch.setenv("HF_TOKEN", "hf_" + "local" * 7)
+    page = visit(project_app)
+    page.get_by_role("tab", name="Audit").click()
+    page.get_by_role("radio", name=OWN_PAGE).check()
+    page.get_by_role("textbox", name="Docs page").fill("quickstart.md")
+    choose(page, "Model", MODEL)
+    headlines = {"python3 -c 'from json import parse'": "Not ready", "echo hello > hello.txt": "Ready: 100/100"}
+    for command, headline in headlines.items():
+        (tmp_path / "quickstart.md").write_text(f"# Greeting\n\n```sh\n{command}\n```\n")
+        hf_router.script(run(command))
+        press(page, "Run audit")
+        expect(page.locator(".headline").filter(visible=True)).to_contain_text(headline)
+    page.get_by_role("tab", name="Compare").click()
+    expect(page.locator(".side .headline")).to_contain_text(["Fails", "Ready: 100/100"])
+    expect(page.get_by_role("tabpanel").filter(visible=True)).to_contain_text(re.compile("fixed", re.IGNORECASE))
 
 
 def open_editor(page):

@@ -12,6 +12,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from auditor.config import load_audit
 from auditor.docs import open_docs
 from auditor.hub import read_index
 from auditor.space import run_store
@@ -191,6 +192,30 @@ def test_a_custom_guide_shows_its_text_as_text_and_is_published_only_once_confir
     press(page, "Publish")
     expect(page.get_by_text("Published.")).to_be_visible()
     assert len(run_ids(space.dataset)) == 1
+
+
+def test_a_custom_guide_needs_only_its_url_and_is_shown_exported_and_published(space, hf_router, tmp_path):
+    hf_router.script(run("touch made.txt"))
+    page = space.page("ada")
+    page.get_by_role("radio", name=CUSTOM).check()
+    page.get_by_role("textbox", name="Docs page").fill("https://docs.acme.example/start.md")
+    with page.expect_download() as download:
+        press(page, "Download as TOML")
+    download.value.save_as(tmp_path / "audit.toml")
+    assert load_audit(tmp_path / "audit.toml").is_judged_by_replay
+    press(page, "Run audit")
+    expect(page.get_by_role("link", name="run.zip")).to_be_visible()
+    expect(page.locator(".headline")).to_have_text(READY)
+    expect(page.locator(".verdict")).to_contain_text("The task was to follow the page")
+    page.set_viewport_size({"width": 380, "height": 800})
+    assert not overflows(page)
+    page.get_by_role("checkbox", name="are public").check()
+    press(page, "Publish")
+    expect(page.get_by_text("Published.")).to_be_visible()
+    page.get_by_role("tab", name="Published").click()
+    expect(page.locator("tbody tr")).to_contain_text([re.compile(r"Passed\s+docs.acme.example/start.md")])
+    report = space.client().get(page.get_by_role("link", name="report", exact=True).get_attribute("href"))
+    assert "The task was to follow the page" in report.text
 
 
 def test_publish_acts_on_the_run_on_screen_and_the_result_never_waits_for_the_hub(space, hf_router):
