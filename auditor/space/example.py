@@ -7,9 +7,8 @@ from auditor.reports.html import Views, run_context
 from auditor.verdict import judge
 
 JOURNEY = Path(__file__).with_name("example.jsonl")
-COMMAND = "readiness-audit demo"
 
 
 def render_example(views: Views) -> str:
     events = read_journey(JOURNEY)
-    return views.render("example.html", command=COMMAND, **run_context(judge(events), events))
+    return views.render("example.html", **run_context(judge(events), events))
