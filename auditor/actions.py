@@ -18,7 +18,7 @@ from auditor.steps import Step
 
 _INSTALLED_CODE = re.compile(r"site-packages|dist-packages|node_modules/(?!\.bin)|sitecustomize")
 _LOOKS = frozenset(
-    """cat curl echo env grep head jq kill ls pkill printf ps pwd rg set sleep tail test tree true type wc
+    """cat curl echo env grep head jq kill ls pkill printf ps pwd rg set sleep tail test tree true type wait wc
     which""".split()
 )
 _ASKS = frozenset(["diff", "freeze", "index", "list", "log", "ls", "show", "status", "view"])

@@ -178,6 +178,8 @@ def _brings_something(change: Change, case: FailureCase, cause: Cause) -> bool:
     step = as_action(change)
     is_spoken_of = step.command.program != "cd" and any(map(case.prose_mentions, subjects_of(step)))
     is_needed = case.in_first_example or (case.step.kind == "command" and case.step.main_path)
+    # A later example may lean on files and packages of the reader's, but not on a step that only the product knows.
+    is_needed = is_needed or (change.kind == "step" and cause.untested is not Reason.READERS_OWN)
     may_be_the_readers = cause.untested is Reason.READERS_OWN and (not change.event or is_spoken_of)
     return change.kind == "file" or may_be_the_readers or not is_needed
 

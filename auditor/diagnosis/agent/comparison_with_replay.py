@@ -33,7 +33,12 @@ def _compared(finding: Finding, comparison: AgentComparison) -> Finding:
         return finding
     if changes and all(is_readers_part(change, case, cause_without_trials(case)) for change in changes):
         return _cleared(finding, "It passes with something that the reader is to bring.", evidence)
-    if (success := comparison.faithful_success) and not (finding.proven and (changes or case.earlier_release)):
+    success, failure = comparison.faithful_success, comparison.own_failure
+    between = (
+        each for each in comparison.actions if success and failure and failure.event < each.event < success.event
+    )
+    owes_it_to_a_step = finding.fails and any(not each.only_looks for each in between)
+    if success and not owes_it_to_a_step and not (finding.proven and (changes or case.earlier_release)):
         return _cleared(finding, "The reader ran the same step with success.", [success.event])
     return _revised(finding, evidence)
 
