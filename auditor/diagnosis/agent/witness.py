@@ -147,10 +147,7 @@ class Witness:
 
     def _failure(self, step: Step, run: _Run, line: int, quote: str) -> Sighting | None:
         """Unless the page shows it, or the agent had left out something that comes first."""
-        shown = step.shown.text if step.shown else ""
-        if run.error.kind is ErrorKind.NEEDS_INPUT or shows_failure(
-            run.error, run.output, shown=shown, warning=step.warning
-        ):
+        if run.error.kind is ErrorKind.NEEDS_INPUT or self._is_documented(step, run):
             return None
         done = [action for action in self._actions if action.event <= run.action.event]
         earlier = self._steps[: self._steps.index(step)]
@@ -159,6 +156,19 @@ class Witness:
             return None
         failure = Failure(page=step.page, line=line, end_line=line, quote=quote, error=run.error.text)
         return Sighting(run.action.event, failure, run.error)
+
+    def _is_documented(self, step: Step, run: _Run) -> bool:
+        """The page shows a file's failure under the command that runs it. Chained commands share one output."""
+        chained = [action for action in self._actions if action.event == run.action.event]
+        commands = (
+            other
+            for other in self._steps
+            if other.kind == "command" and any(_is_the_command(action, other) for action in chained)
+        )
+        return any(
+            shows_failure(run.error, run.output, shown=each.shown.text if each.shown else "", warning=each.warning)
+            for each in (step, *commands)
+        )
 
     def _frame_in(self, run: _Run) -> tuple[str, str] | None:
         """The file and the text of the innermost line that the agent wrote."""
