@@ -144,3 +144,8 @@ def test_the_main_path_ends_with_the_first_example_that_uses_the_product():
     page = fence("pip install acme\nacme --version", "sh") + fence("acme build", "sh") + fence("acme serve", "sh")
     assert main_path(page) == ["pip install acme", "acme --version", "acme build"]
     assert main_path(f"# A tutorial\n\n{page}")[-1] == "acme serve"
+
+
+def test_json_after_any_mention_of_the_manifest_goes_into_it():
+    page = "Your `package.json` will then look like this:\n\n" + fence('{"scripts": {"go": "acme"}}', "json")
+    assert [step.path for step in plan_of(page + fence("npm run go", "sh")).steps if step.path] == ["package.json"]

@@ -247,3 +247,30 @@ def test_an_edit_that_the_page_asks_for_enters_the_plan_only_without_the_agents_
     mended = mend_by_agent(page, write("app.py", program), edits, run("python app.py"))
     assert mended.entries == [{"run": "sed -i -e s/False/True/ app.py"}] * is_planned
     assert mended.proven == ["print(statistics.average([1, 3]))"]
+
+
+def test_failures_that_the_page_shows_are_no_findings_when_the_agent_chains_their_commands(mend_by_agent):
+    programs = {"one.py": "import os\nassert os.sep == 'a'", "two.py": "import os\nos.environ['NOWHERE']"}
+    errors = ["AssertionError", "KeyError: 'NOWHERE'"]
+    page = "".join(
+        saved(name, text) + block("console", f"$ python {name}\n{error}")
+        for (name, text), error in zip(programs.items(), errors, strict=True)
+    )
+    writes = (write(name, text) for name, text in programs.items())
+    assert_sound(mend_by_agent(page, *writes, run("python one.py\npython two.py")))
+
+
+def test_a_fix_that_the_agent_moves_into_place_is_seen(mend_by_agent):
+    program = 'use List::Util qw(sum);\nprint summ(1, 2), "\\n";'
+    page = saved("total.pl", program) + block("console", "$ perl total.pl\n3")
+    calls = [write("draft.pl", program.replace("summ", "sum")), run("mv draft.pl total.pl && perl total.pl")]
+    assert mend_by_agent(page, *calls).applied() == page.replace("summ", "sum")
+
+
+def test_output_that_seems_to_vary_is_compared_once_the_agent_disputes_it(mend_by_agent):
+    code = "import datetime\nprint(datetime.date(2020, 1, 31).strftime('%B'))"
+    page = saved("month.py", code + "\nstarted = datetime.datetime.now()") + block(
+        "console", "$ python month.py\nMarch"
+    )
+    calls = [write("month.py", code + "\nstarted = datetime.datetime.now()"), run("python month.py")]
+    assert mend_by_agent(page, *calls, report("March", kind="wrong_output")).proven == ["March"]

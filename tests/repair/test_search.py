@@ -1,5 +1,7 @@
 """Whole audits with `--fix`. Sandboxes are slow to open, so a page carries several faults where it can."""
 
+import pytest
+
 from auditor.reports.terminal_report import console, show_scorecard
 from auditor.verdict import judge
 from tests.support.audits import run, write
@@ -165,3 +167,25 @@ def test_the_agents_missing_step_is_added_to_the_page(mend_by_agent):
     calls = [write("app.py", program), run("python app.py"), run("mkdir data"), run("python app.py")]
     mended = mend_by_agent(saved("app.py", program) + block("console", "$ python app.py"), *calls)
     assert (mended.changes, mended.entries) == (["+$ mkdir data"], [])
+
+
+@pytest.mark.parametrize(
+    ("label", "code", "changes"),
+    [
+        ("js", "const os = require('os')\nif (os.EOL) {\n  os.type()\n}\n})", ["-})"]),
+        (
+            "python",
+            "import math\nradius = 2\nprint(math.pi * radios)",
+            ["-print(math.pi * radios)", "+print(math.pi * radius)"],
+        ),
+    ],
+    ids=["a line that closes nothing", "a name that is defined and never used"],
+)
+def test_a_block_with_one_typo_is_mended(mend, label, code, changes):
+    mended = mend(block(label, code))
+    assert (len(mended.proven), mended.changes) == (1, changes)
+
+
+def test_a_program_of_a_local_install_is_run_through_npx(mend):
+    mended = mend(block("sh", "npm install semver@7.6.3") + block("sh", "semver 1.2.3"), network="packages")
+    assert mended.changes == ["-semver 1.2.3", "+npx semver 1.2.3"]

@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 
@@ -223,3 +224,30 @@ def test_a_failure_that_raises_nothing_at_the_top_is_seen_and_the_next_block_run
 )
 def test_code_that_looks_ahead_works_as_it_would_in_a_file(replayed, label, source):
     assert outcomes(replayed(fence(source, label))) == ["passed"] * 3
+
+
+def test_lines_that_end_in_control_d_are_typed_in(follow):
+    [attempt] = attempts_in(follow(fence("$ grep -x pear\napple\npear\n^D", "console")))
+    assert (attempt.outcome, attempt.step.answers) == ("passed", ("apple", "pear"))
+
+
+def test_a_prompt_that_offers_a_default_gets_it(follow):
+    page = saved("ask.py", "assert input('Name: (app) ') == ''") + fence("python ask.py", "sh")
+    assert outcomes(attempts_in(follow(page))) == ["passed"] * 2
+
+
+def test_a_program_with_an_endless_loop_is_watched_and_left(follow):
+    page = saved("tick.py", "import time\nwhile True:\n    time.sleep(1)") + fence("python tick.py\necho on", "sh")
+    assert outcomes(attempts_in(follow(page))) == ["passed"] * 3
+
+
+def test_a_request_that_the_server_refuses_fails_although_curl_exits_with_0(follow):
+    request = '$ curl -s -X POST http://localhost:8123/notes\n{"id": 1, "created": "2020-01-01T10:00:00Z", ...}'
+    attempts = attempts_in(follow(textwrap.dedent(SERVER).partition("$ curl")[0] + request + "\n```\n"))
+    assert attempts[-1].outcome == "failed"
+    assert "501" in attempts[-1].failure.error
+
+
+def test_a_module_with_imports_does_not_get_the_names_of_commonjs(follow):
+    attempt = attempts_in(follow(fence("import path from 'node:path'\npath.join(__dirname, 'a')", "js")))[-1]
+    assert "__dirname is not defined" in attempt.failure.error

@@ -22,10 +22,11 @@ class Passage(NamedTuple):
 
 
 def locate(quote: str, pages: Sequence[Page]) -> Passage | None:
-    """Spacing aside, the words must be the page's own."""
-    if not _MIN_QUOTE_LENGTH <= len(quote.strip()) <= _MAX_QUOTE_LENGTH:
+    """Spacing aside, the words must be the page's own. A very short quote, such as `42`, must be a whole line."""
+    if not 0 < len(quote.strip()) <= _MAX_QUOTE_LENGTH:
         return None
-    words = re.compile(r"\s+".join(map(re.escape, quote.split())))
+    pattern = r"\s+".join(map(re.escape, quote.split()))
+    words = re.compile(pattern if len(quote.strip()) >= _MIN_QUOTE_LENGTH else rf"(?m)^{pattern}$")
     for page in pages:
         for source, lines, text in _texts(page):
             if found := words.search(text):
