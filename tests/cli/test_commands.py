@@ -28,7 +28,7 @@ def test_help_and_validate_import_nothing_heavy(arguments):
         (["run", "audit.toml", "--nope"], "No such option"),
         (["run", "absent.toml"], "absent.toml: No such file"),
         (["run", "audit.toml", "--reader", "robot"], "Error: --reader: expected one of agent"),
-        (["run", "docs/quickstart.md"], "For a page, use `readiness-audit check`"),
+        (["run", "docs/quickstart.md"], "The agent reader needs a model"),
         (["compare", "absent", "docs"], "absent: there is no such folder"),
         (["run", "audit.toml", "--fail-under", "101"], "--fail-under"),
         (["run", "audit.toml"], "--reader literal"),

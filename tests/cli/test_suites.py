@@ -107,7 +107,7 @@ def test_check_points_ci_at_the_line_from_the_repositorys_top(cli, in_repository
     [case] = ElementTree.fromstring(outcome.read("junit.xml")).findall(".//testcase[@file]")
     assert (case.get("file"), case.get("line")) == ("site/my docs/a,b.md", str(BROKEN_LINE))
     assert json.loads(outcome.read("badge.json"))["message"] == "Fails"
-    assert (cli.folder / "step.md").read_text().startswith("Earlier.\n# Fails: 1 step worked, 1 failed")
+    assert (cli.folder / "step.md").read_text().startswith("Earlier.\n# Fails: 2 steps worked, 1 failed")
 
 
 @pytest.mark.parametrize("name", ["junit.xml", "summary.json", "runs/notes.txt"])

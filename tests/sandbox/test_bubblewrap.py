@@ -28,7 +28,8 @@ sandbox.close()
 def test_the_hosts_packages_and_settings_are_hidden(bubblewrap_backend, open_sandbox):
     sandbox = open_sandbox(bubblewrap_backend)
     listing = "import importlib.metadata as m; print(*{d.name for d in m.distributions()})"
-    assert sandbox.run(f"python -c '{listing}'", timeout=30).stdout.head == b"pip\n"
+    as_in_a_new_venv = {b"pip", b"setuptools"} if sys.version_info < (3, 12) else {b"pip"}
+    assert set(sandbox.run(f"python -c '{listing}'", timeout=30).stdout.head.split()) == as_in_a_new_venv
     assert sandbox.run(
         "ls /usr/lib/node_modules /usr/lib/python3/dist-packages | grep -v /", timeout=30
     ).stdout.head.split() in (

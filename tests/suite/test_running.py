@@ -53,15 +53,11 @@ def test_repeats_share_pages_and_experiments_and_each_journey_stands_alone(cli, 
         for event in events:
             if event.type == "command_ran" and event.actor == "setup":
                 stamps.setdefault(event.sandbox, set()).add(event.stdout)
-            if event.type == "instruction_tried":
+            if event.type == "step_tried":
                 cited = [events[number - 1] for number in event.attempt.events]
                 assert {(each.type, each.sandbox) for each in cited} == {("command_ran", event.sandbox)}
-    assert {name: len(seen) for name, seen in stamps.items()} == {
-        "reader": 3,
-        "precheck": 1,
-        "control": 1,
-        "confirm": 1,
-    }
+    # The run that made the control tries its fix from a checkpoint there. The other two need a sandbox for theirs.
+    assert {name: len(seen) for name, seen in stamps.items()} == {"reader": 3, "precheck": 1, "control": 1, "fix-1": 2}
 
 
 def test_the_arm_with_no_docs_sees_none_has_no_control_and_never_gates(cli, out, agent, model_server):
