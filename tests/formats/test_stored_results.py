@@ -87,7 +87,7 @@ def test_a_run_is_resumed_without_being_made_again(stored, cli):
     run = shutil.copytree(stored / "suite/runs/notes-literal-1", cli.folder / "audit-results")
     start, read, *_ = read_journey(run / "journey.jsonl")
     tables = start.audit.model_dump(mode="json", exclude_defaults=True)
-    del tables["runtime"]["max_steps"]  # The audit left it to the default of its day.
+    tables["runtime"].pop("max_steps", None)  # The audit left it to the default of its day.
     cli.write("audit.toml", tomli_w.dumps(tables))
     cli.write("quickstart.md", read.page.source)
     card = cli("run", "audit.toml", "--resume", "--fail-under", 50).card

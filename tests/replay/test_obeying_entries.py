@@ -122,6 +122,10 @@ def test_a_page_passes_once_its_entry_is_obeyed(replayed, page, entry):
 
 
 BROKEN = {
+    "output that is to be compared, although it seems to vary": (
+        fence(">>> import time\n>>> time.time() > 0\nFalse", "pycon"),
+        {"containing": "time.time", "compare": True},
+    ),
     "a step that should fail and works": (fence("python -c 'print(1)'", "sh"), {"containing": "print", "fails": True}),
     "an address that is not there": (
         fence(SERVER, "python"),
