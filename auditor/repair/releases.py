@@ -1,6 +1,7 @@
 """Finds by bisection the last release of the product, or of a dependency, with which a failing step passes."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, groupby, islice, takewhile
@@ -27,12 +28,16 @@ _CANNOT_BE_A_RELEASES_DOING = (ErrorKind.UNDEFINED_NAME, ErrorKind.SYNTAX, Error
 _SERIES_BACK = (0, 1, 3, 8, 20)
 """Which of the earlier minor versions to try, counted from the latest, before giving up."""
 _MAX_PACKAGES = 2
+_INSTALL_SECONDS = 60
+"""An old release may have to be compiled, which would use up the time of every other trial."""
 _MAX_CHANGELOG_LINES = 3
 _HEADING = re.compile(r"^\W*(?:[\w@/.-]+\W+){0,2}?(?<!\.)v?(\d+\.\d+(?:\.\d+)?)\b.{0,120}(?<!\.)$")
 
 
 def may_be_a_releases_doing(case: FailureCase) -> bool:
-    is_the_pages_own = case.error.kind in _CANNOT_BE_A_RELEASES_DOING and not case.error.package
+    error = case.error
+    names_the_file = error.kind is ErrorKind.MISSING_FILE and bool(error.name) and error.name in case.step.text
+    is_the_pages_own = names_the_file or (error.kind in _CANNOT_BE_A_RELEASES_DOING and not error.package)
     is_in_doubt = cause_of(case).untested in (
         Reason.READERS_OWN,
         Reason.ENVIRONMENT,
@@ -127,7 +132,7 @@ def _with_release(package: str, version: str, fault: Fault, trials: Trials) -> A
     steps = only_what_leads_to_the_last([attempt.step for attempt in fault.attempts[: len(fault.case.earlier) + 1]])
     installs = max((at + 1 for at, step in enumerate(steps[:-1]) if step.packages), default=0)
     at = installs + len(list(takewhile(only_prepares, steps[installs:-1])))
-    command = fault.case.ecosystem.install_release(package, version)
+    command = f"timeout {_INSTALL_SECONDS} sh -c {shlex.quote(fault.case.ecosystem.install_release(package, version))}"
     install = Step(kind="command", page=fault.step.page, line=0, end_line=0, text=command, lines=(0,), from_plan=True)
     tried = without_timeouts([*steps[:at], install, *steps[at:]], fault.attempts)
     return trials.run("release", tried, until=lambda attempt: attempt.step is install and bool(attempt.failure))[1][-1]

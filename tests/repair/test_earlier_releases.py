@@ -62,6 +62,14 @@ http.server.HTTPServer(("", 8000), http.server.SimpleHTTPRequestHandler).serve_f
     assert [finding.kind for finding in mended.card.findings] == ["broken_example"]
 
 
+def test_no_release_is_tried_for_a_file_that_the_page_names_and_never_makes(mend):
+    code = {"acme.py": "def brew(path): open(path)"}
+    page = PAGE.replace("brew()", "brew('recipes/tea.csv')")
+    mended = mend(page, setup_commands=[wheel("acme", code, version=each) for each in ("1.0", "2.0")])
+    assert "FileNotFoundError" in mended.card.findings[0].error
+    assert not any(getattr(event, "sandbox", "").startswith("release") for event in mended.events)
+
+
 def npm_archive(version, files):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as packed:
