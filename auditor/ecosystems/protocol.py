@@ -238,6 +238,8 @@ class Ecosystem(Protocol):
     runners: tuple[str, ...]
     """What may stand before a package's own program on a command line, such as `npx`."""
     registry: Registry
+    may_have_packages: str
+    """A shell test that fails where none of its packages can be installed, which spares starting its runtime."""
 
     def parse_command(self, command: Command) -> Invocation | None:
         """Says what a command does, if it is one of this ecosystem's."""

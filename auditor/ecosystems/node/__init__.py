@@ -51,6 +51,7 @@ class Node:
     image = "node:24-bookworm"
     runtime_pattern = r"node(?:\.?js)?"
     runners: tuple[str, ...] = ("npx",)
+    may_have_packages = "test -f package.json"
     registry: Registry = NpmRegistry()
 
     def parse_command(self, command: Command) -> Invocation | None:

@@ -41,6 +41,7 @@ class Python:
     image = "python:3.12-bookworm"
     runtime_pattern = r"c?python(?=\D{1,16}[23]\.\d)"
     runners: tuple[str, ...] = ("uvx", "uv run", "poetry run", "python -m", "python3 -m")
+    may_have_packages = "true"
     registry: Registry = PipRegistry()
 
     def parse_command(self, command: Command) -> Invocation | None:

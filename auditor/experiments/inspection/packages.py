@@ -24,7 +24,8 @@ _HELD_BACK = re.compile(r"==|<|~=|.@(?!latest)")
 def list_packages(workspace: Workspace) -> None:
     """Records which versions the reader ended up with, so that two runs can tell a new release from a new page."""
     question = shlex.quote(json.dumps(["installed"]))
-    output = workspace.look("cat " + " ".join(f"<({each.package_probe()} {question})" for each in ECOSYSTEMS)) or ""
+    probes = (f"<({each.may_have_packages} && {each.package_probe()} {question})" for each in ECOSYSTEMS)
+    output = workspace.look("cat " + " ".join(probes)) or ""
     versions: dict[str, str] = {}
     for line in output.splitlines():
         with suppress(ValueError, TypeError):  # The reader was free to replace the interpreter with anything.

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, JsonValue, ValidationError
+from pydantic import AfterValidator, ConfigDict, JsonValue, ValidationError
 
 from auditor.models.reply import Message
 from auditor.record import Record
@@ -27,6 +27,8 @@ Given = Annotated[str, AfterValidator(_usable)]
 
 
 class Arguments(Record):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     tool: ClassVar[str]
 
     @classmethod
