@@ -28,7 +28,7 @@ from auditor.errors import AuditError, UsageError
 from auditor.exit_codes import ExitCode
 
 COMMANDS = (demo, check, plan, init, validate, run, report, compare, merge, ui, publish, deploy, doctor, shell)
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
 def main() -> None:

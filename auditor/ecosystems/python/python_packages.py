@@ -5,22 +5,26 @@ import json
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+
+TYPE_CHECKING = False  # `installed` runs after every replay, and `typing` and `pathlib` are slow to import.
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def installed() -> "dict[str, str]":
     """Reads versions from folder names, which is far quicker than asking pip."""
     versions = {}
     for folder in reversed(sys.path):
-        for entry in Path(folder).glob("*.dist-info") if os.access(folder, os.W_OK) else []:
-            name, _, version = entry.stem.rpartition("-")
-            versions[name.lower().replace("_", "-")] = version
+        is_the_readers = os.path.isdir(folder) and os.access(folder, os.W_OK)  # noqa: PTH112
+        for entry in os.listdir(folder) if is_the_readers else []:  # noqa: PTH208
+            name, _, version = entry.rpartition(".")[0].rpartition("-")
+            if entry.endswith(".dist-info"):
+                versions[name.lower().replace("_", "-")] = version
     return versions
 
 
 def describe(package: str) -> "dict[str, Any]":
-    from importlib import metadata  # Slow to import, and `installed` runs after every replay.
+    from importlib import metadata  # Slow to import too.
 
     found = metadata.distribution(package)
     files = found.files or []
