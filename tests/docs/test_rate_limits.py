@@ -90,8 +90,10 @@ def test_search_and_link_checks_leave_room_for_readers_and_the_next_run_asks_for
     assert "the site limits how many pages" in said
     assert contradiction_findings(journey.events) == []
     assert docs.read(paths[-1]).title == "Zebra"
-    # Answers that cross can make the first search stop a page early, and the next may then take that page.
+    asked_before = len(site.requests)
     assert browse(f"{site.url}/docs/index", shared=shared).search("zebra")
+    # Answers that cross can make the first search stop a page early, and the next may then take that page.
+    assert set(site.requests[asked_before:]) <= set(paths) - set(site.requests[:asked_before])
     fetched = [path for path in site.requests if path in site.pages]
     assert len(set(fetched)) == len(fetched) < 24
 

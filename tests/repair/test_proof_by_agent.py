@@ -268,9 +268,7 @@ def test_a_fix_that_the_agent_moves_into_place_is_seen(mend_by_agent):
 
 
 def test_output_that_seems_to_vary_is_compared_once_the_agent_disputes_it(mend_by_agent):
-    code = "import datetime\nprint(datetime.date(2020, 1, 31).strftime('%B'))"
-    page = saved("month.py", code + "\nstarted = datetime.datetime.now()") + block(
-        "console", "$ python month.py\nMarch"
-    )
-    calls = [write("month.py", code + "\nstarted = datetime.datetime.now()"), run("python month.py")]
+    code = "import datetime\nprint(datetime.date(2020, 1, 31).strftime('%B'))\nstarted = datetime.datetime.now()"
+    page = saved("month.py", code) + block("console", "$ python month.py\nMarch")
+    calls = [write("month.py", code), run("python month.py")]
     assert mend_by_agent(page, *calls, report("March", kind="wrong_output")).proven == ["March"]
