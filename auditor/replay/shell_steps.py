@@ -26,11 +26,17 @@ _MAX_DEFAULTS = 40
 _MAX_PROMPT_LENGTH = 200
 _SECONDS_FOR_UNASKED_RUN = 20
 # Bash reports only the last status of a pipe or a list. 141 is a writer whose reader, such as `head`, has had enough.
+# `set -T` carries the trap into subshells, which report through a file. Functions and sourced scripts are left alone.
 _WATCH_STATUSES = (
-    """trap 'for __each in "${PIPESTATUS[@]}"; do ((__each == 0 || __each == 141)) || __lost=1; done' DEBUG; """
-    "__lost=0;"
+    "__lost=/tmp/.lost-$$-$RANDOM __depth=${#BASH_SOURCE[@]} __level=$BASH_SUBSHELL; "
+    """__note='for __each in "${PIPESTATUS[@]}"; do """
+    "((__each == 0 || __each == 141 || ${#BASH_SOURCE[@]} > __depth)) || : >$__lost; done'; set -T; "
+    """trap "$__note"'; ((BASH_SUBSHELL == __level)) || { __level=$BASH_SUBSHELL; trap "$__note" EXIT; }' DEBUG;"""
 )
-_TELL_STATUSES = f"__last=$?; trap - DEBUG; ((__last || !__lost)) || printf '\\n{LOST_STATUS}\\n' >&2; (exit $__last)"
+_TELL_STATUSES = (
+    "__last=$?; trap - DEBUG; set +T; if [[ -e $__lost ]]; then rm $__lost; "
+    f"((__last)) || printf '\\n{LOST_STATUS}\\n' >&2; fi; (exit $__last)"
+)
 # curl exits with 0 whatever the server answers.
 _NOTE_REFUSALS = (
     'curl() { local said status; said=$(mktemp); command curl -D "$said" "$@"; status=$?; '

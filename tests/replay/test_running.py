@@ -186,10 +186,18 @@ def test_an_update_takes_the_place_of_the_definition_with_its_name(replayed):
         "ls nowhere 2>&1 | tee log",
         "(cd . && ls nowhere) | cat",
         "ls nowhere | cat && true",
+        "(ls nowhere; echo done)",
+        "(ls nowhere | cat) && true",
+        "(ls nowhere; echo done) 2>&1 | tee log",
     ],
 )
 def test_a_failure_is_seen_wherever_the_line_loses_its_status(replayed, line):
     assert outcomes(replayed(fence(line, "sh"))) == ["failed"]
+
+
+def test_a_status_inside_a_sourced_script_is_the_scripts_own_affair(replayed):
+    lines = ["echo 'ls nowhere; true' > setup.sh", "source setup.sh; (echo a; echo b)"]
+    assert outcomes(replayed(fence("\n".join(lines), "sh"))) == ["passed"] * 2
 
 
 def test_a_status_that_the_line_tests_or_that_is_no_error_is_no_failure(replayed):
