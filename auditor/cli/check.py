@@ -3,12 +3,13 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli.options import DEFAULT_OUTPUT, Env, Fix, Json, Network, Output, Sandbox, Setup, Template
+from auditor.cli.options import DEFAULT_OUTPUT, Fix, Json, Output, SandboxOptions, with_sandbox_options
 from auditor.errors import UsageError
 
 _MAX_ROUNDS_OF_ACCEPTING = 10
 
 
+@with_sandbox_options
 def check(
     page: Annotated[
         str | None, typer.Argument(metavar="PAGE", help="A file, folder or URL. PAGE#section narrows it.")
@@ -16,30 +17,25 @@ def check(
     output: Output = DEFAULT_OUTPUT,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Replay this plan, in place of a PAGE.")] = None,
     accept: Annotated[bool, typer.Option("--accept", help="Record in the plan what fails now, as known.")] = False,
-    setup: Setup = None,
-    env: Env = None,
-    network: Network = None,
-    sandbox: Sandbox = None,
-    template: Template = None,
     fix: Fix = False,
     as_json: Json = False,
+    *,
+    options: SandboxOptions,
 ) -> int:
     """Run a page's own instructions, word for word. No config, no model."""
     from auditor.cli.presenting import present_run
     from auditor.cli.watching import run_watched
     from auditor.config.adhoc import audit_of_page, audit_of_plan
 
-    if plan and (page or setup or env or network or template):
+    sandbox = options.get("sandbox")
+    if plan and (page or set(options) - {"sandbox"}):
         raise UsageError(f"--plan takes its pages and options from {plan}; change them there")
     if accept and not plan:
         raise UsageError("--accept needs --plan FILE. Draft one with `readiness-audit plan PAGE --output FILE`")
     if plan:
         audit, base = audit_of_plan(plan, sandbox=sandbox), plan.parent
     elif page:
-        audit = audit_of_page(
-            page, setup=setup or (), env=env or (), network=network, sandbox=sandbox, template=template
-        )
-        base = Path()
+        audit, base = audit_of_page(page, **options), Path()
     else:
         raise UsageError("name a PAGE to check, or give --plan FILE")
     card = run_watched(audit, output, base=base, fix=fix)

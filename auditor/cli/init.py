@@ -4,22 +4,21 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli.options import Env, Network, Page, Sandbox, Setup
+from auditor.cli.options import Page, SandboxOptions, with_sandbox_options
 from auditor.cli.toml_output import may_replace, save
 from auditor.exit_codes import ExitCode
 from auditor.text import one_line
 
 
+@with_sandbox_options
 def init(
     page: Page,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")] = Path(
         "audit.toml"
     ),
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, and take the defaults.")] = False,
-    setup: Setup = None,
-    env: Env = None,
-    network: Network = None,
-    sandbox: Sandbox = None,
+    *,
+    options: SandboxOptions,
 ) -> int:
     """Draft an audit from a page, and prove that its checks work."""
     from dataclasses import replace
@@ -30,7 +29,7 @@ def init(
     from auditor.drafting.draft_report import show_draft, show_next_step
     from auditor.reports.terminal_report import console
 
-    audit = audit_of_page(page, setup=setup or (), env=env or (), network=network, sandbox=sandbox)
+    audit = audit_of_page(page, **options)
     asks = not yes and sys.stdin.isatty()
     replaces = may_replace(output, asks=asks)
     with progress() as listener:

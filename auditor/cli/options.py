@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypedDict, get_type_hints
 
 import typer
 
@@ -22,22 +25,6 @@ Sandbox = Annotated[
 ]
 Fix = Annotated[bool, typer.Option("--fix", help="Write the verified fixes as fix.patch.")]
 Json = Annotated[bool, typer.Option("--json", help="Put the result on standard output as JSON, and nothing else.")]
-Setup = Annotated[
-    list[str] | None, typer.Option("--setup", metavar="CMD", help="Run this in the sandbox first. Repeatable.")
-]
-Env = Annotated[list[str] | None, typer.Option("--env", metavar="K=V", help="A variable for the sandbox. Repeatable.")]
-Network = Annotated[
-    str | None,
-    typer.Option(
-        "--network", metavar="MODE", help="public (the default), packages or none.", autocompletion=lambda: NETWORKS
-    ),
-]
-Template = Annotated[
-    str | None,
-    typer.Option(
-        "--template", metavar="DIR", help="Copy this folder into the sandbox, for a page that assumes a clone."
-    ),
-]
 Model = Annotated[str | None, typer.Option("--model", metavar="ID", help="The agent's model, in place of the default.")]
 ModelBaseUrl = Annotated[
     str | None, typer.Option("--model-base-url", metavar="URL", help="An OpenAI-compatible server that has the model.")
@@ -45,3 +32,60 @@ ModelBaseUrl = Annotated[
 ModelApiKeyEnv = Annotated[
     str | None, typer.Option("--model-api-key-env", metavar="NAME", help="The variable that holds that server's key.")
 ]
+
+
+class SandboxOptions(TypedDict, total=False):
+    """What the sandbox holds and may reach. Every command that takes a page takes these."""
+
+    setup: Annotated[
+        list[str], typer.Option("--setup", metavar="CMD", help="Run this in the sandbox first. Repeatable.")
+    ]
+    env: Annotated[list[str], typer.Option("--env", metavar="K=V", help="A variable for the sandbox. Repeatable.")]
+    secrets: Annotated[
+        list[str],
+        typer.Option("--secret", metavar="NAME", help="Pass in this variable of yours, redacted. Repeatable."),
+    ]
+    network: Annotated[
+        str,
+        typer.Option(
+            "--network", metavar="MODE", help="public (the default), packages or none.", autocompletion=lambda: NETWORKS
+        ),
+    ]
+    allowed_hosts: Annotated[
+        list[str],
+        typer.Option("--allow-host", metavar="HOST", help="A host to reach besides the registries. Repeatable."),
+    ]
+    sandbox: Sandbox
+    template: Annotated[
+        str,
+        typer.Option(
+            "--template", metavar="DIR", help="Copy this folder into the sandbox, for a page that assumes a clone."
+        ),
+    ]
+    checkout: Annotated[
+        str,
+        typer.Option("--checkout", metavar="DIR", help="Install the product from this folder, not from its release."),
+    ]
+    services: Annotated[
+        list[str],
+        typer.Option("--service", metavar="NAME", help="Start a service, such as redis or postgres. Repeatable."),
+    ]
+
+
+def with_sandbox_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds those options to a command, which gets the ones that were given as its keyword `options`."""
+    shared = get_type_hints(SandboxOptions, include_extras=True)
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+        for name, hint in shared.items()
+    ]
+
+    @wraps(command)
+    def with_options(**values: Any) -> int:
+        given = {name: value for name in shared if (value := values.pop(name))}
+        return command(**values, options=given)
+
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = command.__annotations__ | shared
+    return with_options

@@ -6,14 +6,11 @@ import typer
 
 from auditor.cli.options import (
     DEFAULT_OUTPUT,
-    Env,
     Model,
     ModelApiKeyEnv,
     ModelBaseUrl,
-    Network,
-    Sandbox,
-    Setup,
-    Template,
+    SandboxOptions,
+    with_sandbox_options,
 )
 from auditor.cli.toml_output import may_replace, save
 from auditor.errors import PageError, UsageError
@@ -22,6 +19,7 @@ from auditor.stops import Stop
 from auditor.text import count, one_line
 
 
+@with_sandbox_options
 def plan(
     pages: Annotated[list[str], typer.Argument(metavar="PAGE...", help="Files or URLs, to follow in this order.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")] = Path(
@@ -36,18 +34,15 @@ def plan(
     model: Model = None,
     model_base_url: ModelBaseUrl = None,
     model_api_key_env: ModelApiKeyEnv = None,
-    setup: Setup = None,
-    env: Env = None,
-    network: Network = None,
-    sandbox: Sandbox = None,
-    template: Template = None,
+    *,
+    options: SandboxOptions,
 ) -> int:
     """Write down how to follow a page, as a file to correct and commit."""
     from contextlib import closing
 
     from auditor.cli.watching import watch_audit
     from auditor.config.adhoc import audit_of_page
-    from auditor.config.plan_file import PlanFile
+    from auditor.config.plan_file import FOLDER_KEYS, PlanFile
     from auditor.diagnosis.journey_facts import entries_of, start_of
     from auditor.docs import open_docs
     from auditor.journey.log import read_journey
@@ -61,15 +56,7 @@ def plan(
         raise UsageError("give either --agent or --from, not both")
     if any(who.values()) and not agent:
         raise UsageError("a model is only called with --agent")
-    audit = audit_of_page(
-        *pages,
-        setup=setup or (),
-        env=env or (),
-        network=network,
-        sandbox=sandbox,
-        template=template,
-        agent=who if agent else None,
-    )
+    audit = audit_of_page(*pages, **options, agent=who if agent else None)
     replaces = may_replace(output, asks=sys.stdin.isatty())
     with closing(open_docs(audit, Path())) as docs:
         try:
@@ -83,8 +70,9 @@ def plan(
     file = PlanFile.of_audit(audit, pages, output.parent)
     if run:
         events = read_journey(run if run.is_file() else run / JOURNEY)
-        if (theirs := start_of(events).audit.runtime.template) and not template:
-            raise UsageError(f"that run had the template {theirs}; say where it is with --template")
+        for key in (key for key in FOLDER_KEYS if key not in options):
+            if theirs := getattr(start_of(events).audit.runtime, key):
+                raise UsageError(f"that run had the {key} {theirs}; say where it is with --{key}")
         entries = [
             entry if len(read) > 1 else entry.model_copy(update={"page": None}) for entry in entries_of(events, read)
         ]

@@ -8,17 +8,14 @@ from auditor.cli.options import (
     NETWORKS,
     READERS,
     SANDBOXES,
-    Env,
     Fix,
     Json,
     Model,
     ModelApiKeyEnv,
     ModelBaseUrl,
-    Network,
     Output,
-    Sandbox,
-    Setup,
-    Template,
+    SandboxOptions,
+    with_sandbox_options,
 )
 from auditor.errors import UsageError
 from auditor.exit_codes import ExitCode
@@ -27,6 +24,7 @@ _JOBS = "hf-jobs"
 _PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".html", ".htm")
 
 
+@with_sandbox_options
 def run(
     names: Annotated[
         list[str],
@@ -41,14 +39,9 @@ def run(
             autocompletion=lambda: READERS,
         ),
     ] = None,
-    sandbox: Sandbox = None,
-    network: Network = None,
     model: Model = None,
     model_base_url: ModelBaseUrl = None,
     model_api_key_env: ModelApiKeyEnv = None,
-    setup: Setup = None,
-    env: Env = None,
-    template: Template = None,
     fix: Fix = False,
     fail_under: Annotated[
         int, typer.Option(metavar="N", min=0, max=100, help="Exit 4 on a lower score; in a suite, any cell's median.")
@@ -66,6 +59,8 @@ def run(
     bucket: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="With --on: a private bucket.")] = None,
     schedule: Annotated[str | None, typer.Option(metavar="CRON", help="With --on: run at these times.")] = None,
     as_json: Json = False,
+    *,
+    options: SandboxOptions,
 ) -> int:
     """Send a reader through the docs, check the result, and score it."""
     from auditor.cli.presenting import present_run, present_suite
@@ -77,14 +72,15 @@ def run(
     from auditor.suite.suite_plan import parse_shard
     from auditor.summary import Gate
 
+    sandbox, network = options.get("sandbox"), options.get("network")
     choices = {"--reader": (reader, READERS), "--sandbox": (sandbox, SANDBOXES), "--network": (network, NETWORKS)}
     for option, (given, known) in choices.items():
         if given and given.strip().lower() not in known:
             raise UsageError(f"{option}: expected one of {', '.join(known)}")
     is_a_page = _is_a_page(names[0])
     refusals = {
-        "--setup, --env and --template go with a page. An audit has them as keys of [runtime]": not is_a_page
-        and (setup or env or template),
+        "options such as --setup and --env go with a page. An audit has them as keys of [runtime]": not is_a_page
+        and set(options) - {"sandbox", "network"},
         "a page is run once, on this machine. For more, draft an audit with `readiness-audit init`": is_a_page
         and (repeat > 1 or resume or shard or on),
         "give either pages or audits, not both": any(_is_a_page(name) != is_a_page for name in names),
@@ -104,9 +100,7 @@ def run(
         "model_api_key_env": model_api_key_env,
     }
     if is_a_page:
-        audit = audit_of_page(
-            *names, setup=setup or (), env=env or (), network=network, sandbox=sandbox, template=template, agent=who
-        )
+        audit = audit_of_page(*names, **options, agent=who)
         result = run_watched(audit, output, fix=fix, fail_under=fail_under, max_cost_usd=max_cost)
         return present_run(result, audit, output, as_json=as_json)
 
@@ -121,7 +115,7 @@ def run(
         return present_run(card, audit, output, base=base, as_json=as_json)
 
     with cancelled_by_signals() as cancel:
-        options = SuiteOptions(
+        how = SuiteOptions(
             workers=workers,
             max_cost_usd=max_cost,
             resume=resume,
@@ -131,16 +125,16 @@ def run(
             cancel=cancel,
         )
         if not on:
-            summary = run_suite(plan.for_shard(parse_shard(shard) if shard else None), output, options)
+            summary = run_suite(plan.for_shard(parse_shard(shard) if shard else None), output, how)
         else:
             from auditor.hub.client import own_token
             from auditor.suite.jobs.dispatch import JobOptions, run_on_jobs, schedule_on_jobs
 
             where = JobOptions(token=own_token(), jobs=jobs, bucket=bucket, say=say)
             if schedule:
-                typer.echo(schedule_on_jobs(plan, schedule, options, where))
+                typer.echo(schedule_on_jobs(plan, schedule, how, where))
                 return ExitCode.OK
-            summary = run_on_jobs(plan, output, options, where)
+            summary = run_on_jobs(plan, output, how, where)
     return present_suite(summary, output, as_json=as_json)
 
 

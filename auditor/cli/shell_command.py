@@ -5,17 +5,20 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli.options import Sandbox
+from auditor.cli.options import SandboxOptions, with_sandbox_options
+from auditor.errors import UsageError
 from auditor.exit_codes import ExitCode
 from auditor.text import count, printable
 
 
+@with_sandbox_options
 def shell(
     file: Annotated[str, typer.Argument(metavar="FILE", help="An audit's TOML file, or a page.")],
     line: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="First follow the page up to and including this line.")
     ] = None,
-    sandbox: Sandbox = None,
+    *,
+    options: SandboxOptions,
 ) -> int:
     """Open a terminal in an audit's sandbox."""
     from rich.console import Console
@@ -28,9 +31,11 @@ def shell(
     from auditor.drafting.draft_report import failure_line
 
     if file.lower().endswith(".toml"):
-        audit, base = load_audit(Path(file), sandbox_backend=sandbox), Path(file).parent
+        if set(options) - {"sandbox"}:
+            raise UsageError(f"{file} has its own options, as keys of [runtime]; only --sandbox can be added")
+        audit, base = load_audit(Path(file), sandbox_backend=options.get("sandbox")), Path(file).parent
     else:
-        audit, base = audit_of_page(file, sandbox=sandbox), Path()
+        audit, base = audit_of_page(file, **options), Path()
     with ExitStack() as held:
         with progress() as listener:
             workspace, attempts = held.enter_context(open_shell(audit, base, line=line, listener=listener))

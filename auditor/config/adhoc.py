@@ -16,6 +16,10 @@ _OPTION_NAMES = {
     "target.name": "PAGE",
     "runtime.setup_commands": "--setup",
     "runtime.template": "--template",
+    "runtime.checkout": "--checkout",
+    "runtime.services": "--service",
+    "runtime.secrets": "--secret",
+    "runtime.allowed_hosts": "--allow-host",
     "runtime.env": "--env",
     "runtime.network": "--network",
     "runtime.sandbox_backend": "--sandbox",
@@ -30,9 +34,13 @@ def audit_of_page(
     *later_pages: str,
     setup: Sequence[str] = (),
     env: Sequence[str] = (),
+    secrets: Sequence[str] = (),
     network: str | None = None,
+    allowed_hosts: Sequence[str] = (),
     sandbox: str | None = None,
     template: str | None = None,
+    checkout: str | None = None,
+    services: Sequence[str] = (),
     agent: Mapping[str, object] | None = None,
 ) -> Audit:
     """Returns a check, or with the `[runtime]` keys of an `agent`, an audit whose task is to follow the pages.
@@ -59,6 +67,10 @@ def audit_of_page(
             network=network,
             sandbox_backend=sandbox,
             template=template,
+            checkout=checkout,
+            services=services,
+            secrets=secrets,
+            allowed_hosts=allowed_hosts,
         )
         require_docs(audit, Path())
         read_additions(audit.runtime, Path())

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from auditor.config.plan_entry import PlanEntry
 from auditor.config.tables import Audit, BackendName, Network
-from auditor.config.values import AnyCase, DocsLocation, Text, VariableName, is_url, origin_of
+from auditor.config.values import AnyCase, DocsLocation, HostName, Text, VariableName, is_url, origin_of
 from auditor.errors import UsageError
 from auditor.record import Record
 
@@ -18,7 +18,12 @@ _RUNTIME_KEYS = {
     "network": "network",
     "sandbox": "sandbox_backend",
     "template": "template",
+    "checkout": "checkout",
+    "services": "services",
+    "secrets": "secrets",
+    "allowed_hosts": "allowed_hosts",
 }
+FOLDER_KEYS = ("template", "checkout")
 
 
 class PlanFile(Record):
@@ -32,6 +37,11 @@ class PlanFile(Record):
     sandbox: Annotated[BackendName, AnyCase] | None = None
     template: Text | None = None
     """A folder to copy into the sandbox, at or below this file's own."""
+    checkout: Text | None = None
+    """The product's source, to install in place of its release."""
+    services: tuple[Text, ...] = ()
+    secrets: tuple[VariableName, ...] = ()
+    allowed_hosts: tuple[HostName, ...] = ()
     blocks: tuple[PlanEntry, ...] = ()
 
     @classmethod
@@ -39,24 +49,25 @@ class PlanFile(Record):
         """Builds a plan file for `folder` from an audit whose paths are relative to the working directory."""
         runtime = audit.runtime.model_dump(exclude_defaults=True)
         options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime}
-        if "template" in options:
-            options["template"] = _from_folder(options["template"], folder)
-            if Path(options["template"]).parts[:1] == ("..",):
-                raise UsageError("--template: a plan can copy only from its own folder; put --output further up")
+        for key in (key for key in FOLDER_KEYS if key in options):
+            options[key] = _from_folder(options[key], folder)
+            if Path(options[key]).parts[:1] == ("..",):
+                raise UsageError(f"--{key}: a plan can copy only from its own folder; put --output further up")
         return cls(version=1, pages=tuple(_from_folder(page, folder) for page in pages), **options)
 
     def with_options_of(self, audit: Audit) -> "PlanFile":
-        """Takes from a run's audit each option that this file does not set. A template's place is unknown."""
+        """Takes from a run's audit each option that this file does not set. A folder's place is unknown."""
         runtime = audit.runtime.model_dump(exclude_defaults=True)
-        options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime and key != "template"}
+        options = {
+            key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime and key not in FOLDER_KEYS
+        }
         return PlanFile.model_validate(options | self.model_dump(exclude_defaults=True))
 
     def added_to(self, tables: dict[str, Any], folder: Path) -> dict[str, Any]:
         """Returns an audit's tables with this plan in them. `folder` is the plan's, as seen from the audit."""
         target, written = tables["target"], self.model_dump(exclude_defaults=True)
         runtime = {name: written[key] for key, name in _RUNTIME_KEYS.items() if key in written}
-        if self.template:
-            runtime["template"] = os.path.normpath(folder / self.template)
+        runtime |= {key: os.path.normpath(folder / written[key]) for key in FOLDER_KEYS if key in written}
         later = further_pages(list(self.pages))
         later["allowed_web_origins"] += target.get("allowed_web_origins", [])
         target = {**target, **later, "blocks": [*written.get("blocks", ()), *target.get("blocks", ())]}

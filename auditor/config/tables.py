@@ -132,6 +132,12 @@ class Runtime(Record):
     """Further hosts that the sandbox may reach when `network` is `packages`."""
     template: Text | None = None
     """A folder, relative to this TOML, whose files are copied to /workspace/repo in every sandbox."""
+    checkout: Text | None = None
+    """A folder, relative to this TOML, whose build is installed wherever the docs install its package by name."""
+
+    services: tuple[Text, ...] = ()
+    """Servers that every sandbox finds on its localhost."""
+
     agents_md: Text | None = None
     """A file of instructions for a coding agent. It is saved under the name that the agent looks for."""
     skills: tuple[Text, ...] = ()
