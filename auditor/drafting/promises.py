@@ -55,7 +55,8 @@ def _installs(replayed: Sequence[WatchedStep]) -> Iterator[Promise]:
     for each in replayed:
         if each.step.packages and (install := install_in(each.step.text)):
             package = each.step.packages[0]
-            check = install.ecosystem.install_check(package)
+            if not (check := install.ecosystem.install_check(package)):
+                continue
             is_in_folder = check.is_per_folder and not install.is_global and each.folder != "."
             criterion = f"The {check.noun} {package} is installed" + (f" in `{each.folder}`" if is_in_folder else "")
             command = each.in_folder(check.command) if is_in_folder else check.command

@@ -21,6 +21,11 @@ def ecosystem_of(language: str) -> Ecosystem | None:
     return next((ecosystem for ecosystem in ECOSYSTEMS if language in ecosystem.extensions), None)
 
 
+def ecosystems_in_sandbox(runtime: str) -> list[Ecosystem]:
+    """Returns those that a sandbox provides for a page with this runtime."""
+    return [ecosystem for ecosystem in ECOSYSTEMS if ecosystem.in_every_sandbox or ecosystem.runtime == runtime]
+
+
 def language_of_file(path: str) -> str:
     """Returns nothing for a file that is no program in a language that we know."""
     languages = (pair for ecosystem in ECOSYSTEMS for pair in ecosystem.extensions.items())

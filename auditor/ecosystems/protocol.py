@@ -1,10 +1,14 @@
 """What the rest of the tool asks of a programming language, and the types of the answers."""
 
+import shlex
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from pathlib import Path
+from types import MappingProxyType
+from typing import Literal, NamedTuple
 
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.registry import Registry
@@ -213,8 +217,32 @@ class Releases(NamedTuple):
     """Any changelog that comes with it."""
 
 
-class Ecosystem(Protocol):
-    """A language with its tools. Nothing outside its folder knows anything else about it."""
+class Needs(NamedTuple):
+    """What a sandbox does for a language. In a path, `{home}` is the reader's home and `{own}` a folder of ours."""
+
+    tools: tuple[str, ...] = ()
+    """The programs that it looks for. None of them counts if the runtime does not start."""
+    version_command: str = ""
+    """Prints the runtime's version."""
+    folders: tuple[str, ...] = ()
+    """Made at the start. Those that are called `bin` go on the PATH."""
+    variables: Mapping[str, str] = MappingProxyType({})
+
+
+class Installation(NamedTuple):
+    """A toolchain on this machine, for a sandbox that has no image. It holds none of the user's packages."""
+
+    programs: Sequence[Path] = ()
+    """They go on the PATH."""
+    files: Sequence[Path] = ()
+    """The files and folders that they need."""
+
+
+class Ecosystem(ABC):
+    """A language with its tools. Nothing outside its folder knows anything else about it.
+
+    Three methods are required. The others answer "none" for a language that lacks what they ask about.
+    """
 
     name: str
     """The language that steps and stored results name."""
@@ -229,68 +257,92 @@ class Ecosystem(Protocol):
     """For each of its languages."""
     programs: frozenset[str]
     comment_mark: str
-    runs_statements_alone: bool
+    runs_statements_alone = False
     """Nothing changes if there is a pause between two statements."""
     image: str
     """The container image for a page in this language."""
     runtime_pattern: str
     """A regular expression for the runtime's name, where a sentence gives its version."""
-    runners: tuple[str, ...]
+    runners: tuple[str, ...] = ()
     """What may stand before a package's own program on a command line, such as `npx`."""
     registry: Registry
-    may_have_packages: str
+    may_have_packages = "false"
     """A shell test that fails where none of its packages can be installed, which spares starting its runtime."""
+    needs = Needs()
+    in_every_sandbox = True
+    """Otherwise only a sandbox for a page in this language gets its toolchain and its registry."""
 
+    def installation(self) -> Installation:
+        """Finds the toolchain on this machine. What lies in the system's own folders need not be listed."""
+        return Installation()
+
+    @abstractmethod
     def parse_command(self, command: Command) -> Invocation | None:
         """Says what a command does, if it is one of this ecosystem's."""
 
     def usual_spelling(self, words: Sequence[str]) -> Sequence[str]:
         """Returns one spelling for all commands that do the same."""
+        return words
 
+    @abstractmethod
     def analyze(self, source: str) -> SourceInfo:
         """Parses code without running it."""
 
     def recognizes(self, text: str) -> bool:
         """True if a block with no label is code in this language."""
+        return False
 
     def read_session(self, lines: Sequence[str]) -> Session | None:
         """Returns None if the block is no transcript at the language's prompt."""
+        return None
 
     def is_standard(self, module: str) -> bool:
         """True if the module comes with the language."""
+        return False
 
     def package_of(self, module: str) -> str:
         """Returns the part of a module's name that one install provides."""
+        return module
 
     def file_for(self, module: str) -> str:
         """Returns the path of the file that an import of the page's own module would load."""
+        return ""
 
     def scratch_name(self, stem: str, source: str) -> str:
         """Returns a name under which this code can be saved and run."""
+        return f"{stem}.{self.extensions[self.name][0]}"
 
     def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
         """Returns the command and input that run code in the live interpreter, or after `earlier` in a new one."""
+        raise NotImplementedError(f"{self.title} has no live interpreter")
 
+    @abstractmethod
     def parse_error(self, output: str) -> ParsedError | None:
         """Reads an error of this language or its installer."""
 
     def find_import(self, name: str, example: Example, ask: SandboxQuery) -> str:
         """Returns the statement that imports a name which the example forgot, or nothing."""
+        return ""
 
     def held_back(self, package: str, error: ParsedError, ask: SandboxQuery) -> str:
         """Returns a version that the sandbox's runtime is too old for, if that may explain the error."""
+        return ""
 
     def registry_question(self, package: str) -> str:
         """Returns a command whose output tells a missing package from a registry that is down, if one is needed."""
+        return ""
 
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         """Proposes changes: from the error alone, or with `ask` from what is installed."""
+        return iter(())
 
-    def install_check(self, package: str) -> InstallCheck:
+    def install_check(self, package: str) -> InstallCheck | None:
         """Returns the check that `init` drafts for an install."""
+        return None
 
     def one_liner(self, source: str) -> Sequence[str]:
         """Returns the words of a command that runs the code and prints its last value. Empty if there is none."""
+        return []
 
     def package_probe(self) -> str:
         """Returns a command that answers a question about installed packages, as JSON on its last line of output.
@@ -303,18 +355,24 @@ class Ecosystem(Protocol):
         - `["missing", PACKAGE, PATHS]`: for each `[module, name, ...]`, either `[owner, name, names that it has]` for
           the first name that is certainly missing once the module is imported, or null.
         """
+        return ""
 
     def resolve_name(self, dotted: Sequence[str], page_code: str) -> tuple[str, ...]:
         """Returns `(module, name, ...)` for a dotted name in a sentence, or nothing if it is not from a module."""
+        return ()
 
     def names_taken(self, source: str, page_code: str) -> Iterator[tuple[str, ...]]:
         """Yields `(module, name, ...)` for each name that the code expects a module to have."""
+        return iter(())
 
     def releases(self, name: str, ask: SandboxQuery) -> Releases | None:
         """Takes the name of an installed package, or of one of its modules."""
+        return None
 
     def install_release(self, package: str, version: str) -> str:
         """Returns the command that puts this release in place of the installed one."""
+        return f"{self.installer} {shlex.quote(self.requirement_up_to(package, version))}"
 
     def requirement_up_to(self, package: str, version: str) -> str:
         """Returns what a page would install so as to get no later release."""
+        return f"{package}@{version}"

@@ -2,10 +2,11 @@
 
 import base64
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 Settings = dict[str, Any]
@@ -23,30 +24,43 @@ class Source:
     scope: str = ""
     """The group of packages that it serves, such as `@acme`, unless it serves all."""
     authorization: str = field(default="", repr=False)
+    options: tuple[tuple[str, str], ...] = ()
+    """Other settings of the client that go with it."""
 
 
-class Registry(Protocol):
+class Registry(ABC):
     client: str
     """The package manager's program."""
-    sample_page: str
-    """The path of a page that every source is likely to have. Its links show which hosts serve the files."""
+    sample_page = ""
+    """The path of any page that every source is likely to have. Its links show which hosts serve the files."""
     file_link: re.Pattern[str]
     """Finds the address of a package's file on that page, as its first group."""
+    package_file = re.compile(r"\.(?:whl|tar\.gz|tar\.bz2|tgz|zip)(?:\.metadata)?$")
+    """Matches the path of a download. Outside the source's own folder, its login fetches nothing else."""
     variable_prefixes: tuple[str, ...]
     """Environment variables that start with one of these, in any case, change the client's settings."""
 
+    @abstractmethod
     def settings_files(self) -> Iterable[Path]:
         """Returns where this machine may keep the client's settings. A change to one makes us ask again."""
 
+    @abstractmethod
     def ask_settings(self, run: JsonCommand, *, on_host: bool) -> Settings:
         """Asks the client for its sources, and for its `certificate_file`. The answer is cached on disk."""
 
+    @abstractmethod
     def sources(self, settings: Settings, *, on_host: bool) -> list[Source]:
         """Returns the sources that the settings name, with their credentials."""
 
+    @abstractmethod
     def variables(self, sources: Sequence[Source]) -> dict[str, str]:
         """Returns the environment variables that make the client use these sources."""
 
+    def files(self, sources: Sequence[Source]) -> dict[str, str]:
+        """Returns settings that no variable can give, by their file's path from the home folder."""
+        return {}
+
+    @abstractmethod
     def defaults_command(self, *, on_host: bool) -> Sequence[str]:
         """Returns a command that prints the public registry's URLs, whatever the settings files say."""
 

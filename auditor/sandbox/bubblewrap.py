@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 from auditor.errors import SandboxError
@@ -36,14 +37,14 @@ class BubblewrapBackend:
         if not (program := shutil.which("bwrap")):
             raise SandboxError("bubblewrap is not installed. On Debian or Ubuntu: sudo apt-get install bubblewrap")
         self._program, self._limits, self._outside = program, limits or Limits(), outside or Outside()
-        self._toolchain = Toolchain()
+        self._toolchain_for = cache(Toolchain)
 
     def open(self, spec: SandboxSpec) -> Sandbox:
         # The kernel counts tasks by user and namespace. Root makes no user namespace, so it takes a user of its own.
         user = random.choice(_SPARE_USERS) if os.geteuid() == 0 else _NOBODY
         try:
             return SupervisedSandbox(
-                lambda: self._start(user),
+                lambda: self._start(user, self._toolchain_for(spec.language)),
                 spec,
                 backend="bubblewrap",
                 image=None,
@@ -54,15 +55,15 @@ class BubblewrapBackend:
         except SandboxError as error:
             raise SandboxError(f"bubblewrap could not start: {error}{_advice(str(error))}") from error
 
-    def _start(self, user: int) -> "_Process":
+    def _start(self, user: int, toolchain: Toolchain) -> "_Process":
         files = {
             "/etc/passwd": f"root:x:0:0::/:/bin/false\nnobody:x:{user}:{user}::{WORKSPACE}/home:/bin/bash\n",
             "/etc/group": f"root:x:0:\nnogroup:x:{user}:\n",
             "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-            **self._toolchain.files,
+            **toolchain.files,
         }
         arguments = [self._program, *_NAMESPACES, *_identity(user), "--hostname", "sandbox", "--as-pid-1"]
-        arguments += [*self._writable_folders(), *self._toolchain.arguments]
+        arguments += [*self._writable_folders(), *toolchain.arguments]
         with ExitStack() as stack:
             descriptors = []
             for path, text in files.items():
@@ -76,8 +77,8 @@ class BubblewrapBackend:
                     str(file.fileno()),
                     path,
                 ]
-            arguments += [*self._toolchain.sealing, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
-            return _Process([*arguments, str(self._toolchain.python), *SUPERVISOR_ARGUMENTS], descriptors)
+            arguments += [*toolchain.sealing, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
+            return _Process([*arguments, str(toolchain.python), *SUPERVISOR_ARGUMENTS], descriptors)
 
     def _writable_folders(self) -> list[str]:
         limits = self._limits

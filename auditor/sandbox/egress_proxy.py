@@ -46,7 +46,8 @@ class Outside:
         dial: Callable[[str, int], socket.socket] = _dial,
         settings: PackageSettings | None = None,
     ) -> None:
-        self.dial, self._resolver, self._settings = dial, resolver, settings
+        self.dial, self._resolver, self._given = dial, resolver, settings
+        self._settings: dict[str, PackageSettings] = {}
         self._asking = threading.Lock()
         self._answers: dict[tuple[str, int], tuple[float, list[str]]] = {}
         self._turns = [threading.Lock() for _ in range(_LOOKUPS_AT_ONCE)]
@@ -62,12 +63,13 @@ class Outside:
                 self._answers[host, port] = (time.monotonic() + _ANSWER_SECONDS, addresses)
             return addresses
 
-    def settings(self, *, online: bool) -> PackageSettings:
+    def settings(self, *, online: bool, language: str = "") -> PackageSettings:
         if not online:
             return PackageSettings()
         with self._asking:
-            self._settings = self._settings or read_package_settings()
-            return self._settings
+            if language not in self._settings:
+                self._settings[language] = self._given or read_package_settings(language)
+            return self._settings[language]
 
 
 @dataclass(frozen=True)

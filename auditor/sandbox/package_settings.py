@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from auditor.ecosystems import ECOSYSTEMS
+from auditor.ecosystems import ECOSYSTEMS, ecosystems_in_sandbox
 from auditor.ecosystems.registry import Registry, Settings, Source
 from auditor.sandbox.contract import Sandbox
 
@@ -44,10 +44,10 @@ class PackageSettings:
                 with suppress(ValueError):
                     user, _, password = base64.b64decode(value).decode().partition(":")
                     found.append(password or user)
-            found += [value] if value else []
+            found += [value or scheme] if scheme else []  # Cargo's tokens have no scheme.
         return found
 
-    def completed_by(self, sandbox: Sandbox) -> Self:
+    def completed_by(self, sandbox: Sandbox, language: str = "") -> Self:
         """Adds the sources of each client that only the image has. Call it before any page's command has run."""
 
         def run(words: Sequence[str]) -> Settings:
@@ -55,15 +55,17 @@ class PackageSettings:
 
         known = {source.client for source in self.sources}
         added: list[Source] = []
-        for client in sorted(REGISTRIES.keys() & sandbox.facts.tools.keys() - known):
+        clients = {ecosystem.registry.client for ecosystem in ecosystems_in_sandbox(language)}
+        for client in sorted(clients & sandbox.facts.tools.keys() - known):
             ask = partial(REGISTRIES[client].ask_settings, run, on_host=False)
             added += REGISTRIES[client].sources(remembered([client, sandbox.facts.image], ask), on_host=False)
         return replace(self, sources=(*self.sources, *added))
 
 
-def read_package_settings() -> PackageSettings:
+def read_package_settings(language: str = "") -> PackageSettings:
+    registries = [ecosystem.registry for ecosystem in ecosystems_in_sandbox(language)]
     with ThreadPoolExecutor() as pool:
-        answers = dict(zip(REGISTRIES.values(), pool.map(_host_settings, REGISTRIES.values()), strict=True))
+        answers = dict(zip(registries, pool.map(_host_settings, registries), strict=True))
     sources = (source for registry, answer in answers.items() for source in registry.sources(answer, on_host=True))
     return PackageSettings(tuple(sources), _certificates(*(each.get("certificate_file") for each in answers.values())))
 

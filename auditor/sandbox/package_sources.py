@@ -4,12 +4,13 @@ import html
 import ipaddress
 import ssl
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
-from auditor.ecosystems.registry import Source
+from auditor.ecosystems.registry import Registry, Source
 from auditor.sandbox.package_settings import REGISTRIES, PackageSettings, remembered
 
 if TYPE_CHECKING:
@@ -30,13 +31,19 @@ class PackageSources:
 
     @property
     def variables(self) -> dict[str, str]:
+        return {name: value for registry, own in self._as_seen() for name, value in registry.variables(own).items()}
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The clients' settings files, by their path from the home folder."""
+        return {path: text for registry, own in self._as_seen() for path, text in registry.files(own).items()}
+
+    def _as_seen(self) -> Iterator[tuple[Registry, list[Source]]]:
+        """Yields each client's sources, under the addresses that the sandbox has for them."""
         aliases = {source: f"http://{name}{urlsplit(source.url).path}" for name, source in self.relayed.items()}
-        variables: dict[str, str] = {}
         for client, registry in REGISTRIES.items():
-            own = [source for source in self._settings.sources if source.client == client]
-            if own:
-                variables |= registry.variables([replace(each, url=aliases.get(each, each.url)) for each in own])
-        return variables
+            if own := [source for source in self._settings.sources if source.client == client]:
+                yield registry, [replace(each, url=aliases.get(each, each.url)) for each in own]
 
     def includes(self, host: str, port: int) -> bool:
         # A relayed source has no direct way in: one on loopback would otherwise be open to any request.
@@ -64,6 +71,8 @@ class PackageSources:
         return httpx.Client(transport=ProxyTransport(trusted), trust_env=False, timeout=httpx.Timeout(60, connect=10))
 
     def _files(self, source: Source) -> list[str]:
+        if not REGISTRIES[source.client].sample_page:
+            return []
         return list(remembered(["files", source.url], lambda: self._ask_for_files(source)).get("urls", ()))
 
     def _ask_for_files(self, source: Source) -> dict[str, Any]:
@@ -96,7 +105,12 @@ def endpoint(url: str) -> tuple[str, int]:
 
 
 def _needs_relay(source: Source) -> bool:
-    """True if the sandbox cannot use the source directly: it needs a credential, is on loopback, or is plain HTTP."""
+    """True if the sandbox cannot use the source directly: it needs a credential, is on loopback, or is plain HTTP.
+
+    Without a sample page, only relaying shows to which hosts it sends its clients.
+    """
+    if not REGISTRIES[source.client].sample_page:
+        return True
     host, _ = endpoint(source.url)
     with suppress(ValueError):
         if ipaddress.ip_address(host).is_loopback:

@@ -9,9 +9,9 @@ from urllib.parse import unquote, urljoin, urlsplit
 import httpx
 
 from auditor.ecosystems.registry import Source
+from auditor.sandbox.package_settings import REGISTRIES
 from auditor.sandbox.package_sources import PackageSources, endpoint
 
-_PACKAGE_FILE = re.compile(r"\.(?:whl|tar\.gz|tar\.bz2|tgz|zip)(?:\.metadata)?$")
 _MAX_LISTING_BYTES = 64 * 2**20
 
 
@@ -21,7 +21,7 @@ def is_package_request(source: Source, method: str, path: str) -> bool:
     if method not in ("GET", "HEAD") or re.search(r"\.\.[/;]|[\\;%?#]", path):
         return False
     is_listing = path.startswith(unquote(urlsplit(source.url).path)) and "/-/" not in path
-    return is_listing or bool(_PACKAGE_FILE.search(path))
+    return is_listing or bool(REGISTRIES[source.client].package_file.search(path))
 
 
 def relay(
@@ -53,7 +53,7 @@ def relay(
             body: Iterable[bytes] = response.iter_bytes()
             if not response.is_success:
                 body = []  # An error page may quote the request, and so the credential.
-            elif not _PACKAGE_FILE.search(alias.path):
+            elif not REGISTRIES[source.client].package_file.search(alias.path):
                 body = [disguised(_whole(body))]
             on_answer()
             client.sendall(disguised("\r\n".join([*head, "Connection: close", "", ""]).encode()))

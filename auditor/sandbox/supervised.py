@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from auditor.ecosystems import ecosystems_in_sandbox
 from auditor.errors import FileError, FileProblem, SandboxError
 from auditor.sandbox.contract import (
     MAX_FILE_BYTES,
@@ -22,6 +23,7 @@ from auditor.sandbox.contract import (
     split_output,
 )
 from auditor.sandbox.egress_proxy import EgressProxy, Outside
+from auditor.sandbox.guest.home import HOME
 from auditor.sandbox.guest.wire import CHUNK_BYTES, pack
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.link import Link, Transport
@@ -89,7 +91,9 @@ class SupervisedSandbox:
         self._terminals: queue.SimpleQueue[socket.socket] = queue.SimpleQueue()
         self._services: dict[str, Service] = {}
         self._env: dict[str, str] = {}
-        settings = outside.settings(online=spec.network != "none") if outside else PackageSettings()
+        ecosystems = ecosystems_in_sandbox(spec.language)
+        is_online = spec.network != "none"
+        settings = outside.settings(online=is_online, language=spec.language) if outside else PackageSettings()
         spec.on_credentials(settings.credentials)
         setup = {
             "hosted": not outside,
@@ -100,15 +104,21 @@ class SupervisedSandbox:
             "checkpoint_bytes": limits.checkpoint_bytes,
             "processes": limits.processes,
             "lifetime_seconds": spec.lifetime_seconds,
+            "needs": [
+                each.needs._asdict() | {"runtime": each.runtime, "variables": dict(each.needs.variables)}
+                for each in ecosystems
+            ],
         }
         greeting = f"{guest_program(*_MODULES)!a}\n".encode() + pack(setup, settings.certificates.encode())
         self._link = Link(start(), greeting, self._serve)
         try:
             tools = self._ask(_Facts, {"kind": "facts"})[0].tools
             self.facts = SandboxFacts(backend=backend, image=image, tools=tools, logs_hosts=bool(outside))
-            if outside and spec.network != "none":
-                settings = settings.completed_by(self)
+            if outside and is_online:
+                settings = settings.completed_by(self, spec.language)
             sources = PackageSources(settings)
+            for path, text in sources.files.items():
+                self.write(f"{HOME}/{path}", text.encode())
             self._env = {**sources.variables, **spec.env}
             self._proxy = EgressProxy(spec, sources, outside) if outside else None
         except BaseException:

@@ -1,4 +1,4 @@
-"""What bubblewrap shows of the host: the system's programs, one Python and one Node, and none of their packages."""
+"""What bubblewrap shows of the host: the system's programs, one toolchain for each language, and no packages."""
 
 import os
 import shlex
@@ -9,6 +9,8 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
+from auditor.ecosystems import ecosystems_in_sandbox
+from auditor.ecosystems.protocol import Installation
 from auditor.sandbox.guest.home import LENT_PACKAGES
 
 _SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64", "libx32", "usr")
@@ -24,7 +26,7 @@ _STAND_INS = LENT_PACKAGES.with_name("stand-ins")
 
 
 class Toolchain:
-    def __init__(self) -> None:
+    def __init__(self, language: str = "") -> None:
         self.python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
         self.arguments: list[str] = []
         self.files: dict[str, str] = {}
@@ -34,6 +36,8 @@ class Toolchain:
         self._show_system()
         self._show_python()
         self._show_node()
+        for ecosystem in ecosystems_in_sandbox(language):
+            self._show_installation(ecosystem.installation())
 
     @property
     def sealing(self) -> list[str]:
@@ -107,6 +111,12 @@ class Toolchain:
             self._show(npm)
             for name in ("npm", "npx"):
                 self._link(name, npm / f"bin/{name}-cli.js")
+
+    def _show_installation(self, installation: Installation) -> None:
+        for path in [*installation.files, *installation.programs]:
+            self._show(path)
+        for program in filter(Path.exists, installation.programs):
+            self._link(program.name, program)
 
     def _show(self, path: Path, at: Path | None = None) -> None:
         if path.exists():

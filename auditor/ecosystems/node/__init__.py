@@ -13,10 +13,12 @@ from auditor.ecosystems.node import javascript_source, node_repairs, npm, stack_
 from auditor.ecosystems.node.npm_registry import NpmRegistry
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import (
+    Ecosystem,
     Entry,
     Example,
     InstallCheck,
     Invocation,
+    Needs,
     Releases,
     Repair,
     SandboxQuery,
@@ -33,7 +35,7 @@ _PLAIN_IMPORT = re.compile(
 """An import of the package itself, as against one of something that it holds or returns."""
 
 
-class Node:
+class Node(Ecosystem):
     name = "javascript"
     title = "Node"
     runtime = "node"
@@ -47,12 +49,22 @@ class Node:
     )
     programs = npm.PROGRAMS
     comment_mark = "//"
-    runs_statements_alone = False
     image = "node:24-bookworm"
     runtime_pattern = r"node(?:\.?js)?"
     runners: tuple[str, ...] = ("npx",)
     may_have_packages = "test -f package.json"
     registry: Registry = NpmRegistry()
+    needs = Needs(
+        tools=("node", "npm", "npx"),
+        version_command="node --version",
+        folders=("{own}/node/bin", "{own}/node/lib"),
+        variables={
+            "npm_config_prefix": "{own}/node",
+            "npm_config_update_notifier": "false",
+            "npm_config_fund": "false",
+            "npm_config_audit": "false",
+        },
+    )
 
     def parse_command(self, command: Command) -> Invocation | None:
         return npm.parse_command(self, command)
@@ -96,9 +108,6 @@ class Node:
     def held_back(self, package: str, error: ParsedError, ask: SandboxQuery) -> str:
         return "" if error.is_in_the_text and not error.package else npm.held_back(package, ask)
 
-    def registry_question(self, package: str) -> str:
-        return ""
-
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         return node_repairs.by_looking(error, example, ask) if ask else node_repairs.from_the_error(error, example)
 
@@ -131,9 +140,6 @@ class Node:
 
     def install_release(self, package: str, version: str) -> str:
         return f"npm install --no-save --no-audit --no-fund {shlex.quote(f'{package}@{version}')}"
-
-    def requirement_up_to(self, package: str, version: str) -> str:
-        return f"{package}@{version}"
 
 
 @cache

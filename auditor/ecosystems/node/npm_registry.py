@@ -9,12 +9,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from auditor.ecosystems.registry import JsonCommand, Settings, Source, basic_login, is_web_url, login_in, without_login
+from auditor.ecosystems.registry import (
+    JsonCommand,
+    Registry,
+    Settings,
+    Source,
+    basic_login,
+    is_web_url,
+    login_in,
+    without_login,
+)
 
 _WANTED_SETTINGS = ("registry", "userconfig", "globalconfig")
 
 
-class NpmRegistry:
+class NpmRegistry(Registry):
     client = "npm"
     sample_page = "npm/latest"
     file_link = re.compile(r'"tarball": ?"([^"#]+\.(?:tar\.gz|tgz))[#"]')

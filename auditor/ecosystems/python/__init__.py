@@ -10,6 +10,7 @@ from types import MappingProxyType
 
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import (
+    Ecosystem,
     Entry,
     Example,
     InstallCheck,
@@ -26,7 +27,7 @@ from auditor.ecosystems.registry import Registry
 from auditor.shell import Command
 
 
-class Python:
+class Python(Ecosystem):
     name = "python"
     title = "Python"
     runtime = "python"

@@ -10,7 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from auditor.ecosystems.registry import JsonCommand, Settings, Source, basic_login, is_web_url, login_in, without_login
+from auditor.ecosystems.registry import (
+    JsonCommand,
+    Registry,
+    Settings,
+    Source,
+    basic_login,
+    is_web_url,
+    login_in,
+    without_login,
+)
 
 # `pip config` shows neither defaults nor which of several settings wins, so pip's parser is asked.
 _ASK_SETTINGS = """
@@ -22,7 +31,7 @@ print(json.dumps({"urls": [options.index_url, *options.extra_index_urls], "certi
 _ASK_DEFAULTS = "from pip._internal.models.index import PyPI; print(PyPI.simple_url, '//' + PyPI.file_storage_domain)"
 
 
-class PipRegistry:
+class PipRegistry(Registry):
     client = "pip"
     sample_page = "pip/"
     file_link = re.compile(r'href="([^"#]+\.(?:whl|tar\.gz|tgz))[#"]')

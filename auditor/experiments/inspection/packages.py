@@ -24,7 +24,8 @@ _HELD_BACK = re.compile(r"==|<|~=|.@(?!latest)")
 def list_packages(workspace: Workspace) -> None:
     """Records which versions the reader ended up with, so that two runs can tell a new release from a new page."""
     question = shlex.quote(json.dumps(["installed"]))
-    probes = (f"<({each.may_have_packages} && {each.package_probe()} {question})" for each in ECOSYSTEMS)
+    asked = (each for each in ECOSYSTEMS if each.package_probe())
+    probes = (f"<({each.may_have_packages} && {each.package_probe()} {question})" for each in asked)
     output = workspace.look("cat " + " ".join(probes)) or ""
     versions: dict[str, str] = {}
     for line in output.splitlines():
@@ -61,7 +62,7 @@ def _products(commands: list[str]) -> list[tuple[Ecosystem, str]]:
     """Returns the packages installed with no pin. A pinned release need not be the one that the prose describes."""
     pinned: dict[tuple[Ecosystem, str], bool] = {}
     for install in (install for command in commands for install in invocations_in(command, Role.INSTALL)):
-        for requirement in install.requirements:
+        for requirement in install.requirements if install.ecosystem.package_probe() else ():
             product = (install.ecosystem, requirement.name)
             pinned[product] = pinned.get(product, False) or bool(_HELD_BACK.search(requirement.text))
     return [product for product, is_pinned in pinned.items() if not is_pinned]

@@ -6,6 +6,7 @@ import importlib.util
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 HOME = Path("/workspace/home")
 OWN = Path("/workspace/.sandbox")
@@ -13,7 +14,7 @@ LENT_PACKAGES = Path("/usr/local/lib/sandbox/packages")
 """Where a back end puts pip, if the interpreter's own packages are hidden."""
 
 _TOOLS = """
-    python python3 pip pip3 node npm npx git curl wget make gcc g++ uv uvx pipx poetry yarn pnpm bun deno conda
+    python python3 pip pip3 git curl wget make gcc g++ uv uvx pipx poetry yarn pnpm bun deno conda
     go cargo java ruby jq unzip tar docker sudo
 """
 _CERTIFICATE_VARIABLES = """
@@ -27,9 +28,11 @@ sys.exit(main())
 _GIT_SETTINGS = "[user]\nname = Reader\nemail = reader@localhost\n[init]\ndefaultBranch = main\n"
 
 
-def set_up_home(certificates: bytes) -> dict[str, str]:
+def set_up_home(certificates: bytes, needs: list[dict[str, Any]]) -> dict[str, str]:
     """Creates the home folder and the installers' prefixes. Returns the variables that every command starts with."""
-    for folder in (Path("/workspace/repo"), HOME / ".local/bin", OWN / "node/bin", OWN / "node/lib"):
+    folders = [Path(folder.format(home=HOME, own=OWN)) for each in needs for folder in each["folders"]]
+    programs = [HOME / ".local/bin", OWN / "python/bin", *(folder for folder in folders if folder.name == "bin")]
+    for folder in (Path("/workspace/repo"), HOME / ".local/bin", OWN, *folders):
         folder.mkdir(parents=True, exist_ok=True)
     (HOME / ".bashrc").touch()
     (HOME / ".gitconfig").write_text(_GIT_SETTINGS)
@@ -40,7 +43,7 @@ def set_up_home(certificates: bytes) -> dict[str, str]:
         **os.environ,
         **dict.fromkeys(_CERTIFICATE_VARIABLES.split() if certificates else (), str(OWN / "certificates.pem")),
         **({} if _has_bytecode() else {"PYTHONPYCACHEPREFIX": str(OWN / "bytecode")}),
-        "PATH": f"{HOME}/.local/bin:{OWN}/python/bin:{OWN}/node/bin:{os.environ['PATH']}",
+        "PATH": ":".join([*map(str, programs), os.environ["PATH"]]),
         "HOME": str(HOME),
         "USER": "nobody",
         "HOSTNAME": "sandbox",
@@ -49,15 +52,13 @@ def set_up_home(certificates: bytes) -> dict[str, str]:
         "GIT_TERMINAL_PROMPT": "0",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PIP_NO_CACHE_DIR": "1",  # The workspace is held in memory.
-        "npm_config_prefix": str(OWN / "node"),
-        "npm_config_update_notifier": "false",
-        "npm_config_fund": "false",
-        "npm_config_audit": "false",
+        **{name: value.format(home=HOME, own=OWN) for each in needs for name, value in each["variables"].items()},
     }
 
 
-def tools(path: str) -> dict[str, str]:
-    found = {name: "" for name in _TOOLS.split() if _works(which(name, path))}
+def tools(path: str, needs: list[dict[str, Any]]) -> dict[str, str]:
+    names = [*_TOOLS.split(), *(name for each in needs for name in each["tools"])]
+    found = {name: "" for name in names if _works(which(name, path))}
     found["python"] = found["python3"] = sys.version.split()[0]
     return found
 

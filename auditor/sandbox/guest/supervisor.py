@@ -9,6 +9,7 @@ from __future__ import annotations
 import fcntl
 import itertools
 import os
+import re
 import resource
 import signal
 import socket
@@ -31,6 +32,7 @@ from auditor.sandbox.guest.wire import CHUNK_BYTES, MAX_TUNNELS, Tunnel, pack, u
 PROXY_PORT = 29_128
 """The egress proxy's port: below the ephemeral range, and not one that tutorials pick."""
 _ANY_LENGTH = 2**32
+_VERSION = re.compile(r"\d+(?:\.\d+)+")
 _SECONDS_TO_LINGER = 0.06
 """A background job's keeper outlasts the job by a moment."""
 
@@ -41,7 +43,8 @@ class Supervisor:
         self._tunnels: dict[int, Tunnel] = {}
         self._free_tunnels = threading.Semaphore(MAX_TUNNELS)
         self._tunnel_numbers = itertools.count(1)
-        self._env = {**home.set_up_home(certificates), **({} if setup["hosted"] else _proxy_variables())}
+        self._needs = setup["needs"]
+        self._env = {**home.set_up_home(certificates, self._needs), **({} if setup["hosted"] else _proxy_variables())}
         if not self._env["SHELL"]:
             sys.exit("bash is not installed")
         watch = Watch(memory_bytes=setup["memory_bytes"], processes=setup["processes"])
@@ -68,12 +71,13 @@ class Supervisor:
         self._send(pack({**reply, "request": request["request"]}, data))
 
     def _on_facts(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
-        tools = home.tools(self._env["PATH"])
-        if "node" in tools:
-            ended, said = self._shells.run(b"node --version", b"", {}, 10)
-            tools["node"] = said.decode(errors="replace").strip("v\n")[:20]
-            if ended["exit_code"]:  # Its libraries may lie outside what the sandbox is shown.
-                tools = {name: version for name, version in tools.items() if name not in ("node", "npm", "npx")}
+        tools = home.tools(self._env["PATH"], self._needs)
+        for needs in self._needs:
+            if needs["version_command"] and needs["runtime"] in tools:
+                ended, said = self._shells.run(needs["version_command"].encode(), b"", {}, 10)
+                tools[needs["runtime"]] = "".join(_VERSION.findall(said.decode(errors="replace"))[:1])[:20]
+                if ended["exit_code"]:  # Its libraries may lie outside what the sandbox is shown.
+                    tools = {name: version for name, version in tools.items() if name not in needs["tools"]}
         return {"tools": tools}, b""
 
     def _on_run(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:

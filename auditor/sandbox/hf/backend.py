@@ -8,7 +8,7 @@ from typing import Literal
 
 from auditor.config import Runtime
 from auditor.credentials import Credentials
-from auditor.ecosystems import ECOSYSTEMS
+from auditor.ecosystems import ecosystems_in_sandbox
 from auditor.ecosystems.protocol import Ecosystem
 from auditor.errors import RunEndedError, SandboxError, UsageError
 from auditor.sandbox.contract import Sandbox, SandboxSpec
@@ -100,7 +100,9 @@ class HfBackend:
             raise UsageError(
                 f"runtime.allowed_hosts: the hf sandbox takes no pattern such as {pattern}; name each host"
             )
-        registries = [host for ecosystem in ECOSYSTEMS for host in self._registry_hosts(ecosystem, spec)]
+        registries = [
+            host for ecosystem in ecosystems_in_sandbox(spec.language) for host in self._registry_hosts(ecosystem, spec)
+        ]
         return {"allow": list(dict.fromkeys([*registries, *spec.allowed_hosts, *_LOOPBACK]))}
 
     def _registry_hosts(self, ecosystem: Ecosystem, spec: SandboxSpec) -> list[str]:
