@@ -20,6 +20,7 @@ class Reason(StrEnum):
     COUNTER_EXAMPLE = "counter_example"
     MENTIONED = "mentioned"
     PROVIDED = "provided"
+    TOOL_PROVIDED = "tool_provided"
     OPENS_A_PROGRAM = "opens_a_program"
     UNINSTALLS = "uninstalls"
 
@@ -72,6 +73,7 @@ NOT_APPLICABLE = {
     Reason.COUNTER_EXAMPLE: "it shows what not to do",
     Reason.MENTIONED: "a sentence only mentions it",
     Reason.PROVIDED: "the audit's set-up has installed it, in the version to test",
+    Reason.TOOL_PROVIDED: "it gets a tool that the sandbox provides",
     Reason.OPENS_A_PROGRAM: "it opens an editor, a browser or a prompt",
     Reason.UNINSTALLS: "it undoes an install",
 }
@@ -122,7 +124,6 @@ class Guess(StrEnum):
     ADDED_TO_FILE = "added_to_file"
     UNMADE_CHANGE = "unmade_change"
     PARTS_LEFT_OUT = "parts_left_out"
-    OTHER_INSTALLER = "other_installer"
     FROM_SENTENCE = "from_sentence"
     TYPES_IGNORED = "types_ignored"
     UNKNOWN = "unknown"
@@ -133,7 +134,6 @@ GUESSES = {
     Guess.ADDED_TO_FILE: "We added the block at line {line} to `{path}`.",
     Guess.UNMADE_CHANGE: "A block before line {line} may be a change to the file that it runs, and we did not make it.",
     Guess.PARTS_LEFT_OUT: "The example at line {line} leaves parts out.",
-    Guess.OTHER_INSTALLER: "At line {line} we used the sandbox's own installer in place of the page's.",
     Guess.FROM_SENTENCE: "We took line {line} from a sentence, which may only mention it.",
     Guess.TYPES_IGNORED: "We ran the block at line {line} without its compiler.",
     Guess.UNKNOWN: "We had to guess what the block at line {line} means.",

@@ -9,7 +9,7 @@ from auditor.ecosystems import analyze, ecosystem_of, install_in
 from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import SourceInfo
-from auditor.reasons import Guess, Reason, Why, why
+from auditor.reasons import Reason, Why, why
 from auditor.steps import Attempt, Failure, Step
 from auditor.text import words_in
 
@@ -51,7 +51,6 @@ class Dependencies:
         """Commands, files and edits that the page counts on, and that did not happen."""
         self._wrong_names: set[str] = set()
         """The ids of the steps that failed on a name which is not there."""
-        self._other_installer: Step | None = None
         self._variables: dict[str, _Variable] = {}
         self._imported_from: dict[str, set[tuple[str, str]]] = {}
         self._blocks: dict[tuple[str, int], int] = {}
@@ -107,8 +106,6 @@ class Dependencies:
                 return self._after(gap, failure, error) if is_symbolic else Suspicion(Doubt.LEANS_ON_A_GAP, gap.line)
         if gaps := [self._after(each.step, failure, error) for each in self._gaps if _may_need(step, error, each.step)]:
             return min(gaps, key=lambda each: each.doubt is not Doubt.GAP)
-        if self._other_installer and error.kind in (*_NOT_INSTALLED, ErrorKind.MISSING_FILE):
-            return Suspicion(Doubt.GUESS, self._other_installer.guess_sentence)
         for name in used:
             variable = self._variables.get(name)
             is_imported_twice = len(self._imported_from.get(name, ())) > 1 and not step.whole
@@ -128,8 +125,6 @@ class Dependencies:
         happened = (
             attempt.outcome == "passed" or was_supplied or (failure is not None and failure.symptom == "wrong_output")
         )
-        if step.guess is Guess.OTHER_INSTALLER:
-            self._other_installer = step
         if step.kind == "code" and step.text:
             self._remember_names(attempt, happened=happened)
         elif not (

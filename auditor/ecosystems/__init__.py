@@ -15,6 +15,7 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (Python(), Node())
 KNOWN_PROGRAMS = (ORDINARY_TOOLS | SYSTEM_INSTALLERS | HOST_TOOLS | SHELLS | {"make", "sudo"}).union(
     *(ecosystem.programs for ecosystem in ECOSYSTEMS)
 )
+PROVIDED_PROGRAMS = {program: tool for ecosystem in ECOSYSTEMS for tool in ecosystem.tools for program in tool.programs}
 
 
 def ecosystem_of(language: str) -> Ecosystem | None:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.registry import Registry
+from auditor.ecosystems.tools import Tool
 from auditor.reasons import Why
 from auditor.shell import Command
 
@@ -46,6 +47,15 @@ class Requirement(NamedTuple):
     version: str = ""
 
 
+class Project(NamedTuple):
+    """For an installer that works only in a project, which a page may take for granted."""
+
+    start: str
+    """The command that makes one in the working folder, unless there is one."""
+    enter: str
+    """The command after which plain commands and code see what was installed in it."""
+
+
 class Invocation(NamedTuple):
     ecosystem: "Ecosystem"
     role: Role
@@ -58,8 +68,7 @@ class Invocation(NamedTuple):
     is_global: bool = False
     is_plain: bool = True
     """It has no option that could be wrong."""
-    stand_in: str = ""
-    """A command that does the same in any sandbox, where this one's program may be missing."""
+    project: Project | None = None
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -266,6 +275,8 @@ class Ecosystem(ABC):
     runners: tuple[str, ...] = ()
     """What may stand before a package's own program on a command line, such as `npx`."""
     registry: Registry
+    tools: tuple[Tool, ...] = ()
+    """What a sandbox provides to a page that uses it."""
     may_have_packages = "false"
     """A shell test that fails where none of its packages can be installed, which spares starting its runtime."""
     needs = Needs()

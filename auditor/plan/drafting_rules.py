@@ -32,6 +32,7 @@ _BLOCK_RULES: list[Callable[[list[Block]], None]] = [
 _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
     install_steps.choose_among_alternatives,
     install_steps.skip_other_ways,
+    install_steps.skip_getting_tools,
     install_steps.install_first,
     programs.run_unrun_programs,
     programs.mark_endless_runs,

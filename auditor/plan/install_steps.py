@@ -1,24 +1,28 @@
 """Install steps: pages offer several ways to the same end, and not always before the example."""
 
-import shlex
-
 from auditor import shell
-from auditor.ecosystems import install_in, invocation_of, invocations_in
+from auditor.ecosystems import PROVIDED_PROGRAMS, install_in, invocation_of, invocations_in
 from auditor.ecosystems.protocol import Invocation, Role
-from auditor.reasons import Guess, Reason, why
+from auditor.reasons import Reason, why
 from auditor.steps import Step
+from auditor.text import words_in
 
 
 def choose_among_alternatives(steps: list[Step]) -> list[Step]:
-    """Installs each package once: with the sandbox's own installer if the page offers that, else as it first says."""
+    """Installs each package once: with the tool that the page goes on to use, else with the language's own."""
     commands = {at: step for at, step in enumerate(steps) if step.kind == "command" and not step.skip}
     offers = [(at, install) for at, step in commands.items() if (install := install_in(step.text)) and install.packages]
     programs = {command.program for step in commands.values() for command in shell.commands_in(step.text)}
-    chosen = [_with_stand_ins(step) if at in commands else step for at, step in enumerate(steps)]
+    chosen = [_without_sudo(step) if at in commands else step for at, step in enumerate(steps)]
     installed_at: dict[tuple[str, bool], int] = {}
-    for at, install in sorted(offers, key=lambda offer: not offer[1].is_native):
+    runners = {shell.first_command(step.text).program for step in commands.values() if " run " in step.text[:12]}
+
+    def rank(offer: tuple[int, Invocation]) -> tuple[bool, bool]:
+        return shell.first_command(steps[offer[0]].text).program not in runners, not offer[1].is_native
+
+    for at, install in sorted(offers, key=rank):
         # A package's command is on the path only after a global install, and its module only after a local one.
-        is_apart = install.is_global and not programs.isdisjoint(install.packages)
+        is_apart = install.is_global and install.is_native and not programs.isdisjoint(install.packages)
         wanted = [(requirement.name + requirement.extras, is_apart) for requirement in install.requirements]
         does_more = any(invocation_of(command) != install for command in shell.commands_in(steps[at].text))
         if all(name in installed_at for name in wanted) and not does_more and not _follows_new_environment(steps, at):
@@ -47,6 +51,21 @@ def skip_other_ways(steps: list[Step]) -> list[Step]:
     return revised
 
 
+def skip_getting_tools(steps: list[Step]) -> list[Step]:
+    """A page may first have its reader get an installer that the sandbox provides, in a way that only works outside."""
+    revised = []
+    for step in steps:
+        commands = shell.commands_in(step.text) if step.kind == "command" and not step.from_plan else ()
+        is_a_download = len(commands) == 2 and commands[0].program in ("curl", "wget") and commands[1].is_fed
+        is_a_getter = len(commands) == 1 and commands[0].program in {"corepack", *shell.SYSTEM_INSTALLERS}
+        named = words_in(step.text.replace("-", " ")) & PROVIDED_PROGRAMS.keys()
+        # On the tool's own page, getting it is what is to be tested.
+        is_a_means = step.text == "corepack enable" or (named and any(each.packages for each in steps))
+        is_provided = (is_a_download or is_a_getter) and is_a_means and not step.is_side_track
+        revised.append(step.but(skip=why(Reason.TOOL_PROVIDED)) if is_provided else step)
+    return revised
+
+
 def install_first(steps: list[Step]) -> list[Step]:
     """A README often shows off first. The install moves up, with the steps of its section that prepare for it."""
     install = next((step for step in steps if step.packages), None)
@@ -67,21 +86,18 @@ def activates(command: shell.Command) -> bool:
     return command.program in ("source", ".") and command.words[-1].endswith("/activate")
 
 
-def _with_stand_ins(step: Step) -> Step:
-    """The names are the page's own. Only the tool changes, or `sudo` goes, and the rest of the line stays."""
+def makes_a_project(step: Step) -> bool:
+    commands = shell.commands_in(step.text) if step.kind == "command" and not step.skip else ()
+    return any(invocation_of(each) and each.words[1:2] in (("init",), ("new",), ("venv",)) for each in commands)
+
+
+def _without_sudo(step: Step) -> Step:
+    """A sandbox has no root, and its installers need none."""
     for command in shell.commands_in(step.text):
-        invocation = invocation_of(command)
-        is_foreign = invocation and invocation.packages and (not invocation.is_native or "sudo" in command.launchers)
-        if invocation and (is_foreign or invocation.stand_in) and command.text in step.text:
-            text = step.text.replace(command.text, invocation.stand_in or _with_our_installer(invocation), 1)
-            guess = Guess.OTHER_INSTALLER if is_foreign else step.guess
-            step = step.but(text=text, lines=step.lines[: text.count("\n") + 1], guess=guess)
+        if command.launchers[:1] == ("sudo",) and invocation_of(command):
+            launched = command.text[: command.text.find(command.program, len("sudo"))]
+            step = step.but(text=step.text.replace(command.text, command.text.removeprefix(launched), 1))
     return step
-
-
-def _with_our_installer(install: Invocation) -> str:
-    wanted = shlex.join(requirement.text for requirement in install.requirements)
-    return f"{install.ecosystem.installer}{' -g' * install.is_global} {wanted}"
 
 
 def _is_another_installer(command: shell.Command, packages: set[str]) -> bool:
@@ -112,4 +128,4 @@ def _prepares(step: Step) -> bool:
     moves = any(
         command.program in ("mkdir", "cd") or activates(command) or "init" in command.words for command in commands
     )
-    return moves or bool(commands and any(invocations_in(step.text, Role.MAKE_ENVIRONMENT)))
+    return moves or makes_a_project(step) or bool(commands and any(invocations_in(step.text, Role.MAKE_ENVIRONMENT)))

@@ -63,8 +63,6 @@ def entry_that_settles(step: Step, reason: Why, pointers: Pointers) -> str:
 
 def entry_that_confirms(step: Step, pointers: Pointers) -> str:
     """Returns the entry that says outright what a rule guessed, if there is one."""
-    if step.guess is Guess.OTHER_INSTALLER:
-        return ""
     said: dict[str, object] = {"follow": True}
     if step.path and not step.scratch:
         said = {"file": step.path} | ({"edit": step.edit} if step.edit != "replace" else {})

@@ -95,14 +95,11 @@ def _widened(step: Step, present: Sequence[Requirement], wanted: Sequence[str]) 
 
 
 def _as_written(step: Step, requirement: str) -> str:
-    forms = [] if step.guess else [f'"{requirement}"', f"'{requirement}'"]
+    forms = [f'"{requirement}"', f"'{requirement}'"]
     return next((form for form in forms if form in step.text), requirement)
 
 
 def _in_the_install(step: Step, old: str, new: str) -> Iterator[Edit]:
-    if step.guess and new:  # Its text may be our translation of the page's.
-        yield Edit(step.page, step.line, old, new)
-        return
     for line in reversed(numbered_lines(step)):
         for found in list(whole_word(old).finditer(line.text.partition(" #")[0].partition(" &&")[0]))[-1:]:
             yield line.changed_to(line.text[: found.start()] + new + line.text[found.end() :])

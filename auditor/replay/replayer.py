@@ -13,7 +13,7 @@ from auditor.ecosystems.protocol import Example, Invocation, Role
 from auditor.journey.event import every, within
 from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan
-from auditor.plan.install_steps import activates
+from auditor.plan.install_steps import activates, makes_a_project
 from auditor.plan.main_path import is_example
 from auditor.reasons import Reason, Why, why
 from auditor.replay.interpreters import Interpreters
@@ -171,7 +171,15 @@ class _Replayer:
             )
         if any(map(activates, shell.commands_in(step.text))):
             self._interpreters.stop()
-        return self._shell.run(step, timeout=timeout, patience=patience)
+        project = next((each.project for each in invocations_in(step.text, Role.INSTALL) if each.project), None)
+        # Where the page makes a project, it has to lead its reader into it too.
+        if project and not any(makes_a_project(attempt.step) for attempt in self.attempts):
+            self._workspace.run(project.start, actor="auditor")
+        attempt = self._shell.run(step, timeout=timeout, patience=patience)
+        if project and attempt.outcome == "passed":
+            self._interpreters.stop()
+            self._workspace.run(project.enter, actor="auditor")
+        return attempt
 
     def _with_facts(self, failure: Failure, step: Step, error: ParsedError) -> Failure:
         """Adds what only the live sandbox can tell about a failure."""

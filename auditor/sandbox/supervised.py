@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from auditor.ecosystems import ecosystems_in_sandbox
+from auditor.ecosystems import ECOSYSTEMS, ecosystems_in_sandbox
 from auditor.errors import FileError, FileProblem, SandboxError
 from auditor.sandbox.contract import (
     MAX_FILE_BYTES,
@@ -108,6 +108,7 @@ class SupervisedSandbox:
                 each.needs._asdict() | {"runtime": each.runtime, "variables": dict(each.needs.variables)}
                 for each in ecosystems
             ],
+            "provided": {} if spec.network == "none" else _scripts_of_tools(),
         }
         greeting = f"{guest_program(*_MODULES)!a}\n".encode() + pack(setup, settings.certificates.encode())
         self._link = Link(start(), greeting, self._serve)
@@ -199,6 +200,14 @@ class SupervisedSandbox:
             serve(connection)
         elif self._proxy:
             self._proxy.serve(connection)
+
+
+def _scripts_of_tools() -> dict[str, dict[str, str]]:
+    """Returns each provided program's script, under the runtime that it needs."""
+    return {
+        each.runtime: {program: tool.script(program) for tool in each.tools for program in tool.programs}
+        for each in ECOSYSTEMS
+    }
 
 
 @contextmanager

@@ -129,12 +129,6 @@ def test_the_suggested_skip_leaves_the_rest_of_its_block_to_be_tested():
     assert skipped(plan_of(page, *suggested_for(page))) == [False, True, False]
 
 
-def test_a_guess_that_no_entry_can_confirm_is_still_said():
-    page = fence("yarn add acme", "sh")
-    text = plan_text(PlanFile(version=1, pages=("README.md",)), plan_of(page), [page_of(page)])
-    assert ("own installer" in text, suggested_for(page)) == (True, [])
-
-
 def test_a_plan_with_nothing_to_ask_holds_none_of_the_pages_code():
     text = plan_text(PlanFile(version=1, pages=("README.md",)), plan_of(BUILD), [page_of(BUILD)])
     assert tomllib.loads(text) == {"version": 1, "pages": ["README.md"]}

@@ -32,11 +32,6 @@ def test_a_command_need_not_start_with_a_word(line):
     assert to_run(fence(line, "sh")) == [line]
 
 
-def test_another_installer_is_replaced_and_the_rest_of_its_line_stays():
-    line = "mkdir site && cd site && {} acme && node setup.js"
-    assert to_run(fence(line.format("yarn add"), "sh")) == [line.format("npm install")]
-
-
 def test_a_global_install_is_no_alternative_where_the_page_uses_its_command():
     page = fence("npm install acme\nnpm install -g acme", "sh") + fence("acme build", "sh")
     assert to_run(page) == ["npm install acme", "npm install -g acme", "acme build"]

@@ -6,7 +6,6 @@ from auditor.config.plan_entry import PlanEntry
 from auditor.docs.parsing import parse_page
 from auditor.docs.sections import narrowed
 from auditor.plan import draft_plan, ecosystem_for
-from auditor.reasons import Guess
 from tests.support.replays import fence, plan_of
 
 PROGRAM = "import sys\nprint(sys.argv)"
@@ -50,10 +49,10 @@ def test_one_of_several_ways_to_install_is_taken():
     assert to_run(fence(ways, "sh"), fence(source, "sh")) == ["pip install acme"]
 
 
-def test_an_install_for_another_manager_is_made_with_ours_and_marked_as_a_guess():
-    [install] = read(fence("yarn add acme@2", "sh"))
-    assert (install.text, install.packages) == ("npm install acme@2", ("acme",))
-    assert install.guess is Guess.OTHER_INSTALLER
+@pytest.mark.parametrize("launcher", ["", "sudo ", "sudo -H "])
+def test_an_install_is_run_as_written_but_for_sudo(launcher):
+    [install] = read(fence(f"{launcher}yarn add acme@2", "sh"))
+    assert (install.text, install.packages, install.guess) == ("yarn add acme@2", ("acme",), None)
 
 
 def test_an_install_after_the_example_comes_first():
@@ -210,10 +209,6 @@ def test_a_comment_names_a_file_through_its_decoration():
 
 def test_a_command_that_its_lead_in_gives_to_windows_is_passed_over():
     assert to_run(fence("$ acme up"), "If you use Windows, run:\n", fence("$ acme up --poll")) == ["acme up"]
-
-
-def test_pythons_own_venv_stands_in_for_virtualenv():
-    assert to_run(fence("$ virtualenv .env")) == ["python3 -m venv .env"]
 
 
 def test_of_two_imports_of_one_name_the_first_is_kept():

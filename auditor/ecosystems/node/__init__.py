@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from types import MappingProxyType
 
-from auditor.ecosystems.node import javascript_source, node_repairs, npm, stack_traces
+from auditor.ecosystems.node import javascript_source, node_repairs, node_tools, npm, stack_traces
 from auditor.ecosystems.node.npm_registry import NpmRegistry
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import (
@@ -65,6 +65,7 @@ class Node(Ecosystem):
             "npm_config_audit": "false",
         },
     )
+    tools = node_tools.TOOLS
 
     def parse_command(self, command: Command) -> Invocation | None:
         return npm.parse_command(self, command)

@@ -7,16 +7,17 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from urllib.parse import unquote
 
 from auditor.ecosystems.install_words import parse_install
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, error_summary
 from auditor.ecosystems.protocol import Ecosystem, Invocation, Releases, Role, SandboxQuery
 from auditor.shell import Command
 
-PROGRAMS = frozenset(["bun", "bunx", "node", "npm", "npx", "pnpm", "yarn"])
+PROGRAMS = frozenset(["bun", "bunx", "node", "npm", "npx", "pnpm", "pnpx", "yarn"])
 
 _TAKES_A_VALUE = ("--registry", "--prefix", "--tag")
-_PLAIN_OPTIONS = ("-D", "--save-dev", "-S", "--save")
+_PLAIN_OPTIONS = ("-D", "--dev", "--save-dev", "-S", "--save")
 _GLOBAL = frozenset(["-g", "--global", "global"])
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _FAILURE = re.compile(r"^npm (?:ERR!|error) code (\w+)", re.M)
@@ -33,7 +34,13 @@ _KINDS = {
     ErrorKind.REGISTRY_DOWN,
 )
 _WANTED = re.compile(
-    r"No matching version found for (\S+?)\.?$|404 +(?:The requested resource )?'(\S+?)(?:@\*)?'", re.M
+    r"No matching version found for (\S+?)\.?(?:$| while)|404 +(?:The requested resource )?'(\S+?)(?:@\*)?'", re.M
+)
+_NOT_FOUND_BY_OTHERS = re.compile(
+    r"""ERR_PNPM_(?:NO_MATCHING_VERSION|FETCH_404)(?:(?s:.*?)(?:found\ for\ (\S+)|(\S+)\ is\ not\ in\ the))?
+        | Couldn't\ find\ any\ versions\ for\ "(\S+)"\ that\ matches\ "(\S+)"
+        | ^error\ .*/([^/\s]+):\ Not\ found""",
+    re.M | re.X,
 )
 
 
@@ -78,7 +85,7 @@ def _role_of(words: list[str]) -> tuple[Role, str] | None:
             return Role.OPEN_PROMPT, ""
         case [_, "uninstall" | "remove", *_] if words[0] != "npx":
             return Role.UNINSTALL, ""
-        case ["npx" | "bunx", package, *_] | [_, "dlx", package, *_]:
+        case ["npx" | "pnpx" | "bunx", package, *_] | [_, "dlx", package, *_]:
             return Role.FETCH_AND_RUN, package
         case [_] | [_, "init"] | [_, "ci" | "ls" | "list" | "link" | "pkg" | "config", *_] if "--test" not in words:
             return Role.PREPARE, ""
@@ -89,6 +96,10 @@ def parse_error(output: str) -> ParsedError | None:
     error = ParsedError(ErrorKind.UNKNOWN, error_summary(output), language="javascript")
     if "gyp ERR" in output:
         return replace(error, kind=ErrorKind.LACKS_FACILITY, name="what its build needs")
+    if missing := _NOT_FOUND_BY_OTHERS.search(output):
+        return replace(error, kind=ErrorKind.NO_RELEASE, name=unquote("@".join(filter(None, missing.groups()))))
+    if 'The engine "node" is incompatible' in output:
+        return replace(error, kind=ErrorKind.OTHER_RUNTIME)
     code = _FAILURE.search(output)
     if not code or code[1] not in _KINDS:
         return None

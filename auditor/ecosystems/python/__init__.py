@@ -21,7 +21,7 @@ from auditor.ecosystems.protocol import (
     Session,
     SourceInfo,
 )
-from auditor.ecosystems.python import pip, python_repairs, python_source, tracebacks
+from auditor.ecosystems.python import pip, python_repairs, python_source, python_tools, tracebacks
 from auditor.ecosystems.python.pip_registry import PipRegistry
 from auditor.ecosystems.registry import Registry
 from auditor.shell import Command
@@ -44,6 +44,7 @@ class Python(Ecosystem):
     runners: tuple[str, ...] = ("uvx", "uv run", "poetry run", "python -m", "python3 -m")
     may_have_packages = "true"
     registry: Registry = PipRegistry()
+    tools = python_tools.TOOLS
 
     def parse_command(self, command: Command) -> Invocation | None:
         return pip.parse_command(self, command)
@@ -113,7 +114,7 @@ class Python(Ecosystem):
         return pip.releases(name, ask)
 
     def install_release(self, package: str, version: str) -> str:
-        return f"PIP_CONSTRAINT= python3 -m pip install --quiet --retries 1 {shlex.quote(f'{package}=={version}')}"
+        return f"PIP_CONSTRAINT= {pip.PIP} install --quiet --retries 1 {shlex.quote(f'{package}=={version}')}"
 
     def requirement_up_to(self, package: str, version: str) -> str:
         return f"{package}<={version}"

@@ -9,12 +9,15 @@ from dataclasses import replace
 from auditor.ecosystems.install_words import parse_install
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, error_summary, facility_lacked
 from auditor.ecosystems.protocol import Ecosystem, Invocation, Releases, Role, SandboxQuery
+from auditor.ecosystems.python.python_tools import PROJECTS
 from auditor.shell import Command
 
 PROGRAMS = frozenset(
     "ipython jupyter pdm pip pip3 pipenv pipx poetry pytest python python3 tox uv uvx virtualenv".split()
 )
 
+PIP = '$(python3 -c "import pip" 2>/dev/null && echo python3 -m pip || echo pip --python "$(type -P python3)")'
+"""Bash for pip in the active environment, which has none of its own if uv made it."""
 _TAKES_A_VALUE = frozenset(
     """-r --requirement -c --constraint -i --index-url --extra-index-url -f --find-links -t --target
     --python --group --no-binary --only-binary --prefix --index --retries""".split()
@@ -25,10 +28,17 @@ _MODULE_AND_OBJECT = re.compile(r"([A-Za-z_]\w*):[A-Za-z_]\w*(\(\))?")
 _FAILURES = {
     ErrorKind.REGISTRY_DOWN: re.compile(
         r"Retrying \(Retry|Could not fetch URL \S+ (?!404)|ReadTimeout|HTTP error (5\d\d|429|40[13])"
+        r"|cause: Failed to fetch|All attempts to connect"
     ),
-    ErrorKind.OTHER_RUNTIME: re.compile(r"requires a different Python|Requires-Python(?s:.*)from versions: none"),
+    ErrorKind.OTHER_RUNTIME: re.compile(
+        r"requires a different Python|Requires-Python(?s:.*)from versions: none"
+        r"|does not satisfy Python|supported Python range|No interpreter found"
+    ),
     ErrorKind.CONFLICT: re.compile(r"ResolutionImpossible"),
-    ErrorKind.NO_RELEASE: re.compile(r"No matching distribution found for (?P<name>\S+)"),
+    ErrorKind.NO_RELEASE: re.compile(
+        r"(?:No matching distribution found for|Because there is no version of|Because(?= \S+ was not found in)"
+        r"|Could not find a matching version of package) (?P<name>\S+)"
+    ),
     ErrorKind.BAD_REQUIREMENT: re.compile(r"Invalid requirement"),
 }
 _FAILED_BUILD = re.compile(r"subprocess-exited-with-error|Failed (to build|building wheel)|externally-managed-env")
@@ -73,9 +83,10 @@ def parse_command(python: Ecosystem, command: Command) -> Invocation | None:
             | ["pipx" | "pipenv", "install", *arguments]
             | ["uv" | "poetry" | "pdm", "add", *arguments]
         ):
-            return parse_install(python, arguments, takes_a_value=_TAKES_A_VALUE, plain=())._replace(is_native=False)
-        case ["virtualenv", folder] if command.name == "virtualenv" and not folder.startswith("-"):
-            return Invocation(python, Role.MAKE_ENVIRONMENT, folder, stand_in=f"python3 -m venv {folder}")
+            install = parse_install(python, arguments, takes_a_value=_TAKES_A_VALUE, plain=("--dev",))
+            if is_global := words[0] == "pipx" or words[1] == "tool":
+                return install._replace(is_native=False, is_global=is_global)
+            return install._replace(is_native=False, project=PROJECTS["uv pip" if words[1] == "pip" else words[0]])
         case ["uv" | "poetry" | "pdm" | "pipenv", "run", *inner] if inner:
             inner = ["python", *inner] if inner[0].endswith(".py") else inner
             return parse_command(python, replace(command, words=tuple(inner)))
@@ -94,6 +105,8 @@ def _role_of(words: list[str]) -> tuple[Role, str] | None:
             return Role.UNINSTALL, ""
         case ["python", "-m", "venv", *_, folder] | ["virtualenv", *_, folder] | ["uv", "venv", *_, folder]:
             return Role.MAKE_ENVIRONMENT, folder
+        case ["uv", "venv"]:
+            return Role.MAKE_ENVIRONMENT, ".venv"
         case ["python", "setup.py", *_] | ["poetry" | "pdm", "install", *_] | ["uv", "sync", *_]:
             return Role.BUILD_FROM_SOURCE, ""
         case (
@@ -146,7 +159,7 @@ def parse_error(output: str) -> ParsedError | None:
 
 def registry_question(package: str) -> str:
     """pip says the same of a name that does not exist as of an index that is down, unless it is asked for more."""
-    question = shlex.join(["python3", "-m", "pip", "index", "versions", "-vv", package])
+    question = f"{PIP} index versions -vv {shlex.quote(package)}"
     return f"{question} 2>&1 | grep -i -m 3 -e 'could not fetch' -e 'different python'"
 
 
@@ -154,7 +167,7 @@ def held_back(package: str, ask: SandboxQuery) -> str:
     """pip takes an older release without a word when the latest needs a newer Python."""
 
     def versions(*options: str) -> tuple[str, ...]:
-        answer = ask(shlex.join(["python3", "-m", "pip", "index", "versions", *options, package]), b"")
+        answer = ask(f"{PIP} index versions {shlex.join([*options, package])}", b"")
         found = _INSTALLED_AND_LATEST.search(answer)
         return found.groups() if found else ("", "")
 
@@ -167,9 +180,9 @@ def releases(name: str, ask: SandboxQuery) -> Releases | None:
     if len(first.split()) != 2:
         return None
     package, installed = first.split()
-    listed = ask(f"PIP_CONSTRAINT= python3 -m pip index versions {shlex.quote(package)}", b"").partition(
-        "Available versions: "
-    )[2]
+    listed = ask(f"PIP_CONSTRAINT= {PIP} index versions {shlex.quote(package)}", b"").partition("Available versions: ")[
+        2
+    ]
     published = listed.partition("\n")[0].split(", ")[::-1]
     earlier = published[: published.index(installed)] if installed in published else []
     return Releases(package.lower().replace("_", "-"), installed, earlier, notes)

@@ -58,7 +58,7 @@ class PipRegistry(Registry):
 
     def variables(self, sources: Sequence[Source]) -> dict[str, str]:
         first, *others = [source.url for source in sources]
-        variables = {"PIP_INDEX_URL": first, "UV_INDEX_URL": first}
+        variables = {"PIP_INDEX_URL": first, "UV_DEFAULT_INDEX": first}
         if extra := " ".join(others):
             variables |= {"PIP_EXTRA_INDEX_URL": extra, "UV_EXTRA_INDEX_URL": extra}
         # pip refuses plain HTTP unless it is told to trust the host.

@@ -25,7 +25,7 @@ import sys
 from pip._internal.cli.main import main
 sys.exit(main())
 """
-_GIT_SETTINGS = "[user]\nname = Reader\nemail = reader@localhost\n[init]\ndefaultBranch = main\n"
+_GIT_SETTINGS = "[user]\nname = Reader\nemail = reader@example.com\n[init]\ndefaultBranch = main\n"
 
 
 def set_up_home(certificates: bytes, needs: list[dict[str, Any]]) -> dict[str, str]:
@@ -43,7 +43,7 @@ def set_up_home(certificates: bytes, needs: list[dict[str, Any]]) -> dict[str, s
         **os.environ,
         **dict.fromkeys(_CERTIFICATE_VARIABLES.split() if certificates else (), str(OWN / "certificates.pem")),
         **({} if _has_bytecode() else {"PYTHONPYCACHEPREFIX": str(OWN / "bytecode")}),
-        "PATH": ":".join([*map(str, programs), os.environ["PATH"]]),
+        "PATH": ":".join([*map(str, programs), str(OWN / "provided"), os.environ["PATH"]]),
         "HOME": str(HOME),
         "USER": "nobody",
         "HOSTNAME": "sandbox",
@@ -54,6 +54,15 @@ def set_up_home(certificates: bytes, needs: list[dict[str, Any]]) -> dict[str, s
         "PIP_NO_CACHE_DIR": "1",  # The workspace is held in memory.
         **{name: value.format(home=HOME, own=OWN) for each in needs for name, value in each["variables"].items()},
     }
+
+
+def provide(scripts: dict[str, dict[str, str]], path: str) -> None:
+    """For each runtime that is here, adds the programs that are not."""
+    (OWN / "provided").mkdir()
+    for runtime in (runtime for runtime in scripts if which(runtime, path)):
+        for name in (name for name in scripts[runtime] if not _works(which(name, path))):
+            (OWN / "provided" / name).write_text(scripts[runtime][name])
+            (OWN / "provided" / name).chmod(0o755)
 
 
 def tools(path: str, needs: list[dict[str, Any]]) -> dict[str, str]:

@@ -47,6 +47,7 @@ class Supervisor:
         self._env = {**home.set_up_home(certificates, self._needs), **({} if setup["hosted"] else _proxy_variables())}
         if not self._env["SHELL"]:
             sys.exit("bash is not installed")
+        home.provide(setup["provided"], self._env["PATH"])
         watch = Watch(memory_bytes=setup["memory_bytes"], processes=setup["processes"])
         self._shells = Shells(self._env["SHELL"], self._env, watch)
         self._checkpoints = Checkpoints(setup["checkpoint_bytes"])
