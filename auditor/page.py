@@ -62,6 +62,8 @@ class Code(Record):
     aside: bool = False
     unresolved: str = ""
     """Why an include could not be followed; `text` is then empty."""
+    cell: int = 0
+    """The number of the notebook's code cell that it is."""
 
 
 Block = Annotated[Heading | Prose | Comment | Code, Field(discriminator="type")]
@@ -74,15 +76,49 @@ class Link(Record):
     line: int
 
 
+class Cell(Record):
+    """A notebook's cell of code or of Markdown."""
+
+    number: int
+    """From 1, counting cells of every kind."""
+    line: int
+    """Where it starts in the page's `source`."""
+    file_lines: tuple[int, ...]
+    """For each of its lines, the line of the notebook's file."""
+    language: str = ""
+    """For code, that of the kernel."""
+    output: str = ""
+    """The plain text among its stored outputs."""
+    error: str = ""
+    """The name of the exception in its stored outputs."""
+    was_run: bool = False
+    tags: tuple[str, ...] = ()
+
+    @property
+    def lines(self) -> range:
+        return range(self.line, self.line + len(self.file_lines))
+
+
 class Page(Record):
     url: str
     """An absolute URL, or a local page's path from the top of its repository or docs folder."""
     local: bool
-    format: Literal["markdown", "mdx", "rst", "html", "text"]
+    format: Literal["markdown", "mdx", "rst", "html", "text", "notebook"]
     title: str
     source: str
-    """The text as fetched or saved, without a BOM. Line numbers count its lines."""
+    """The text as fetched or saved, without a BOM. Line numbers count its lines. For a notebook, its cells' text."""
     blocks: tuple[Block, ...]
     links: tuple[Link, ...] = ()
     is_narrowed: bool = False
     """True if `blocks` holds only one section of the page."""
+    cells: tuple[Cell, ...] = ()
+    file: str = Field(default="", exclude=True, repr=False)
+    """The JSON of a notebook from the web, for a patch. It is never stored."""
+
+    def cell_at(self, line: int) -> Cell | None:
+        return next((cell for cell in self.cells if line in cell.lines), None)
+
+    def file_line(self, line: int) -> int:
+        """The same line, except in a notebook whose file has several lines of a cell on one."""
+        cell = self.cell_at(line)
+        return cell.file_lines[line - cell.line] if cell else line

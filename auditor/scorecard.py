@@ -30,6 +30,19 @@ DefectKind = Literal[
 FindingKind = Literal[DefectKind, "reader_mistake", "reader_stopped", "blocked"]
 
 
+class CellPlace(Record):
+    """A place in a notebook, as Jupyter shows it."""
+
+    number: int
+    """From 1, counting cells of every kind."""
+    line: int
+    end_line: int
+    """Both count from the top of the cell."""
+
+    def __str__(self) -> str:
+        return f"cell {self.number}, line {self.line}"
+
+
 class Finding(Record):
     kind: FindingKind
     blame: Blame
@@ -38,6 +51,7 @@ class Finding(Record):
     page: str | None = None
     line: int | None = None
     end_line: int | None = None
+    cell: CellPlace | None = None
     quote: str = ""
     """The page's own words."""
     summary: str
@@ -61,7 +75,7 @@ class Finding(Record):
     @property
     def place(self) -> str:
         """The location as `page:line`, which editors and terminals can link to."""
-        return f"{self.page}:{self.line}" if self.line else self.page or ""
+        return _place(self) if self.line else self.page or ""
 
 
 class Category(Record):
@@ -85,6 +99,7 @@ class StepResult(Record):
     page: str
     line: int
     end_line: int
+    cell: CellPlace | None = None
     kind: Literal["command", "file", "code", "words"]
     text: str
     """Its first line, or the path of the file that it saves."""
@@ -108,7 +123,11 @@ class StepResult(Record):
 
     @property
     def place(self) -> str:
-        return f"{self.page}:{self.line}"
+        return _place(self)
+
+
+def _place(of: Finding | StepResult) -> str:
+    return f"{of.page}:{of.line}" + (f" ({of.cell})" if of.cell else "")
 
 
 class Skipped(Record):

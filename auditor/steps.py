@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from auditor.reasons import GUESSES, Guess, Reason, Why
 from auditor.record import Record
 
+ANY_ERROR = "*"
 _ASIDES = (Reason.ASIDE, Reason.SYNOPSIS)
 _VARYING_PARTS = re.compile(r"0x\w+|/tmp/\S+|\d+")
 
@@ -76,6 +77,12 @@ class Step(Record):
     fresh: bool = False
     """Nothing from here on needs earlier code, so it starts a new interpreter."""
     ends_block: bool = True
+    cell: int = 0
+    """The number of the notebook's code cell that it is a part of."""
+    magic: str = ""
+    """What a cell has before the text of its command or file, such as `!`."""
+    raises: str = ""
+    """The exception that a cell is stored with, or `ANY_ERROR` if its tag allows all."""
 
     @property
     def block_id(self) -> tuple[str, int]:

@@ -7,8 +7,16 @@ from auditor.diagnosis.agent.tracing import traces_of
 from auditor.diagnosis.assertion_results import assertions_of, tool_use_of
 from auditor.diagnosis.behaviour import diagnoses_of
 from auditor.diagnosis.conclusions import Conclusions, conclusions_of
-from auditor.diagnosis.journey_facts import checks_of, provenance_of, start_of, unfinished_commands, usage_of
+from auditor.diagnosis.journey_facts import (
+    checks_of,
+    pages_read,
+    provenance_of,
+    start_of,
+    unfinished_commands,
+    usage_of,
+)
 from auditor.diagnosis.judgement import Judgement
+from auditor.diagnosis.notebook_places import with_notebook_places
 from auditor.journey.event import Event, every, first
 from auditor.journey.run_events import RunEnded, SandboxClosed
 from auditor.scorecard import Check, Coverage, Mode, Scorecard, Skipped, Status, StepResult
@@ -35,7 +43,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
     invalid_reason = None if policy.scored else ": ".join(filter(None, [policy.meaning, detail]))
     is_about_a_step = policy.scored or (stop, detail) == (judgement.stop, judgement.reason)
     running = unfinished_commands(events) if stop is Stop.INTERRUPTED else []
-    return Scorecard(
+    card = Scorecard(
         run_id=start.run_id,
         name=audit.target.name,
         docs_url=audit.target.docs_url,
@@ -62,6 +70,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
         usage=usage_of(events),
         provenance=provenance_of(events, scoring.RUBRIC_VERSION),
     )
+    return with_notebook_places(card, pages_read(events))
 
 
 def _check_by_replay(conclusions: Conclusions) -> Check:

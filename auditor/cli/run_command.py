@@ -21,7 +21,7 @@ from auditor.errors import UsageError
 from auditor.exit_codes import ExitCode
 
 _JOBS = "hf-jobs"
-_PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".html", ".htm")
+_PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".html", ".htm", ".ipynb")
 
 
 @with_sandbox_options

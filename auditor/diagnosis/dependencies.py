@@ -1,6 +1,7 @@
 """What follows from steps that failed or were left out, so that one cause is not reported as many."""
 
 import difflib
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -53,12 +54,17 @@ class Dependencies:
         """The ids of the steps that failed on a name which is not there."""
         self._variables: dict[str, _Variable] = {}
         self._imported_from: dict[str, set[tuple[str, str]]] = {}
+        self._names: dict[str, tuple[dict[str, Attempt], dict[str, Attempt], dict[str, _Variable]]] = defaultdict(
+            lambda: ({}, {}, {})
+        )
+        """Those three for each notebook's kernel, and for all other code."""
         self._blocks: dict[tuple[str, int], int] = {}
 
     def record(self, attempt: Attempt, error: ParsedError | None) -> tuple[Attempt, Suspicion | None]:
         """Takes the attempts in order. One that was no test comes back as skipped."""
         step, failure, suspicion = attempt.step, attempt.failure, None
         self._blocks.setdefault(step.block_id, len(self._blocks))
+        self._lost, self._disturbed, self._variables = self._names[step.shown_on if step.cell else ""]
         if failure and error:
             if reason := self._why_no_test(step, failure, error):
                 attempt = Attempt(step=step, outcome="skipped", why=reason, events=attempt.events)
@@ -106,7 +112,7 @@ class Dependencies:
                 return self._after(gap, failure, error) if is_symbolic else Suspicion(Doubt.LEANS_ON_A_GAP, gap.line)
         if gaps := [self._after(each.step, failure, error) for each in self._gaps if _may_need(step, error, each.step)]:
             return min(gaps, key=lambda each: each.doubt is not Doubt.GAP)
-        for name in used:
+        for name in () if step.cell else used:  # In a notebook, a name means what the last cell made it.
             variable = self._variables.get(name)
             is_imported_twice = len(self._imported_from.get(name, ())) > 1 and not step.whole
             if is_imported_twice or (variable and variable.may_be_another(step.section, self._blocks[step.block_id])):
@@ -136,7 +142,7 @@ class Dependencies:
         step = attempt.step
         info = _info(step)
         if step.fresh:
-            self._lost, self._disturbed, self._variables = {}, {}, {}
+            self._lost, self._disturbed, self._variables = self._names[""] = {}, {}, {}
         declared = (
             {name for statement in info.statements for name in statement.defines} if info.is_valid else info.defined
         )

@@ -30,6 +30,7 @@ _CHECKOUT_FOLDERS = frozenset(
     ["dataset", "datasets", "demo", "demos", "example", "examples", "fixtures", "samples", "test", "testdata", "tests"]
 )
 _WRITES = frozenset("-o --out --out-file --output --outfile w wb a writeFile writeFileSync write_text save".split())
+_TAKEN_AS_GIVEN = (Problem.MISSING_FILE, Problem.NEVER_INSTALLED, Problem.UNDECLARED_DEPENDENCY)
 _READS_ITS_INPUT = frozenset(["argv", "stdin", "environ", "getenv", "env"])
 
 
@@ -76,7 +77,11 @@ def page_cause(case: FailureCase) -> Cause:
     if lookalike and _has_a_lookalike(case):
         return Cause(Problem.LOOKALIKE, name=lookalike)
     rule = _RULES.get(case.error.kind, _other_exception)
-    return rule(case) or _other_exception(case)
+    cause = rule(case) or _other_exception(case)
+    # A notebook is opened among the files of its folder, and where its readers have their usual packages.
+    lacks_a_part = cause.problem in _TAKEN_AS_GIVEN or (cause.problem is Problem.EXCEPTION and "Import" in cause.name)
+    is_taken_as_given = case.step.cell and lacks_a_part and not cause.untested
+    return replace(cause, doubt=Doubt.READERS_OWN) if is_taken_as_given else cause
 
 
 def made_by(steps: list[Step]) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from auditor.docs import page_limits
-from auditor.docs.source import too_large
+from auditor.docs.source import size_limit, too_large
 from auditor.errors import GitError, PageError
 from auditor.gitignore import IgnoredFiles, repository_of
 
@@ -67,8 +67,8 @@ class Confinement:
             if self.is_ignored(path):
                 raise PageError(name, "refused", "Git ignores it, so it is kept private")
             with path.open("rb") as file:
-                content = file.read(page_limits.PAGE_BYTES + 1)
-            if len(content) > page_limits.PAGE_BYTES:
+                content = file.read(size_limit(name) + 1)
+            if len(content) > size_limit(name):
                 raise too_large(name)
             text = content.decode("utf-8-sig")
         except GitError as error:

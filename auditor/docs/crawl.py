@@ -142,4 +142,7 @@ def _identity(url: str) -> str:
 
 def _may_be_a_page(link: str) -> bool:
     url = link.partition("#")[0]
-    return PurePosixPath(url).suffix.lower() not in _NOT_PAGES and not any(mark in url for mark in _COPIES_OF_PAGES)
+    suffix = PurePosixPath(url).suffix.lower()
+    # On a site, a notebook is a large download of a page that is there anyway.
+    is_a_page = suffix not in _NOT_PAGES or (suffix == ".ipynb" and not is_url(url))
+    return is_a_page and not any(mark in url for mark in _COPIES_OF_PAGES)

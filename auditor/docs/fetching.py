@@ -19,7 +19,7 @@ from auditor.docs import page_limits
 from auditor.docs.cache import Answer, WebCache
 from auditor.docs.guard import Guard
 from auditor.docs.links import resolve_link
-from auditor.docs.source import too_large
+from auditor.docs.source import size_limit, too_large
 from auditor.errors import PageError, PageProblem
 from auditor.proxies import Proxy, proxy_for
 from auditor.threads import in_background
@@ -186,10 +186,10 @@ def _body(url: str, response: httpx.Response) -> bytearray:
     if encoding not in ("identity", "gzip", "deflate"):
         raise PageError(url, "unreachable", f"it came in an encoding that was not asked for ({encoding})")
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-    body = bytearray()
+    body, limit = bytearray(), size_limit(url)
     for chunk in response.iter_raw():
-        body += chunk if encoding == "identity" else inflater.decompress(chunk, page_limits.PAGE_BYTES + 1 - len(body))
-        if max(len(body), response.num_bytes_downloaded) > page_limits.PAGE_BYTES:
+        body += chunk if encoding == "identity" else inflater.decompress(chunk, limit + 1 - len(body))
+        if max(len(body), response.num_bytes_downloaded) > limit:
             raise too_large(url)
     if encoding != "identity" and not inflater.eof:
         raise PageError(url, "unreachable", "it was cut short")

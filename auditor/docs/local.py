@@ -12,7 +12,7 @@ from auditor.docs.parsing import format_of, parse_page
 from auditor.errors import GitError, PageError, UsageError
 from auditor.page import Page
 
-_SOURCE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst")
+_SOURCE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".ipynb")
 _SUFFIXES = (*_SOURCE_SUFFIXES, ".html", ".htm")
 _FOLDER_PAGES = ("index", "readme")
 _START_PAGES = (*_FOLDER_PAGES, "quickstart", "gettingstarted", "getstarted", "introduction", "intro", "tutorial")
@@ -48,7 +48,7 @@ class LocalSource:
     def load(self, url: str) -> Page:
         path = self._find(url)
         if not self._is_document(path):
-            raise PageError(url, "not_a_document", "only Markdown, MDX, reST and HTML files are served")
+            raise PageError(url, "not_a_document", "only Markdown, MDX, reST, HTML and notebooks are served")
         name = self._files.name_of(path)
         page = parse_page(
             self._files.read(path, name), name, format=format_of(name) or format_of(url), include=self.include

@@ -1,6 +1,8 @@
 """Limits on reading docs. Each is well above what real docs need, and docs/pages.md states them."""
 
 PAGE_BYTES = 5_000_000
+NOTEBOOK_BYTES = 100_000_000
+"""With its pictures. The text of its cells counts against `PAGE_BYTES`."""
 NESTING = 40
 HTML_NESTING = 200
 INCLUDES = 500

@@ -6,12 +6,17 @@ from collections.abc import Iterator
 
 from auditor.docs import page_limits
 from auditor.docs.parsing.inline import LINK, code_span, longest_backtick_run, replace_markup
-from auditor.page import Block, Code, Comment, Heading, Page, Tab
+from auditor.page import Block, Cell, Code, Comment, Heading, Page, Tab
 
 # Sites that animate a terminal colour its text with HTML, and draw a progress bar in place of this line.
 _COLOURED = re.compile(r"<(?:font color|span style)=")
 _STYLE_TAG = re.compile(r"</?(?:font|span|b|i|u)(?: [^<>]{0,200})?>")
 _PROGRESS_BAR = re.compile(r"^---> 100%$\n?", re.MULTILINE)
+_ABOUT_CELLS = (
+    "(This page is a notebook. Its cells run in order in one session, and each shows the value of its last expression. "
+    "A line that starts with `!` or `%pip` is a shell command, and `%` starts one of IPython's magics.)\n\n"
+)
+_MAX_OUTPUT_LENGTH = 1500
 
 
 def to_markdown(page: Page) -> str:
@@ -38,8 +43,12 @@ def pieces(page: Page) -> Iterator[tuple[int, Block, str]]:
 
 
 def _rendered(page: Page) -> Iterator[tuple[Block, str]]:
-    tab = None
+    tab, cells = None, {cell.number: cell for cell in page.cells}
+    first_cell = next((block for block in page.blocks if isinstance(block, Code) and block.cell), None)
     for block in page.blocks:
+        if isinstance(block, Code) and block.cell:
+            yield block, _ABOUT_CELLS * (block is first_cell) + _with_output(block, cells[block.cell])
+            continue
         if isinstance(block, Comment):
             continue
         if isinstance(block, Heading):
@@ -52,6 +61,15 @@ def _rendered(page: Page) -> Iterator[tuple[Block, str]]:
             text = f"**Tab: {_path_to(block.tab)}**\n\n{text}" if block.tab else f"(End of tabs.)\n\n{text}"
             tab = block.tab
         yield block, text
+
+
+def _with_output(code: Code, cell: Cell) -> str:
+    text = _fenced(code.model_copy(update={"title": f"cell {cell.number}"}))
+    output = cell.output.strip("\n")
+    output = output if len(output) <= _MAX_OUTPUT_LENGTH else f"{output[:_MAX_OUTPUT_LENGTH]}…"
+    return (
+        f"{text}\n\nOutput:\n\n{_fenced(code.model_copy(update={'text': output, 'language': ''}))}" if output else text
+    )
 
 
 def _path_to(tab: Tab) -> str:

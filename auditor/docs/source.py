@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from auditor.docs import page_limits
+from auditor.docs.parsing import format_of
 from auditor.errors import PageError
 from auditor.page import Page
 
@@ -21,5 +22,9 @@ class DocsSource(Protocol):
     def llms_txt(self) -> Page | None: ...
 
 
+def size_limit(url: str) -> int:
+    return page_limits.NOTEBOOK_BYTES if format_of(url) == "notebook" else page_limits.PAGE_BYTES
+
+
 def too_large(url: str) -> PageError:
-    return PageError(url, "too_large", f"it is larger than {page_limits.PAGE_BYTES // 1_000_000} MB")
+    return PageError(url, "too_large", f"it is larger than {size_limit(url) // 1_000_000} MB")

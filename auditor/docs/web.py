@@ -29,7 +29,12 @@ if TYPE_CHECKING:
 _MARKDOWN_FIRST = "text/markdown, text/html;q=0.9, */*;q=0.5"
 _HTML_FIRST = "text/html, */*;q=0.5"
 _PLAIN_FIRST = "text/markdown, text/plain, application/xml, */*;q=0.5"
-_MARKUP: dict[str, Format] = {"text/html": "html", "application/xhtml+xml": "html", "text/x-rst": "rst"}
+_MARKUP: dict[str, Format] = {
+    "application/x-ipynb+json": "notebook",
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/x-rst": "rst",
+}
 _LOCATION = re.compile(r"<loc>([^<]+)</loc>")
 _FOLDERS_TRIED = 4
 _SITEMAPS_FOLLOWED = 3

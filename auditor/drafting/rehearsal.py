@@ -51,7 +51,7 @@ def open_shell(
     # No model is asked, so none of its keys are needed.
     runtime = audit.runtime.model_copy(update={"reader": "literal", "max_run_seconds": _SHELL_SECONDS})
     with rehearse(audit.model_copy(update={"runtime": runtime}), base, listener) as (page, steps, workspaces):
-        if line and line > (last := len(page.source.splitlines())):
+        if line and not page.cells and line > (last := len(page.source.splitlines())):
             raise UsageError(f"--line: {page.url} ends at line {last}")
         with workspaces.open(READER) as workspace:
             replay(_up_to(line or 0, steps, page), workspace)
@@ -60,7 +60,7 @@ def open_shell(
 
 def _line_in(page: Page, step: Step) -> int:
     """Returns the step's line in the page. For a step from an included file, that is the line of the include."""
-    return step.line if step.page == page.url else step.block
+    return page.file_line(step.line if step.page == page.url else step.block)
 
 
 def _up_to(line: int, steps: Sequence[Step], page: Page) -> Sequence[Step]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from auditor.ecosystems.node import Node
 from auditor.ecosystems.parsed_error import ParsedError, parse_general_error
 from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SourceInfo
-from auditor.ecosystems.python import Python
+from auditor.ecosystems.python import Python, ipython_source
 from auditor.shell import HOST_TOOLS, ORDINARY_TOOLS, SHELLS, SYSTEM_INSTALLERS, Command, commands_in
 from auditor.text import printable
 
@@ -35,6 +35,8 @@ def language_of_file(path: str) -> str:
 
 @lru_cache(maxsize=4096)
 def analyze(language: str, source: str) -> SourceInfo:
+    if language == ipython_source.IPYTHON:
+        return ipython_source.analyze(source)
     ecosystem = ecosystem_of(language)
     return ecosystem.analyze(source) if ecosystem else SourceInfo(is_valid=False)
 

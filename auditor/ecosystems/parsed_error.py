@@ -132,6 +132,7 @@ _FACILITIES: Mapping[str, re.Pattern[str]] = {
     "a display or a device": re.compile(
         r"DISPLAY|/dev/\w+|(?i:cannot open display|platform plugin|no such device|cuda)"
     ),
+    "Jupyter's front end": re.compile(r"needs Jupyter's front end"),
     "wider rights": re.compile(
         r"Read-only file system|Permission ?(denied|Error)|\bE(ACCES|ROFS)\b|not permitted|sudo:"
     ),

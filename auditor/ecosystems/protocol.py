@@ -162,9 +162,12 @@ class Entry(NamedTuple):
     """What it reads as input."""
     settle: bool = True
     """Wait for work that it has started."""
+    in_kernel: bool = False
+    """It is from a notebook's cell, and goes to an interpreter of its own."""
 
 
 SESSION_TIMED_OUT = 124
+SESSION_DIED = 70
 SESSION_NO_VALUE = 99
 """The code worked, and its value has no plain form to compare."""
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 from auditor.config.plan_entry import PlanEntry
 from auditor.ecosystems import ECOSYSTEMS, analyze, install_in
 from auditor.ecosystems.protocol import SourceInfo
-from auditor.page import Code, Comment, Heading, Page, Prose
+from auditor.ecosystems.python.ipython_source import IPYTHON
+from auditor.page import Cell, Code, Comment, Heading, Page, Prose
 from auditor.reasons import Guess, Why
 from auditor.steps import Line, Shown, Step
 
@@ -61,6 +62,8 @@ class Block:
     compare_at: dict[int, bool] = field(default_factory=dict)
     skip_at: dict[int, Why] = field(default_factory=dict)
     """Those of them that the plan skips."""
+    cell: Cell | None = None
+    """The notebook's code cell that it is."""
 
     @property
     def text(self) -> str:
@@ -137,7 +140,13 @@ def blocks_of(page: Page) -> Iterator[Block]:
         else:
             # The paragraphs that follow this block are the ones that lead to the next.
             before, paragraphs = paragraphs, []
-            for lines, language, entries in _pieces_of(part):
+            if part.cell:
+                lines, cell = (
+                    list(map(Line, part.lines, textwrap.dedent(part.text).split("\n"))),
+                    page.cell_at(part.line),
+                )
+                yield Block(page.url, part, lines, headings, before, paragraphs, comments, IPYTHON, cell=cell)
+            for lines, language, entries in () if part.cell else _pieces_of(part):
                 yield Block(page.url, part, lines, headings, before, paragraphs, comments, language, entries)
             comments = []
 

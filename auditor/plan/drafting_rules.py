@@ -4,11 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from auditor.config.plan_entry import PlanEntry
-from auditor.docs.parsing import parse_page
+from auditor.docs.parsing import whole_page
 from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, install_in
 from auditor.ecosystems.protocol import Ecosystem
 from auditor.page import Page
-from auditor.plan import entries, examples, file_names, install_steps, languages, programs, sentences, side_tracks
+from auditor.plan import (
+    entries,
+    examples,
+    file_names,
+    install_steps,
+    languages,
+    notebook_cells,
+    programs,
+    sentences,
+    side_tracks,
+)
 from auditor.plan.blocks import Block, blocks_of
 from auditor.plan.main_path import with_main_path
 from auditor.steps import Plan, Step
@@ -76,12 +86,13 @@ def ecosystem_for(plan: Plan) -> Ecosystem:
 def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[Step]:
     blocks = [block for page in pages for block in blocks_of(page)]
     blocks = entries.apply_entries(sentences.with_commands(blocks, pages), matches)
+    seen_by_rules = notebook_cells.with_copies_of_cells(blocks)
     for annotate in _BLOCK_RULES:
-        annotate(blocks)
+        annotate(seen_by_rules)
     blocks = entries.apply_to_sentences(sentences.with_edits_and_visits(blocks, pages), matches)
-    steps = examples.steps_in(blocks)
+    steps = notebook_cells.skip_what_leans_on_cells(examples.steps_in(blocks))
     for revise in _STEP_RULES:
-        steps = revise(steps)
+        steps = notebook_cells.around_cells(revise, steps)
     return steps
 
 
@@ -89,6 +100,6 @@ def _install_from_the_rest_of(page: Page, given: Sequence[PlanEntry]) -> list[St
     """A page that is narrowed to one section may have its install in another."""
     if not page.is_narrowed:
         return []
-    whole = parse_page(page.source, page.url, format=page.format)
+    whole = whole_page(page)
     steps = _steps_of([whole], entries.match_entries(given, [whole], strict=False))
     return [step for step in steps if step.packages][:1]

@@ -8,10 +8,12 @@ from itertools import takewhile
 from auditor.ecosystems import analyze, ecosystem_of
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import Ecosystem, Example, Statement
+from auditor.ecosystems.python.ipython_source import IPYTHON
 from auditor.outputs import is_value
 from auditor.plan import placeholders, transcripts
 from auditor.plan.blocks import Block, shown_in, text_of, trimmed
 from auditor.plan.languages import OTHER_LANGUAGES
+from auditor.plan.notebook_cells import steps_of_cell
 from auditor.reasons import Guess, Reason, Why, why
 from auditor.steps import Line, Shown, Step
 
@@ -38,7 +40,7 @@ def steps_in(blocks: list[Block]) -> list[Step]:
         own = list(_steps_of(block, own_names))
         if told and told.before:
             steps.append(_added(block, "command", told.before, line).but(implied=True))
-        steps += (step.but(ends_block=step is own[-1]) if step.kind == "code" else step for step in own)
+        steps += (step.but(ends_block=step is own[-1]) if step.kind == "code" or step.cell else step for step in own)
         if told and told.run and (block.path or block.language != "shell"):
             steps.append(
                 _added(block, "command", told.run, line).but(
@@ -62,6 +64,8 @@ def _steps_of(block: Block, own_names: set[str]) -> Iterable[Step]:
         return [block.step("code", block.lines).but(skip=block.skip or why(Reason.NOT_INCLUDED, block.code.unresolved))]
     if block.path:
         return [_file(block, block.path)]
+    if block.cell and block.language == IPYTHON:
+        return steps_of_cell(block, block.cell)
     if ecosystem:
         return _example(block, ecosystem, own_names)
     match block.language:

@@ -335,7 +335,8 @@ def _is_plain_run(run: Action) -> bool:
 
 def _is_a_session(place: Place) -> bool:
     lines = [line.text for line in place.lines]
-    return any(ecosystem.read_session(lines) for ecosystem in ECOSYSTEMS)
+    is_a_cell = isinstance(place.part, Code) and bool(place.part.cell)
+    return is_a_cell or any(ecosystem.read_session(lines) for ecosystem in ECOSYSTEMS)
 
 
 def _parts_of(copy: Action, places: Sequence[Place]) -> list[Place]:

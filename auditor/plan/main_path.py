@@ -51,7 +51,10 @@ def with_main_path(steps: Sequence[Step], pages: Sequence[Page]) -> list[Step]:
     applicable = [at for at, step in enumerate(steps) if not (step.skip and step.skip.outcome == "not_applicable")]
     examples = [at for at in applicable if is_example(steps[at]) or (is_program(steps[at]) and not users_of(at, steps))]
     path = {at for at in applicable if not _is_beside_the_path(steps[at], steps)}
-    if examples and len(pages) == 1 and not _is_a_tutorial(pages[0]):
+    if notebooks := {step.shown_on for step in steps if step.cell}:
+        # Every cell counts. In the prose between them, only an install does.
+        path -= {at for at in path if steps[at].shown_on in notebooks and not (steps[at].cell or steps[at].packages)}
+    elif examples and len(pages) == 1 and not _is_a_tutorial(pages[0]):
         trivial = _trivial_ones(steps, examples)
         first = min(examples, key=lambda at: _rank(steps[at], steps, is_trivial=at in trivial))
         own = [at for at in path if steps[at].block_id == steps[first].block_id]
@@ -77,6 +80,8 @@ def _is_beside_the_path(step: Step, steps: Sequence[Step]) -> bool:
         return True
     if not step.skip:
         return False
+    if step.cell and step.skip.reason is Reason.NEEDS_BROWSER:
+        return True
     is_another_way = step.skip.reason is Reason.NEEDS_TOOL or (step.kind == "command" and install_in(step.text))
     return step.is_side_track or bool(is_another_way and any(other.packages for other in steps))
 

@@ -39,11 +39,15 @@ def _open_questions(plan: Plan, pointers: Pointers) -> Iterator[str]:
             yield "".join(f"# {line}\n" for line in [*textwrap.wrap(one_line(remark), _WIDTH), *entry.splitlines()])
 
 
+def _place(step: Step) -> str:
+    return f"Cell {step.cell} of {step.page}" if step.cell else f"{step.page}:{step.line}"
+
+
 def _question_about(step: Step, pointers: Pointers) -> tuple[str, str]:
     if step.skip and step.skip.outcome == "not_tested":
         entry = entry_that_settles(step, step.skip, pointers)
         advice = " This entry would settle it:" if entry else ""
-        return f"{step.page}:{step.line} will not be tested: {step.skip}.{advice}", entry
+        return f"{_place(step)} will not be tested: {step.skip}.{advice}", entry
     if step.guess and not step.skip:
         entry = entry_that_confirms(step, pointers)
         advice = " If that is right, say so:" if entry else ""

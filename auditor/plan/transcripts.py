@@ -43,7 +43,7 @@ def commands_in(block: Block) -> Iterator[Step]:
         shown = shown_in(output) or _shown_in_comment(lines) or (block.shown if entry is entries[-1] else None)
         if install_in(text_of(lines)):
             lines = [Line(number, _OPTIONAL_FLAG.sub("", text)) for number, text in lines]
-        step = block.step("command", lines, shown=shown, skip=_obstacle(text_of(lines)))
+        step = block.step("command", lines, shown=shown, skip=obstacle_to(text_of(lines)))
         typed, end, _ = shown.text.partition(_END_OF_INPUT) if shown else ("", "", "")
         yield step.but(shown=None, answers=step.answers or tuple(typed.splitlines())) if end else step
 
@@ -73,7 +73,7 @@ def looks_like_command(text: str) -> bool:
     return bool(_COMMAND_WORD.match(text))
 
 
-def _obstacle(line: str) -> Why | None:
+def obstacle_to(line: str) -> Why | None:
     """Says why a command cannot be run safely, or to any purpose, in a sandbox."""
     if _FOR_WINDOWS.search(line):
         return why(Reason.OTHER_SYSTEM, "operating system")

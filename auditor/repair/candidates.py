@@ -47,7 +47,7 @@ def with_imports(fault: Fault, statements: Sequence[str]) -> Iterator[Edit]:
     code = [
         line
         for line in fault.block
-        if line.text[:1].strip() and not line.text.startswith(mark) and "__future__" not in line.text
+        if line.text[:1].strip() and not line.text.startswith((mark, "%%")) and "__future__" not in line.text
     ]
     imports = [line for line in code if is_import(line.text, fault) and line.number <= fault.failure.line]
     yield from (line.under(statements) for line in (imports or code)[:1] if statements)

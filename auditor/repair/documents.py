@@ -18,6 +18,7 @@ from auditor.page import Code, Heading, Page
 from auditor.plan import draft_plan
 from auditor.plan.entries import moved_entries
 from auditor.repair.edits import CannotEditError, Draft, Row, rows_of
+from auditor.repair.notebook_edits import edited_file, page_from_rows, rows_of_cells
 from auditor.steps import Plan, Step
 
 CHANGELOG_NAMES = (
@@ -78,6 +79,12 @@ class Documents:
             step if self._is_html(step.page) else _renumbered(step, draft) for step in route_of(plans, self.actions)
         ]
 
+    def files(self, name: str, draft: Draft) -> tuple[str, str]:
+        """Returns a changed file's text before and after."""
+        if (page := self.page(name)) and page.format == "notebook":
+            return (file := self._file(name)), edited_file(file, page, draft.rows(name))
+        return self.untouched.text(name), draft.text(name)
+
     def _origin(self, draft: Draft, name: str, line: int) -> int:
         return line if self._is_html(name) else draft.origin(name, line)
 
@@ -93,12 +100,15 @@ class Documents:
                 if isinstance(block, Code)
                 for line, text in zip(block.lines, block.text.split("\n"), strict=False)
             )
-        if page and not page.local:
-            return rows_of(page.source)
+        return rows_of_cells(page) if page and page.format == "notebook" else rows_of(self._file(name))
+
+    def _file(self, name: str) -> str:
+        if (page := self.page(name)) and not page.local:
+            return page.file or page.source
         assert self._path
         try:
             # As saved: a patch that touches the first line must know of a BOM.
-            return rows_of((LocalSource(self._path).root / name).read_bytes().decode())
+            return (LocalSource(self._path).root / name).read_bytes().decode()
         except (OSError, UnicodeDecodeError) as error:
             raise CannotEditError from error
 
@@ -106,7 +116,10 @@ class Documents:
         if page.format == "html":
             return _with_code(page, draft.rows(page.url))
         include = partial(_included, LocalSource(self._path), draft) if self._path and page.local else None
-        whole = parse_page(draft.text(page.url), page.url, format=page.format, include=include)
+        if page.format != "notebook":
+            whole = parse_page(draft.text(page.url), page.url, format=page.format, include=include)
+        else:
+            whole = page_from_rows(page, draft.changed.get(page.url), include)
         return (
             narrowed(whole, page.blocks[0].anchor)
             if page.is_narrowed and isinstance(page.blocks[0], Heading)

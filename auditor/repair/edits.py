@@ -34,7 +34,7 @@ class Row(NamedTuple):
     text: str
     ending: str = "\n"
     block: int = 0
-    """In HTML, whose rows are those of its code blocks: the block's index."""
+    """In HTML and notebooks, whose rows are those of their code blocks or cells: the index of that."""
 
 
 class CannotEditError(Exception):

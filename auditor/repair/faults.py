@@ -140,6 +140,10 @@ class Fault:
     def step_before(self, text: str, *, path: str = "") -> Iterator[Edit | Addition]:
         """Adds a command, or with `path` a file, before the step that failed."""
         step = self.first_to_need_it
+        if step.cell:
+            if not path and "\n" not in text and "\n" not in step.magic:
+                yield Addition(step.page, step.line, ("%" if text.startswith("pip ") else "!") + text)
+            return
         if step.kind == "command" and not (step.implied or step.from_plan or path) and "\n" not in text:
             yield numbered_lines(step)[0].under([text])
             return

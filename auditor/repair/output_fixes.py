@@ -23,6 +23,8 @@ def corrected_output(fault: Fault, target: Target) -> Iterator[Candidate]:
     shown, real = failure.quote, failure.error
     if failure.symptom != "wrong_output" or len(real) > _MAX_LENGTH or printable(real) != real:
         return
+    if fault.step.cell:  # Jupyter writes a notebook's outputs, when it is run again.
+        return
     looks_broken = any(sign[0] not in shown for sign in _SIGN_OF_A_BUG.finditer(real))
     if looks_broken or any(text in real for text in _CANNOT_BE_SHOWN) or _is_the_goal(shown, real, target):
         return

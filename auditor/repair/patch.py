@@ -16,7 +16,7 @@ _CONTEXT = 3
 def as_patch(draft: Draft, documents: Documents, scrub: Scrub) -> str:
     parts = []
     for name in sorted(draft.changed):
-        page, old, new = documents.page(name), documents.untouched.text(name), draft.text(name)
+        page, (old, new) = documents.page(name), documents.files(name, draft)
         if page and page.format == "html":
             note = f"{name} is HTML. These are its code blocks as they read: make the change in the page's source.\n"
             parts.append(note + _diff(name, old, new, str))
@@ -24,7 +24,8 @@ def as_patch(draft: Draft, documents: Documents, scrub: Scrub) -> str:
             note = f"Made against the text served at {name}. Apply it with `patch SOURCE_FILE fix.patch`.\n"
             parts.append(note + _diff(urlsplit(name).path.strip("/") or "index", old, new, str))
         else:
-            parts.append(_diff(name, old, new, scrub) or _manual_edit(name, old, new, scrub))
+            as_read = documents.untouched.text(name), draft.text(name)
+            parts.append(_diff(name, old, new, scrub) or _manual_edit(name, *as_read, _line_numbers(old, new), scrub))
     return "".join(parts)
 
 
@@ -72,10 +73,13 @@ def _marked(before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
         yield from ("+" + line for line in after[new_start:new_end] if tag != "equal")
 
 
-def _manual_edit(name: str, old: str, new: str, scrub: Scrub) -> str:
-    """Git cannot place this change without the key, so it is told in comments, which `git apply` passes over."""
+def _line_numbers(old: str, new: str) -> str:
     matcher = difflib.SequenceMatcher(None, _lines(old), _lines(new))
-    numbers = ", ".join(str(start + 1) for tag, start, *_ in matcher.get_opcodes() if tag != "equal")
+    return ", ".join(str(start + 1) for tag, start, *_ in matcher.get_opcodes() if tag != "equal")
+
+
+def _manual_edit(name: str, old: str, new: str, numbers: str, scrub: Scrub) -> str:
+    """Git cannot place this change without the key, so it is told in comments, which `git apply` passes over."""
     note = f"# A key stands on or under a changed line of {name}. Make this change by hand, at line {numbers}:\n"
     return note + "".join(f"#  {line}\n" for line in changed_lines(scrub(old), scrub(new)).split("\n"))
 

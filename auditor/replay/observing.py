@@ -12,7 +12,7 @@ from auditor.journey.run_events import CommandRan
 from auditor.outputs import Comparison, compare, shows_failure
 from auditor.reasons import Reason, why
 from auditor.replay.origins import Origin, Origins, code_behind, first_mention, last_call_into
-from auditor.steps import Attempt, Failure, Step
+from auditor.steps import ANY_ERROR, Attempt, Failure, Step
 from auditor.text import LOCAL_URL, printable, words_in
 from auditor.workspace import Workspace
 
@@ -50,7 +50,7 @@ class Observer:
             return _with_output_compared(step, ran, code)
         if _is_documented(step, error, output, origin):
             return attempt_of(step, None, ran)
-        gave_up = (step.implied or step.kind == "code") and not error.frames
+        gave_up = (step.implied or step.kind == "code") and not (error.frames or step.cell)
         lacks_arguments = gave_up and {"usage", "required", "requires", "missing"} & words_in(output.lower())
         if lacks_arguments and step.kind == "code" and step.ends_block:
             return not_compared(attempt_of(step, None, ran))  # A command-line example ends by asking for arguments.
@@ -108,7 +108,16 @@ def _is_documented(step: Step, error: ParsedError, output: str, origin: Origin |
     if step.should_fail or (origin and origin.step.should_fail):
         return True
     warning = " ".join(each.warning for each in filter(None, [Origin.of_all(step), origin]))
+    if step.cell and step.kind == "code":
+        return _is_stored(step, error) or (not step.shown and shows_failure(error, output, shown="", warning=warning))
     return shows_failure(error, output, shown=step.shown.text if step.shown else "", warning=warning)
+
+
+def _is_stored(step: Step, error: ParsedError) -> bool:
+    """A notebook stores an error as such, so its other output tells of none."""
+    is_about_another_name = step.shown and step.raises in step.shown.text and error.name not in step.shown.text
+    is_the_same = step.raises == error.exception != "" and not (error.is_in_the_text and is_about_another_name)
+    return is_the_same or step.raises == ANY_ERROR
 
 
 def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Attempt:

@@ -17,6 +17,7 @@ from auditor.plan.install_steps import activates, makes_a_project
 from auditor.plan.main_path import is_example
 from auditor.reasons import Reason, Why, why
 from auditor.replay.interpreters import Interpreters
+from auditor.replay.kernels import Kernel
 from auditor.replay.observing import Observer
 from auditor.replay.origins import Origins
 from auditor.replay.saving import save_file
@@ -71,6 +72,7 @@ def replay(
         if resume and at < len(resume.attempts):
             attempt = resume.attempts[at].model_copy(update={"step": step})
         else:
+            replayer.provide_for(step)
             if checkpoints is not None and len(checkpoints) < _MAX_CHECKPOINTS and not only_prepares(step):
                 checkpoints += filter(None, [replayer.checkpoint_if_worthwhile()])
             attempt = replayer.attempt(step, seconds_left=deadline - workspace.journey.elapsed)
@@ -105,10 +107,16 @@ class _Replayer:
         observer = Observer(workspace, self._origins)
         self._shell = ShellSteps(workspace, observer)
         self._interpreters = Interpreters(workspace, self._origins, observer)
+        self._kernel = Kernel(workspace, self._origins, observer)
         self._setup = installs_in_setup(every(CommandRan, workspace.journey.events))
         self._answers = answers
         # Installs are slow by nature. An example that takes as long is waiting for something.
         self._patience = min(workspace.timeout, max(_MIN_SECONDS_FOR_AN_EXAMPLE, workspace.timeout / 5))
+
+    def provide_for(self, step: Step) -> None:
+        """Ahead of any checkpoint, so that no trial installs IPython again."""
+        if self._kernel.takes(step):
+            self._kernel.provide()
 
     def attempt(self, step: Step, *, seconds_left: float) -> Attempt:
         if reason := step.skip or self._reason_to_skip(step) or (OUT_OF_TIME if seconds_left <= 0 else None):
@@ -138,6 +146,7 @@ class _Replayer:
     def stop(self) -> None:
         self._shell.stop_servers()
         self._interpreters.stop()
+        self._kernel.stop()
 
     def _reason_to_skip(self, step: Step) -> Why | None:
         if step.kind != "command":
@@ -159,6 +168,8 @@ class _Replayer:
 
     def _carry_out(self, step: Step, timeout: float) -> Attempt:
         patience = min(timeout, self._patience)
+        if self._kernel.takes(step):
+            return self._kernel.enter(step, timeout if install_in(step.text) else patience)
         if step.kind == "code":
             return self._interpreters.enter(step, patience)
         if step.kind == "file":
@@ -234,7 +245,7 @@ class _Replayer:
             with self._workspace.unrecorded():
                 is_code = step.kind == "code"
                 again = (
-                    self._interpreters.enter_afresh(step, self._patience)
+                    (self._kernel if step.cell else self._interpreters).enter_afresh(step, self._patience)
                     if is_code
                     else self._carry_out(step, self._patience)
                 )
@@ -246,7 +257,7 @@ class _Replayer:
         if step.kind == "code" and failure.missing_import and failure.line == step.line:
             text, lines = f"{failure.missing_import}\n{step.text}", (step.line, *step.lines)
             with self._workspace.unrecorded():
-                self._interpreters.enter(step.but(text=text, lines=lines, fresh=False), self._patience)
+                self._carry_out(step.but(text=text, lines=lines, fresh=False), self._patience)
 
     def _ask_once(self, command: str, stdin: bytes) -> str:
         if command not in self._answers:
@@ -270,6 +281,7 @@ def _does_the_same(one: Step, other: Step) -> bool:
         "should_fail",
         "must_match",
         "is_server",
+        "magic",
     }
     return one.model_dump(include=keys) == other.model_dump(include=keys)
 

@@ -31,7 +31,14 @@ RUNS = "runs"
 ARTIFACTS = (MARKDOWN_REPORT, HTML_REPORT, PATCH, PAGES, SCORECARD, JOURNEY)
 
 _LOCK = ".lock"
-_PAGE_SUFFIXES = {"markdown": ".md", "mdx": ".mdx", "rst": ".rst", "html": ".html.txt", "text": ".txt"}
+_PAGE_SUFFIXES = {
+    "markdown": ".md",
+    "mdx": ".mdx",
+    "rst": ".rst",
+    "html": ".html.txt",
+    "text": ".txt",
+    "notebook": ".txt",
+}
 
 
 @contextmanager

@@ -46,6 +46,8 @@ def _texts(page: Page) -> Iterator[tuple[str, Sequence[int], str]]:
     for block in page.blocks:
         if isinstance(block, Code):
             yield block.source, block.lines, block.text
+            if cell := page.cell_at(block.line) if block.cell else None:
+                yield page.url, block.lines[-1:] * (cell.output.count("\n") + 1), cell.output
         elif isinstance(block, Prose):
             yield page.url, range(block.line, block.line + block.text.count("\n") + 1), block.text
     yield page.url, range(1, page.source.count("\n") + 2), page.source

@@ -16,6 +16,7 @@ FORMATS: dict[str, Format] = {
     ".html": "html",
     ".htm": "html",
     ".txt": "text",
+    ".ipynb": "notebook",
 }
 
 
@@ -29,6 +30,10 @@ def parse_page(source: str, url: str, *, format: Format | None = None, include: 
     """Parses a page. Without `include`, includes are left unresolved. Raises PageError if it is nested too deeply."""
     source = source.removeprefix("\ufeff")
     format = format or format_of(url) or "markdown"
+    if format == "notebook":
+        from auditor.docs.parsing.notebook import parse_notebook
+
+        return parse_notebook(source, url, include)
     page = PageBuilder(url, include)
     if format == "html":
         from auditor.docs.parsing.html import parse_html
@@ -47,3 +52,12 @@ def parse_page(source: str, url: str, *, format: Format | None = None, include: 
 
         parse_markdown(page, numbered(source), mdx=format == "mdx")
     return page.finish(source, format)
+
+
+def whole_page(page: Page) -> Page:
+    """Returns all of a page that has been narrowed to a section."""
+    if page.format != "notebook":
+        return parse_page(page.source, page.url, format=page.format)
+    from auditor.docs.parsing.notebook import page_of_cells
+
+    return page_of_cells(page.source, page.cells, page.url)

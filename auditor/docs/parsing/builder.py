@@ -17,7 +17,7 @@ from auditor.docs.parsing.substitutions import Substitutions
 from auditor.errors import PageError
 from auditor.page import Block, Code, Comment, Heading, Link, Page, Prose, Tab
 
-Format = Literal["markdown", "mdx", "rst", "html", "text"]
+Format = Literal["markdown", "mdx", "rst", "html", "text", "notebook"]
 Includer = Callable[[str, str], tuple[str, str]]
 """Takes an include's path and the file that has it. Returns the included file's path and text, or raises PageError."""
 
@@ -131,7 +131,15 @@ class PageBuilder:
         self.blocks.append(Comment(line=self._on_page(line), text=text.strip()))
 
     def code(
-        self, line: int, lines: Sequence[Line], language: str = "", title: str = "", *, source: str = "", why: str = ""
+        self,
+        line: int,
+        lines: Sequence[Line],
+        language: str = "",
+        title: str = "",
+        *,
+        source: str = "",
+        why: str = "",
+        cell: int = 0,
     ) -> None:
         """Adds a code block. `why` is the reason if it is an include that could not be followed."""
         lines = trimmed(lines)
@@ -149,6 +157,7 @@ class PageBuilder:
                 tab=self.scope.tab,
                 aside=self.scope.aside,
                 unresolved=why,
+                cell=cell,
             )
             self._add(code)
 

@@ -22,6 +22,8 @@ from auditor.ecosystems.protocol import (
     SourceInfo,
 )
 from auditor.ecosystems.python import pip, python_repairs, python_source, python_tools, tracebacks
+from auditor.ecosystems.python.ipython_setup import for_the_kernel
+from auditor.ecosystems.python.ipython_source import IPYTHON
 from auditor.ecosystems.python.pip_registry import PipRegistry
 from auditor.ecosystems.registry import Registry
 from auditor.shell import Command
@@ -35,7 +37,7 @@ class Python(Ecosystem):
     labels: Mapping[str, str] = MappingProxyType(
         dict.fromkeys(["python", "py", "python3", "py3", "pycon", "ipython", "ipython3"], "python")
     )
-    extensions: Mapping[str, tuple[str, ...]] = MappingProxyType({"python": ("py",)})
+    extensions: Mapping[str, tuple[str, ...]] = MappingProxyType({"python": ("py",), IPYTHON: ("ipy",)})
     programs = pip.PROGRAMS
     comment_mark = "#"
     runs_statements_alone = True
@@ -74,6 +76,8 @@ class Python(Ecosystem):
         return f"{stem}.py"
 
     def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
+        if entry.in_kernel:
+            entry, earlier = for_the_kernel(entry), earlier and list(map(for_the_kernel, earlier))
         request = entry._asdict() | ({} if earlier is None else {"earlier": [each.source for each in earlier]})
         return _command_for("python_session.py"), json.dumps(request).encode()
 

@@ -36,11 +36,12 @@ def main() -> int:
     request = json.load(sys.stdin)
     if "earlier" in request:
         return run_alone(request)
+    address = ADDRESS + "-kernel" * request["in_kernel"]
     if request["fresh"]:
-        stop()
+        stop(address)
     if not request["source"]:
         return 0
-    connection = connect() or start()
+    connection = connect(address) or start(address)
     socket.send_fds(connection, [b"."], [1, 2])
     connection.sendall(json.dumps({**request, "cwd": os.path.realpath("."), "env": dict(os.environ)}).encode() + b"\n")
     status = connection.recv(1)
@@ -71,32 +72,32 @@ def new_namespace() -> "dict[str, Any]":
     return vars(module)
 
 
-def connect() -> "socket.socket | None":
+def connect(address: str) -> "socket.socket | None":
     connection = socket.socket(socket.AF_UNIX)
-    return None if connection.connect_ex(ADDRESS) else connection
+    return None if connection.connect_ex(address) else connection
 
 
-def stop() -> None:
-    if connection := connect():
+def stop(address: str) -> None:
+    if connection := connect(address):
         pid, _, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         os.killpg(pid, signal.SIGKILL)
         with suppress(ConnectionError):
             connection.recv(1)  # Returns once the address is free.
 
 
-def start() -> socket.socket:
+def start(address: str) -> socket.socket:
     ready, announce = os.pipe()
     if not os.fork():
         os.setsid()
         silence(0, 1, 2)
         listener = socket.socket(socket.AF_UNIX)
-        listener.bind(ADDRESS)
+        listener.bind(address)
         listener.listen()
         os.close(announce)
         serve(listener)
     os.close(announce)
     os.read(ready, 1)
-    return connect() or sys.exit(DIED)
+    return connect(address) or sys.exit(DIED)
 
 
 def serve(listener: socket.socket) -> None:

@@ -72,7 +72,9 @@ def _findings(summary: Summary) -> Iterator[str]:
         if finding.fails or finding.blame == "docs":
             level, title = "error" if finding.fails else "warning", f"{standing(finding)[1]}: {kind_name(finding)}"
             command = _command(level, account_of(tally, cell), title=title, at=(tally.file, finding))
-            commands.setdefault((tally.file or finding.page, finding.line, finding.fails or finding.kind), command)
+            commands.setdefault(
+                (tally.file or finding.page, finding.line, finding.cell, finding.fails or finding.kind), command
+            )
     yield from commands.values()
 
 
@@ -84,7 +86,7 @@ def _untested_steps(summary: Summary) -> Iterator[str]:
         step = tally.step
         level, message = "warning" if step.main_path else "notice", f"{step.place}: {why_untested(step)}"
         command = _command(level, message, title="Not tested", at=(tally.file, step))
-        commands.setdefault((tally.file or step.page, step.line), command)
+        commands.setdefault((tally.file or step.page, step.line, step.cell), command)
     yield from commands.values()
 
 

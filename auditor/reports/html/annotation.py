@@ -57,12 +57,20 @@ def annotate(read: Sequence[Page], steps: Sequence[StepResult], findings: Sequen
     """Annotates the entry page, and any other page that has a step or a finding."""
     pages = [(page, list(_rows_of(page))) for page in read]
     places = _Places([row for _, rows in pages for row in rows])
+    starts = {(page.url, cell.number): cell.line for page in read for cell in page.cells}
     for number, step in enumerate(steps, 1):
-        places.mark(number, step)
+        places.mark(number, step, *_span(step, starts))
     for number, finding in enumerate(findings, 1):
-        places.attach(number, finding)
+        places.attach(number, finding, _span(finding, starts)[0])
     marked = pages[:1] + [(page, rows) for page, rows in pages[1:] if any(r.part_of or r.findings for r in rows)]
     return [_within(MAX_ROWS // len(marked), page, rows) for page, rows in marked if rows]
+
+
+def _span(of: StepResult | Finding, cell_starts: dict[tuple[str, int], int]) -> tuple[int, int]:
+    """Returns its first and last line as rows count them. A notebook's file may have a whole cell on one line."""
+    if of.cell and (start := cell_starts.get((of.page or "", of.cell.number))):
+        return start + of.cell.line - 1, start + of.cell.end_line - 1
+    return of.line or 0, of.end_line or 0
 
 
 def _rows_of(page: Page) -> Iterator[Row]:
@@ -79,6 +87,8 @@ def _label(block: Block, page: Page) -> str:
     if not isinstance(block, Code):
         return ""
     included = f"from {block.source}" if block.source != page.url else ""
+    if block.cell:
+        return f"cell {block.cell}"
     return " · ".join(filter(None, [block.tab.label if block.tab else "", block.title, included, block.unresolved]))
 
 
@@ -104,9 +114,9 @@ class _Places:
             self._by_line[row.source, row.line].append(index)
             self._by_words[row.source, row.line, _first_words(row.text)].append(index)
 
-    def mark(self, number: int, step: StepResult) -> None:
+    def mark(self, number: int, step: StepResult, line: int, end_line: int) -> None:
         """Marks the rows of a step. Call it for the steps in order."""
-        found = self._find(step.page, step.line, step.text)
+        found = self._find(step.page, line, step.text)
         # A file's text is its path, which no row shows.
         found = [index for index in found if (self._rows[index].kind == "code") == (step.kind != "words")] or found
         if not found:
@@ -114,17 +124,19 @@ class _Places:
         start = self._last_marked = found[min(bisect_right(found, self._last_marked), len(found) - 1)]
         last = self._rows[start]
         last.starts_step = True
-        for index in range(start, min(start + step.end_line - step.line + 1, len(self._rows))):
+        for index in range(start, min(start + end_line - line + 1, len(self._rows))):
             row = self._rows[index]
-            if index > start and (row.opens_block or row.line > step.end_line):
+            if index > start and (row.opens_block or row.line > end_line):
                 break
             row.part_of = min(filter(None, [row.part_of, step]), key=_precedence)
             last = row
         last.ends.append((number, step))
 
-    def attach(self, number: int, finding: Finding) -> None:
-        if found := self._find(finding.page, finding.line, finding.quote):
-            self._rows[found[0]].findings.append((number, finding))
+    def attach(self, number: int, finding: Finding, line: int) -> None:
+        if found := self._find(finding.page, line, finding.quote):
+            self._rows[min(found, key=lambda index: self._rows[index].kind == "label")].findings.append(
+                (number, finding)
+            )
 
     def _find(self, page: str | None, line: int | None, words: str) -> list[int]:
         return self._by_words.get((page, line, _first_words(words))) or self._by_line.get((page, line), [])
