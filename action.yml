@@ -6,13 +6,19 @@ branding:
 
 inputs:
   page:
-    description: A file or URL for the free `check`. Give this or `audits`.
+    description: Files, folders or URLs for the free `check`, one to a line. Give one of `page`, `plan` and `audits`.
+    default: ""
+  plan:
+    description: A plan file for `check --plan`. It names its own pages and options.
+    default: ""
+  changed-since:
+    description: With `page` or `plan`, check only the pages that changed since this commit, which must have been fetched.
     default: ""
   audits:
     description: TOML files or folders for `run`, one to a line.
     default: ""
   options:
-    description: More options for the command, quoted as in a shell, such as `--repeat 5 --fail-under 90`.
+    description: More options for the command, quoted as in a shell, such as `--in-order` or `--repeat 5 --fail-under 90`.
     default: ""
   output:
     description: Where results go.
@@ -35,7 +41,7 @@ outputs:
     description: From 0 to 100. Empty for a check, and for what is not verified. In a suite, the worst cell's.
     value: ${{ steps.audit.outputs.score }}
   steps-worked:
-    description: How many of the page's steps worked. In a suite, the worst cell's.
+    description: How many of the page's steps worked. In a site, those of all pages. In a suite, the worst cell's.
     value: ${{ steps.audit.outputs.steps-worked }}
   steps-failed:
     description: How many failed.
@@ -67,25 +73,28 @@ runs:
       shell: bash
       env:
         AUDIT_PAGE: ${{ inputs.page }}
+        AUDIT_PLAN: ${{ inputs.plan }}
+        AUDIT_SINCE: ${{ inputs.changed-since }}
         AUDIT_FILES: ${{ inputs.audits }}
         AUDIT_OPTIONS: ${{ inputs.options }}
         AUDIT_OUTPUT: ${{ inputs.output }}
       run: |
         bin=$RUNNER_TEMP/readiness-audit/bin
-        if [[ -n $AUDIT_PAGE && -z $AUDIT_FILES ]]; then
-          command=check
-        elif [[ -z $AUDIT_PAGE && -n $AUDIT_FILES ]]; then
-          command=run
-        else
-          echo "::error::Give the action either page or audits."
-          exit 1
+        case ${AUDIT_PAGE:+page}${AUDIT_PLAN:+plan}${AUDIT_FILES:+audits} in
+          page) command=(check) ;;
+          plan) command=(check --plan "$AUDIT_PLAN") ;;
+          audits) command=(run) ;;
+          *) echo "::error::Give the action one of page, plan and audits."; exit 1 ;;
+        esac
+        if [[ -n $AUDIT_SINCE ]]; then
+          command+=(--changed-since "$AUDIT_SINCE")
         fi
         mapfile -t paths < <(grep . <<<"$AUDIT_PAGE$AUDIT_FILES")
         "$bin/python" -I -c 'import shlex, sys; print(*shlex.split(sys.argv[1]), "", sep="\0", end="")' \
           "$AUDIT_OPTIONS" >"$RUNNER_TEMP/readiness-audit-options"
         mapfile -d '' options <"$RUNNER_TEMP/readiness-audit-options"
         code=0
-        "$bin/readiness-audit" "$command" --output "$AUDIT_OUTPUT" "${options[@]}" -- "${paths[@]}" || code=$?
+        "$bin/readiness-audit" "${command[@]}" --output "$AUDIT_OUTPUT" "${options[@]}" -- "${paths[@]}" || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
         exit "$code"
 

@@ -122,6 +122,11 @@ class WorkTree:
             )
 
 
+def ask_git(top: Path, *arguments: str) -> list[str]:
+    """Runs Git in the repository at `top`, and returns its output split at NULs. Raises GitError."""
+    return _run_git(top / ".git", top, arguments, ())
+
+
 def _run_git(git_dir: Path, top: Path, arguments: Sequence[str], names: Sequence[str]) -> list[str]:
     """Runs Git and returns the names that it prints.
 

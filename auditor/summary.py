@@ -54,7 +54,19 @@ class CellOutline(Record):
 
     @property
     def title(self) -> str:
-        return f"{self.audit} ({self.arm})"
+        return f"{self.audit} ({self.arm})" if self.arm else self.audit
+
+
+class SiteOutline(Record):
+    """What a suite knows besides its cells, when each of those is one page of a site."""
+
+    name: str
+    """The pages and folders that were named."""
+    nothing_to_run: tuple[str, ...] = ()
+    """Pages with no step, for which no run was made."""
+    changed_since: str = ""
+    unchanged: int = 0
+    """How many pages `--changed-since` left out."""
 
 
 class Outline(Record):
@@ -67,6 +79,7 @@ class Outline(Record):
     shard: Shard | None = None
     gate: Gate
     cells: tuple[CellOutline, ...]
+    site: SiteOutline | None = None
 
 
 class Spread(Record):
@@ -142,6 +155,9 @@ class Cell(CellOutline):
     findings: tuple[FindingTally, ...]
     failed_assertions: dict[str, int]
     """For each assertion, the number of valid runs in which it failed."""
+    has_nothing_to_run: bool = False
+    """A page of a site whose run found no step to take. It does not affect the exit code."""
+    warnings: tuple[str, ...] = ()
     exit_code: ExitCode = ExitCode.OK
     objection: str = ""
     """Why it does not pass the gate."""
@@ -168,7 +184,7 @@ class Cell(CellOutline):
     @property
     def gates(self) -> bool:
         """True if the cell affects the exit code. Cells with no docs, and those of other shards, do not."""
-        return self.planned > 0 and not self.no_docs
+        return self.planned > 0 and not self.no_docs and not self.has_nothing_to_run
 
 
 class RunEntry(Record):

@@ -1,6 +1,7 @@
 """Makes text from pages, commands and users safe to show, and names invisible or lookalike characters in it."""
 
 import re
+from collections.abc import Sequence
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
 # Control characters, marks that reverse the direction of text, and what XML and UTF-8 cannot hold.
@@ -46,6 +47,11 @@ def one_line(text: str, width: int | None = None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """Joins the first few names, and counts the others."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def name_lookalike(text: str, start: int = 0) -> str:

@@ -15,6 +15,7 @@ from auditor.journey.run_events import SandboxRestored
 from auditor.reasons import Reason, why
 from auditor.replay import OUT_OF_TIME, Checkpoint, replay
 from auditor.replay.origins import Origins
+from auditor.shared_installs import HeadStart
 from auditor.steps import Attempt, Step
 from auditor.text import LOCAL_URL
 from auditor.workspace import Workspace, Workspaces
@@ -50,11 +51,19 @@ class Trials:
         self._checkpoints: list[Checkpoint] = []
         self._count, self._seconds = 0, 0.0
         self._held = ExitStack()
+        self._head_start: HeadStart | None = None
+
+    def begin_at(self, start: HeadStart) -> Workspace:
+        """Has the first replay, and the trials after it, use checkpoints that a site's pages share."""
+        self._head_start, self._checkpoints = start, list(start.checkpoints)
+        return start.workspace
 
     def replay_first_in(self, workspace: Workspace, steps: Sequence[Step]) -> list[Attempt]:
         """Replays in a sandbox that has just been opened. It must stay open, since later trials go back into it."""
         self.workspace = workspace
-        return self._replay(steps, workspace, checkpoints=None if self.is_forbidden else self._checkpoints)
+        first = partial(self._replay, steps, workspace, checkpoints=None if self.is_forbidden else self._checkpoints)
+        start = self._head_start
+        return first(resume=start.checkpoints[-1], until=start.note) if start and start.checkpoints else first()
 
     def replay(self, name: str, steps: Sequence[Step], *, repeat_failures: bool = False) -> list[Attempt]:
         """Replays steps as the plan has them. Raises `NoMoreTrialsError` if that is not allowed."""

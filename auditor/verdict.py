@@ -1,6 +1,6 @@
 """Turns a journey into its scorecard. The same journey always gives the same one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from auditor import scoring
 from auditor.diagnosis.agent.tracing import traces_of
@@ -18,9 +18,10 @@ from auditor.diagnosis.journey_facts import (
 from auditor.diagnosis.judgement import Judgement
 from auditor.diagnosis.notebook_places import with_notebook_places
 from auditor.journey.event import Event, every, first
-from auditor.journey.run_events import RunEnded, SandboxClosed
+from auditor.journey.run_events import PagesOrdered, RunEnded, SandboxClosed
 from auditor.scorecard import Check, Coverage, Mode, Scorecard, Skipped, Status, StepResult
 from auditor.stops import POLICIES, Stop
+from auditor.text import some_of
 
 BY_REPLAY = "a replay of its plan"
 """Stands for the command in the one check of an audit that has none of its own."""
@@ -61,16 +62,22 @@ def judge(events: Sequence[Event]) -> Scorecard:
         checks=checks,
         findings=scored.findings if scored else tuple(findings),
         steps=judgement.steps,
-        coverage=_coverage(judgement.steps),
+        coverage=coverage_of(judgement.steps),
         traces=() if has_crashed else traces_of(events),
         assertions=assertions_of(events),
         diagnoses=diagnoses_of(events),
         tool_use=tool_use_of(events),
-        warnings=(*(closed.problem for closed in every(SandboxClosed, events) if closed.problem), *judgement.warnings),
+        warnings=(*_warnings(events), *judgement.warnings),
         usage=usage_of(events),
         provenance=provenance_of(events, scoring.RUBRIC_VERSION),
     )
     return with_notebook_places(card, pages_read(events))
+
+
+def _warnings(events: Sequence[Event]) -> Iterator[str]:
+    yield from (closed.problem for closed in every(SandboxClosed, events) if closed.problem)
+    if (ordered := first(PagesOrdered, events)) and ordered.left_out:
+        yield f"Not in the navigation, and so not followed: {some_of(ordered.left_out)}."
 
 
 def _check_by_replay(conclusions: Conclusions) -> Check:
@@ -107,7 +114,7 @@ def _how_it_ended(events: Sequence[Event], conclusions: Conclusions) -> tuple[St
     return end.stop, end.detail
 
 
-def _coverage(steps: Sequence[StepResult]) -> Coverage | None:
+def coverage_of(steps: Sequence[StepResult]) -> Coverage | None:
     skipped = tuple(
         Skipped(page=step.page, line=step.line, text=step.text, reason=step.explanation)
         for step in steps

@@ -48,6 +48,8 @@ def test_the_actions_script_passes_its_inputs_as_text_and_its_exit_code_on(cli):
     (cli.folder / "readiness-audit").symlink_to(Path(sys.executable).parents[1])
     inputs = {
         "AUDIT_PAGE": "my docs/$(start).md",
+        "AUDIT_PLAN": "",
+        "AUDIT_SINCE": "",
         "AUDIT_FILES": "",
         "AUDIT_OPTIONS": "--sandbox bubblewrap --network none\n--json --setup 'echo $(id -u)'",
         "AUDIT_OUTPUT": "my results",

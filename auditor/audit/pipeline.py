@@ -27,7 +27,10 @@ def run_pipeline(run: Run) -> Stop:
     control = Control(audit, entry, plan, trials, journey, run.options.experiments)
 
     with ExitStack() as readers_sandbox, closing(trials):
-        workspace = readers_sandbox.enter_context(workspaces.open(READER))
+        if shared := run.shared_sandboxes:
+            workspace = trials.begin_at(readers_sandbox.enter_context(shared.open(workspaces, entry.url, plan.steps)))
+        else:
+            workspace = readers_sandbox.enter_context(workspaces.open(READER))
         run.try_checks_beforehand(workspaces)
         if has_control and run.backend.max_sandboxes is None:
             control.begin()

@@ -18,7 +18,7 @@ from auditor.experiments.sharing import conditions_of
 from auditor.journey.event import PRECHECK
 from auditor.journey.log import Journey
 from auditor.journey.replay_events import PlanMade
-from auditor.journey.run_events import PageFailed, PageRead
+from auditor.journey.run_events import PageFailed, PageRead, PagesOrdered
 from auditor.page import Page
 from auditor.plan import draft_plan, ecosystem_for
 from auditor.readers import Reader
@@ -26,6 +26,7 @@ from auditor.readers.literal import LiteralReader
 from auditor.repair import Documents
 from auditor.sandbox import choose_backend
 from auditor.sandbox.contract import Backend, SandboxSpec
+from auditor.shared_installs import REUSE_SECONDS, SharedSandboxes
 from auditor.steps import Plan
 from auditor.trials import Trials
 from auditor.workspace import Workspaces
@@ -53,6 +54,13 @@ class Run:
     def backend(self) -> Backend:
         return choose_backend(self.audit.runtime, self.options.credentials)
 
+    @property
+    def shared_sandboxes(self) -> SharedSandboxes | None:
+        """An agent installs for itself, a billed sandbox belongs to one run, and no checkpoint holds a service."""
+        runtime = self.audit.runtime
+        is_alone = runtime.has_agent or runtime.services or self.backend.max_sandboxes is not None
+        return None if is_alone else self.options.sandboxes
+
     @cached_property
     def additions(self) -> Additions:
         return read_additions(self.audit.runtime, self.options.base)
@@ -61,10 +69,12 @@ class Run:
     def pages(self) -> list[Page]:
         """The entry page, and those that are to be followed after it."""
         try:
-            pages = self.docs.in_order(self.audit.target.then_pages)
+            pages = self.docs.to_follow(self.audit.target)
         except PageError as error:
             self.journey.record(PageFailed(url=error.url, problem=error.problem, detail=error.detail))
             raise DocsUnavailableError(str(error)) from error
+        if self.audit.target.in_order and (route := self.docs.route):
+            self.journey.record(PagesOrdered(sources=tuple(route.sources), left_out=tuple(route.left_out)))
         # With no docs the pages only choose the sandbox's image, which must be that of the other arms.
         return (
             pages if self.audit.runtime.no_docs else [self.journey.record(PageRead(page=page)).page for page in pages]
@@ -101,7 +111,7 @@ class Run:
             env={**runtime.env, **credentials.secrets},
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,
-            lifetime_seconds=self.audit.max_total_seconds,
+            lifetime_seconds=self.audit.max_total_seconds + (REUSE_SECONDS if self.shared_sandboxes else 0),
         )
         template = packed(self.additions.template) if runtime.template else b""
         workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template)

@@ -9,6 +9,7 @@ from auditor.docs import Browser
 from auditor.experiments.sharing import Experiments
 from auditor.journey.log import Listener
 from auditor.models import Allowance
+from auditor.shared_installs import SharedSandboxes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,5 +28,7 @@ class RunOptions:
     """A browser that several runs share, so that each page is fetched once."""
     allowance: Allowance | None = None
     """A dollar cap that several runs share."""
+    sandboxes: SharedSandboxes | None = None
+    """Shared by the pages of a site, so that an install is made once."""
     experiments: Experiments = field(default_factory=Experiments)
     """Shared by repeats, so that the checks are tried beforehand, and the control replayed, once."""

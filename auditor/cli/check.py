@@ -1,20 +1,36 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from auditor.cli.options import DEFAULT_OUTPUT, Fix, Json, Output, SandboxOptions, with_sandbox_options
+from auditor.cli.options import (
+    DEFAULT_OUTPUT,
+    PAGES_HELP,
+    ChangedSince,
+    Exclude,
+    Fix,
+    InOrder,
+    Json,
+    Output,
+    SandboxOptions,
+    with_sandbox_options,
+)
 from auditor.errors import UsageError
+
+if TYPE_CHECKING:
+    from auditor.summary import Summary
 
 _MAX_ROUNDS_OF_ACCEPTING = 10
 
 
 @with_sandbox_options
 def check(
-    page: Annotated[
-        str | None, typer.Argument(metavar="PAGE", help="A file, folder or URL. PAGE#section narrows it.")
-    ] = None,
+    pages: Annotated[list[str] | None, typer.Argument(metavar="PAGE...", help=PAGES_HELP)] = None,
     output: Output = DEFAULT_OUTPUT,
+    in_order: InOrder = False,
+    exclude: Exclude = None,
+    changed_since: ChangedSince = None,
+    workers: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="Pages at a time.")] = 1,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Replay this plan, in place of a PAGE.")] = None,
     accept: Annotated[bool, typer.Option("--accept", help="Record in the plan what fails now, as known.")] = False,
     fix: Fix = False,
@@ -22,33 +38,36 @@ def check(
     *,
     options: SandboxOptions,
 ) -> int:
-    """Run a page's own instructions, word for word. No config, no model."""
-    from auditor.cli.presenting import present_run
-    from auditor.cli.watching import run_watched
+    """Run the pages' own instructions, word for word. No config, no model."""
+    from auditor.cli.following import follow, present
     from auditor.config.adhoc import audit_of_page, audit_of_plan
+    from auditor.config.loading import load_plan
+    from auditor.suite.site_plan import Docs
 
-    sandbox = options.get("sandbox")
-    if plan and (page or set(options) - {"sandbox"}):
+    if plan and (pages or in_order or exclude or set(options) - {"sandbox"}):
         raise UsageError(f"--plan takes its pages and options from {plan}; change them there")
     if accept and not plan:
         raise UsageError("--accept needs --plan FILE. Draft one with `readiness-audit plan PAGE --output FILE`")
-    if plan:
-        audit, base = audit_of_plan(plan, sandbox=sandbox), plan.parent
-    elif page:
-        audit, base = audit_of_page(page, **options), Path()
-    else:
-        raise UsageError("name a PAGE to check, or give --plan FILE")
-    card = run_watched(audit, output, base=base, fix=fix)
+
+    def named() -> Docs:
+        if plan:
+            file = load_plan(plan)
+            return Docs(file.pages, audit_of_plan(plan, sandbox=options.get("sandbox")), plan.parent, file.exclude)
+        if not pages:
+            raise UsageError("name a PAGE to check, or give --plan FILE")
+        audit = audit_of_page(*pages, in_order=in_order, exclude=exclude or (), **options)
+        return Docs(pages, audit, Path(), exclude or ())
+
     # Accepting one fault may let the steps go on to another.
-    for _ in range(_MAX_ROUNDS_OF_ACCEPTING):
-        if not (plan and accept and card.verdict == "fails" and _accept_failures(output, plan)):
+    for round_ in range(_MAX_ROUNDS_OF_ACCEPTING + 1):
+        result = follow(named(), output, workers=workers, fix=fix, changed_since=changed_since)
+        may_accept = accept and round_ < _MAX_ROUNDS_OF_ACCEPTING and result.summary.verdict == "fails"
+        if not (plan and may_accept and _accept_failures(result.summary, output, plan)):
             break
-        audit = audit_of_plan(plan, sandbox=sandbox)
-        card = run_watched(audit, output, base=base, fix=fix)
-    return present_run(card, audit, output, base=base, as_json=as_json)
+    return present(result, output, as_json=as_json)
 
 
-def _accept_failures(run: Path, plan: Path) -> bool:
+def _accept_failures(summary: "Summary", folder: Path, plan: Path) -> bool:
     """Appends an `accepted` entry to the plan for each new failure, keeping its comments. True if there were any."""
     from auditor.cli.watching import say
     from auditor.config.loading import load_plan
@@ -59,7 +78,9 @@ def _accept_failures(run: Path, plan: Path) -> bool:
     from auditor.reports.folder import JOURNEY, write_atomically
 
     known = load_plan(plan).blocks
-    entries = [entry for entry in entries_that_accept(read_journey(run / JOURNEY)) if entry not in known]
+    journeys = (read_journey(folder / run.path / JOURNEY) for run in summary.runs if run.verdict == "fails")
+    found = (entry for events in journeys for entry in entries_that_accept(events, names_pages=bool(summary.site)))
+    entries = [entry for entry in found if entry not in known]
     if not entries:
         return False
     old, added = plan.read_bytes().decode(), "".join(f"\n{entry_text(entry)}" for entry in entries)
@@ -72,5 +93,5 @@ def _accept_failures(run: Path, plan: Path) -> bool:
     except OSError as error:
         raise UsageError(f"{plan}: {error.strerror}") from None
     for entry in entries:
-        say(f"Accepted in {plan}: {entry.containing}: {entry.accepted}")
+        say(f"Accepted in {plan}: {': '.join(filter(None, [entry.page, entry.containing, entry.accepted]))}")
     return True

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli.options import Page, SandboxOptions, with_sandbox_options
+from auditor.cli.options import Exclude, InOrder, Pages, SandboxOptions, require_one_tutorial, with_sandbox_options
 from auditor.cli.toml_output import may_replace, save
 from auditor.exit_codes import ExitCode
 from auditor.text import one_line
@@ -12,15 +12,17 @@ from auditor.text import one_line
 
 @with_sandbox_options
 def init(
-    page: Page,
+    pages: Pages,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")] = Path(
         "audit.toml"
     ),
+    in_order: InOrder = False,
+    exclude: Exclude = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, and take the defaults.")] = False,
     *,
     options: SandboxOptions,
 ) -> int:
-    """Draft an audit from a page, and prove that its checks work."""
+    """Draft an audit from a page or a tutorial, and prove that its checks work."""
     from dataclasses import replace
 
     from auditor.cli.progress import progress
@@ -29,7 +31,8 @@ def init(
     from auditor.drafting.draft_report import show_draft, show_next_step
     from auditor.reports.terminal_report import console
 
-    audit = audit_of_page(page, **options)
+    require_one_tutorial(pages, in_order=in_order, exclude=exclude)
+    audit = audit_of_page(*pages, in_order=in_order, exclude=exclude or (), **options)
     asks = not yes and sys.stdin.isatty()
     replaces = may_replace(output, asks=asks)
     with progress() as listener:

@@ -8,6 +8,8 @@ from typing import Annotated, Any, TypedDict, get_type_hints
 
 import typer
 
+from auditor.errors import UsageError
+
 DEFAULT_OUTPUT = Path("audit-results")
 
 # Listed here because shell completion cannot wait for the config models to load. A test keeps the two in step.
@@ -15,7 +17,18 @@ READERS = ("agent", "literal", "claude-code", "codex", "gemini-cli", "opencode",
 SANDBOXES = ("auto", "docker", "bubblewrap", "hf")
 NETWORKS = ("public", "packages", "none")
 
-Page = Annotated[str, typer.Argument(metavar="PAGE", help="A file, folder or URL. PAGE#section narrows it.")]
+PAGES_HELP = "Files, folders or URLs. PAGE#section narrows one."
+Pages = Annotated[list[str], typer.Argument(metavar="PAGE...", help=PAGES_HELP)]
+InOrder = Annotated[
+    bool, typer.Option("--in-order", help="Follow the pages as one tutorial, and a folder as its navigation has it.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="GLOB", help="Leave out pages or subfolders whose path ends so. Repeatable."),
+]
+ChangedSince = Annotated[
+    str | None, typer.Option("--changed-since", metavar="REF", help="Only pages whose text or includes changed in Git.")
+]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="Where results go. An earlier run moves to previous/.")
 ]
@@ -70,6 +83,12 @@ class SandboxOptions(TypedDict, total=False):
         list[str],
         typer.Option("--service", metavar="NAME", help="Start a service, such as redis or postgres. Repeatable."),
     ]
+
+
+def require_one_tutorial(pages: list[str], *, in_order: bool, exclude: list[str] | None) -> None:
+    """For a command that has one sandbox, and so cannot take pages apart."""
+    if not in_order and (len(pages) > 1 or exclude):
+        raise UsageError("this command follows one page, or one tutorial: add --in-order")
 
 
 def with_sandbox_options(command: Callable[..., int]) -> Callable[..., int]:

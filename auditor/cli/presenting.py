@@ -12,7 +12,8 @@ from auditor.config import Audit
 from auditor.record import Record
 from auditor.reports.ci import write_ci_files
 from auditor.reports.ci.github import annotations, append_outputs, append_step_summary
-from auditor.reports.folder import MARKDOWN_REPORT
+from auditor.reports.folder import MARKDOWN_REPORT, SCORECARD, read_scorecard
+from auditor.reports.suite.site_terminal import show_site
 from auditor.reports.suite.suite_terminal import show_summary
 from auditor.reports.terminal_report import console, show_scorecard
 from auditor.scorecard import Scorecard
@@ -29,7 +30,9 @@ def present_run(card: Scorecard, audit: Audit, folder: Path, *, base: Path = Pat
 
 
 def present_suite(summary: Summary, folder: Path, *, as_json: bool) -> int:
-    show_summary(console_for_people(summary, as_json=as_json), summary, folder)
+    # `check --json` prints a scorecard, however many pages it comes to.
+    record = read_scorecard(folder) if as_json and summary.site and (folder / SCORECARD).exists() else summary
+    (show_site if summary.site else show_summary)(console_for_people(record, as_json=as_json), summary, folder)
     _tell_github(summary, folder, as_json=as_json)
     return summary.exit_code
 

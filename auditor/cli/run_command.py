@@ -8,7 +8,10 @@ from auditor.cli.options import (
     NETWORKS,
     READERS,
     SANDBOXES,
+    ChangedSince,
+    Exclude,
     Fix,
+    InOrder,
     Json,
     Model,
     ModelApiKeyEnv,
@@ -28,7 +31,7 @@ _PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".html", ".htm", ".ipynb")
 def run(
     names: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Audits' TOML files, folders of them, or a page with no TOML."),
+        typer.Argument(metavar="FILE...", help="Audits' TOML files, folders of them, or pages with no TOML."),
     ],
     output: Output = DEFAULT_OUTPUT,
     reader: Annotated[
@@ -42,6 +45,9 @@ def run(
     model: Model = None,
     model_base_url: ModelBaseUrl = None,
     model_api_key_env: ModelApiKeyEnv = None,
+    in_order: InOrder = False,
+    exclude: Exclude = None,
+    changed_since: ChangedSince = None,
     fix: Fix = False,
     fail_under: Annotated[
         int, typer.Option(metavar="N", min=0, max=100, help="Exit 4 on a lower score; in a suite, any cell's median.")
@@ -63,11 +69,13 @@ def run(
     options: SandboxOptions,
 ) -> int:
     """Send a reader through the docs, check the result, and score it."""
+    from auditor.cli.following import follow, present
     from auditor.cli.presenting import present_run, present_suite
     from auditor.cli.watching import cancelled_by_signals, line_for_each_run, run_watched, say
     from auditor.config.adhoc import audit_of_page
     from auditor.credentials import Credentials
     from auditor.suite import SuiteOptions, plan_suite, run_suite
+    from auditor.suite.site_plan import Docs
     from auditor.suite.stored_results import finished_run
     from auditor.suite.suite_plan import parse_shard
     from auditor.summary import Gate
@@ -77,13 +85,17 @@ def run(
     for option, (given, known) in choices.items():
         if given and given.strip().lower() not in known:
             raise UsageError(f"{option}: expected one of {', '.join(known)}")
-    is_a_page = _is_a_page(names[0])
+    is_a_page = _is_a_page(names[0], in_order=in_order)
     refusals = {
         "options such as --setup and --env go with a page. An audit has them as keys of [runtime]": not is_a_page
         and set(options) - {"sandbox", "network"},
+        "--in-order, --exclude and --changed-since go with pages. An audit has `in_order` in [target]": not is_a_page
+        and (in_order or exclude or changed_since),
         "a page is run once, on this machine. For more, draft an audit with `readiness-audit init`": is_a_page
         and (repeat > 1 or resume or shard or on),
-        "give either pages or audits, not both": any(_is_a_page(name) != is_a_page for name in names),
+        "give either pages or audits, not both": any(
+            _is_a_page(name, in_order=in_order) != is_a_page for name in names
+        ),
         f"--on: expected {_JOBS}": on and on.lower() != _JOBS,
         f"--jobs, --bucket and --schedule need --on {_JOBS}": not on and (jobs > 1 or bucket or schedule),
         "--on cannot go with --shard or --resume: it makes and resumes its own shards": on and (shard or resume),
@@ -100,9 +112,17 @@ def run(
         "model_api_key_env": model_api_key_env,
     }
     if is_a_page:
-        audit = audit_of_page(*names, **options, agent=who)
-        result = run_watched(audit, output, fix=fix, fail_under=fail_under, max_cost_usd=max_cost)
-        return present_run(result, audit, output, as_json=as_json)
+        audit = audit_of_page(*names, in_order=in_order, exclude=exclude or (), **options, agent=who)
+        result = follow(
+            Docs(names, audit, exclude=exclude or ()),
+            output,
+            workers=workers,
+            fix=fix,
+            changed_since=changed_since,
+            fail_under=fail_under,
+            max_cost_usd=max_cost,
+        )
+        return present(result, output, as_json=as_json)
 
     files = list(map(Path, names))
     gate = Gate(fail_under=fail_under, min_pass_rate=min_pass_rate)
@@ -138,5 +158,9 @@ def run(
     return present_suite(summary, output, as_json=as_json)
 
 
-def _is_a_page(name: str) -> bool:
+def _is_a_page(name: str, *, in_order: bool) -> bool:
+    """A folder stands for its audits. Only one with pages and no TOML file, or a tutorial's, stands for its pages."""
+    if (folder := Path(name)).is_dir():
+        suffixes = {file.suffix.lower() for file in folder.iterdir()}
+        return in_order or (".toml" not in suffixes and not suffixes.isdisjoint(_PAGE_SUFFIXES))
     return name.lower().startswith(("http://", "https://")) or name.partition("#")[0].lower().endswith(_PAGE_SUFFIXES)

@@ -32,6 +32,8 @@ _OPTION_NAMES = {
 def audit_of_page(
     page: str,
     *later_pages: str,
+    in_order: bool = False,
+    exclude: Sequence[str] = (),
     setup: Sequence[str] = (),
     env: Sequence[str] = (),
     secrets: Sequence[str] = (),
@@ -51,6 +53,8 @@ def audit_of_page(
         raise UsageError("--env: write it as NAME=value")
     for name in filter(names_a_credential, (pair.partition("=")[0] for pair in env)):
         raise UsageError(f"--env: {name} looks like a credential. A key needs an audit, which `init` drafts")
+    if missing := _first_missing(later_pages, Path()):
+        raise UsageError(f"PAGE: there is no file or folder {missing}")
     try:
         audit = parse_audit(
             {
@@ -59,6 +63,7 @@ def audit_of_page(
                     "docs_url": page,
                     "task": "" if agent is None else FOLLOW_THE_PAGE,
                     **further_pages([page, *later_pages]),
+                    **({"in_order": True, "exclude": exclude} if in_order else {}),
                 }
             },
             **({"reader": "literal"} if agent is None else agent),
@@ -83,9 +88,8 @@ def audit_of_page(
 def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
     """Returns an audit that checks a plan file's pages. Their paths are relative to the plan's folder."""
     page, *later = load_plan(file).pages
-    for place in (place for place in later if not is_url(place)):
-        if not any((file.parent / name).exists() for name in (place, place.partition("#")[0])):
-            raise UsageError(f"{file}: pages: there is no file {place}")
+    if missing := _first_missing(later, file.parent):
+        raise UsageError(f"{file}: pages: there is no file {missing}")
     tables = with_plan({"target": {"name": page, "docs_url": page, "plan": file.name}}, file.parent)
     try:
         audit = parse_audit(tables, reader="literal", sandbox_backend=sandbox)
@@ -96,3 +100,9 @@ def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
         name = _OPTION_NAMES.get(key, "").removeprefix("--").replace("PAGE", "pages")
         raise UsageError(f"{file}: {name}{str(error).removeprefix(key)}") from None
     return audit
+
+
+def _first_missing(places: Sequence[str], folder: Path) -> str | None:
+    paths = (place for place in places if not is_url(place))
+    names = ((place, (Path(name).expanduser() for name in (place, place.partition("#")[0]))) for place in paths)
+    return next((place for place, its in names if not any((folder / name).exists() for name in its)), None)

@@ -92,7 +92,10 @@ def with_plan(tables: dict[str, Any], base: Path) -> dict[str, Any]:
     """Reads the file that `target.plan` names into the audit's own tables."""
     match tables:
         case {"target": {"plan": str(name)} as target} if _has_the_right_shapes(target, tables.get("runtime", {})):
-            return load_plan(base / name).added_to(tables, Path(name).parent)
+            plan = load_plan(base / name)
+            tables = plan.added_to(tables, Path(name).parent)
+            if plan.is_a_site((base / name).parent):  # Most of its entries are for other pages, and are not lost.
+                del tables["target"]["plan"]
     return tables
 
 

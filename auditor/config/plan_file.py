@@ -29,7 +29,11 @@ FOLDER_KEYS = ("template", "checkout")
 class PlanFile(Record):
     version: Literal[1]
     pages: tuple[DocsLocation, ...] = Field(min_length=1)
-    """The pages to follow, in order. A path is relative to this file."""
+    """Files, folders and URLs. A path is relative to this file."""
+    in_order: bool = Field(False, strict=True)
+    """Follow them as one tutorial, in one sandbox. Otherwise each page is checked by itself."""
+    exclude: tuple[Text, ...] = ()
+    """Pages or subfolders to leave out, by the end of their paths. `*` stands for anything."""
     setup: tuple[Text, ...] = ()
     """Commands to run in the sandbox first."""
     env: dict[VariableName, str] = Field(default_factory=dict)
@@ -53,7 +57,12 @@ class PlanFile(Record):
             options[key] = _from_folder(options[key], folder)
             if Path(options[key]).parts[:1] == ("..",):
                 raise UsageError(f"--{key}: a plan can copy only from its own folder; put --output further up")
-        return cls(version=1, pages=tuple(_from_folder(page, folder) for page in pages), **options)
+        places = tuple(_from_folder(page, folder) for page in pages)
+        return cls(version=1, pages=places, in_order=audit.target.in_order, **options)
+
+    def is_a_site(self, folder: Path) -> bool:
+        """True if it has several pages to check apart. `folder` is the plan's own."""
+        return not self.in_order and (len(self.pages) > 1 or (folder / self.pages[0]).is_dir())
 
     def with_options_of(self, audit: Audit) -> "PlanFile":
         """Takes from a run's audit each option that this file does not set. A folder's place is unknown."""
@@ -68,7 +77,8 @@ class PlanFile(Record):
         target, written = tables["target"], self.model_dump(exclude_defaults=True)
         runtime = {name: written[key] for key, name in _RUNTIME_KEYS.items() if key in written}
         runtime |= {key: os.path.normpath(folder / written[key]) for key in FOLDER_KEYS if key in written}
-        later = further_pages(list(self.pages))
+        later: dict[str, Any] = further_pages(list(self.pages if self.in_order else self.pages[:1]))
+        later |= {"in_order": True, "exclude": self.exclude} if self.in_order else {}
         later["allowed_web_origins"] += target.get("allowed_web_origins", [])
         target = {**target, **later, "blocks": [*written.get("blocks", ()), *target.get("blocks", ())]}
         return tables | {"target": target, "runtime": runtime | tables.get("runtime", {})}

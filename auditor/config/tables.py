@@ -67,6 +67,12 @@ class Target(Record):
     """Entries of a plan, written in place."""
     then_pages: tuple[Text, ...] = ()
     """Further pages to follow after `docs_url`, in order, each as a link from it."""
+    in_order: bool = Field(False, strict=True)
+    """Follow a folder's pages in the order of its navigation, or a single page and then its "next" links."""
+    exclude: tuple[Text, ...] = ()
+    """With `in_order`: pages or subfolders to leave out, by the end of their paths. `*` stands for anything."""
+    start_page: Text | None = None
+    """For a folder: the page to start at, by the name that reports give it. Default: its index."""
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -78,6 +84,10 @@ class Target(Record):
             )
         if self.repository_ref and not self.repository_url:
             raise ValueError("repository_ref needs a repository_url")
+        if self.exclude and not self.in_order:
+            raise ValueError("exclude needs in_order = true")
+        if self.start_page and (self.in_order or is_url(self.docs_url)):
+            raise ValueError("start_page needs a folder as docs_url, and cannot go with in_order")
         return self
 
     @property

@@ -9,10 +9,10 @@ from auditor.journey.event import Event
 from auditor.plan.entries import Pointers
 
 
-def entries_that_accept(events: Sequence[Event]) -> list[PlanEntry]:
+def entries_that_accept(events: Sequence[Event], *, names_pages: bool = False) -> list[PlanEntry]:
     """Returns one for each step that fails. A step that was blocked, or may have been misread, is no known fault."""
     replay = Replay(events)
-    pointers, entries = Pointers(replay.pages), []
+    pointers, entries = Pointers(replay.pages, names_pages=names_pages), []
     for case in replay.cases:
         failure, is_output = case.failure, case.failure.symptom == "wrong_output"
         error = failure.error if is_output else failure.error.strip().partition("\n")[0]

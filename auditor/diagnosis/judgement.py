@@ -64,7 +64,7 @@ def judge_steps(
         in_the_way = ([gap for gap in gaps if is_example(gap.step) or is_program(gap.step)] or gaps)[:1]
         for gap in in_the_way:
             gap.main_path = True
-    pointers = Pointers(replay.pages)
+    pointers = Pointers(replay.pages, names_pages=bool(start_of(events).audit.target.start_page))
     steps = tuple(result.as_record(_settled_by(result, pointers)) for result in _without_our_own_steps(results))
     judgement = Judgement("not_verified", steps, _worth_reporting(findings, met, results, follows_agent=follows_agent))
     judgement = judgement._replace(warnings=tuple(_outdated_entries(events, results)))

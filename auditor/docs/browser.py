@@ -1,5 +1,7 @@
 """Reads and searches one audit's docs. Any number of runs may share a browser."""
 
+import copy
+import posixpath
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,18 +10,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditor import addresses
-from auditor.config.tables import Audit
+from auditor.config.tables import Audit, Target
 from auditor.config.values import is_url
 from auditor.docs.cache import WebCache
 from auditor.docs.crawl import Coverage, Crawl
+from auditor.docs.folders import MAX_PAGES_IN_ORDER, Route, route_of
 from auditor.docs.guard import Guard
 from auditor.docs.links import is_external, resolve_link
 from auditor.docs.local import LocalSource
+from auditor.docs.navigation.next_links import next_link
 from auditor.docs.search import Hit, Index
 from auditor.docs.sections import narrowed
 from auditor.docs.source import DocsSource
 from auditor.docs.web import WebSource
-from auditor.errors import PageError
+from auditor.errors import PageError, UsageError
 from auditor.page import Page
 
 if TYPE_CHECKING:
@@ -43,12 +47,24 @@ def open_docs(
         return Browser(web, web, section=location.partition("#")[2])
     # A file's own name may hold a #.
     section = Path(location).name.removeprefix(path.name).partition("#")[2]
-    return Browser(LocalSource(path), web, section=section)
+    source, target = LocalSource(path), audit.target
+    try:
+        route = route_of(source, path, target, base) if target.in_order else None
+    except PageError as error:
+        raise UsageError(str(error)) from None
+    if route:
+        start, _, section = route.pages[0].partition("#")
+        return Browser(source, web, section=section, start=start, route=route)
+    return Browser(source, web, section=section, start=target.start_page or "")
 
 
 class Browser:
-    def __init__(self, home: DocsSource, web: WebSource, *, section: str = "") -> None:
-        self._home = home
+    def __init__(
+        self, home: DocsSource, web: WebSource, *, section: str = "", start: str = "", route: Route | None = None
+    ) -> None:
+        self.route = route
+        """For a tutorial that names a folder."""
+        self._home, self._start = home, start
         self._web, self._sparing_web = web, web.sparing()
         self._section = section
         self._outcomes: dict[str, Page | PageError] = {}
@@ -62,11 +78,24 @@ class Browser:
         page = self._whole_entry()
         return narrowed(page, self._section) if self._section else page
 
-    def in_order(self, links: Sequence[str]) -> list[Page]:
+    def starting_at(self, page: str) -> "Browser":
+        """Returns a browser for another page of the same folder. What either reads is parsed once for both."""
+        other = copy.copy(self)
+        other._start, other._index, other._index_lock = page, None, threading.Lock()
+        return other
+
+    def to_follow(self, target: Target) -> list[Page]:
+        """Returns the pages of the target that the browser was opened for, in the order in which to follow them."""
+        if self.route:
+            return self.in_order(self.route.pages[1:], are_names=True)
+        return self._by_next_links() if target.in_order and not target.then_pages else self.in_order(target.then_pages)
+
+    def in_order(self, links: Sequence[str], *, are_names: bool = False) -> list[Page]:
         """Returns the entry page, and then the pages or sections that these links from it lead to."""
         pages = [entry := self.entry()]
         for link in links:
-            page, section = self.read(link, base=entry.url), link.partition("#")[2]
+            address, _, section = link.partition("#")
+            page = self._load(address) if are_names else self.read(link, base=entry.url)
             pages.append(narrowed(page, section) if section else page)
         return pages
 
@@ -110,7 +139,22 @@ class Browser:
             self._index_lock.release()
 
     def _whole_entry(self) -> Page:
-        return self._load(self._home.start())
+        return self._load(self._start or self._home.start())
+
+    def _by_next_links(self) -> list[Page]:
+        """Follows "next" links for as long as they stay in the entry page's folder."""
+        pages, page = [self.entry()], self._whole_entry()
+        folder = posixpath.join(posixpath.dirname(page.url), "")
+        while (link := next_link(page)) and is_url(link) == is_url(page.url):
+            if is_url(link) and not link.startswith(folder):
+                break
+            page = self.read(link, base=page.url)
+            if not page.url.startswith(folder) or any(page.url == each.url for each in pages):
+                break
+            if len(pages) == MAX_PAGES_IN_ORDER:
+                raise UsageError(f'a tutorial has {MAX_PAGES_IN_ORDER} pages at most, and the "next" links go on')
+            pages.append(page)
+        return pages
 
     def _readings(self, link: str, base: str | None) -> list[str]:
         """Returns the addresses that a link may mean. A local one may be relative to the page, or to the docs' root."""

@@ -18,6 +18,7 @@ _FOLDER_PAGES = ("index", "readme")
 _START_PAGES = (*_FOLDER_PAGES, "quickstart", "gettingstarted", "getstarted", "introduction", "intro", "tutorial")
 _TEXT_DOCUMENTS = ("readme", "install", "llms")
 _NOT_DOCS = {"node_modules", "site-packages", "venv", "__pycache__", "vendor", "_build", "build", "dist", "site"}
+_NEVER_DOCS = {"node_modules", "site-packages", "__pycache__", "_build"}
 _GENERATOR_CONFIGS = ("mkdocs.y*ml", "conf.py", "docusaurus.config.*", ".vitepress", "book.toml", "_config.yml")
 _MAKES_PAGES = re.compile(r"gen-files|hooks:|monorepo|multirepo|autosummary|autoapi|apidoc|typedoc|openapi")
 
@@ -63,6 +64,21 @@ class LocalSource:
                 wanted = (name for name in subfolders if name not in _NOT_DOCS and not name.startswith("."))
                 subfolders[:] = sorted(wanted, key=lambda name: (not name.startswith("doc"), name))
                 yield from map(self._files.name_of, self._documents_in(Path(folder)))
+
+    def pages_in(self, top: Path) -> list[str]:
+        """Lists every page in and below a folder. Beside sources, HTML is a template or was built from them."""
+        names = []
+        for folder, subfolders, _ in os.walk(self._files.checked(top, top.name)):
+            inner = (Path(folder, name) for name in sorted(subfolders) if name not in _NEVER_DOCS)
+            subfolders[:] = [each.name for each in inner if self._is_served(each) and not is_file(each / "pyvenv.cfg")]
+            pages = (path for path in self._documents_in(Path(folder)) if path.stem.lower() != "llms")
+            names += [self.name_of(path) for path in pages if self._is_served(path)]
+        sources = [name for name in names if format_of(name) != "html"]
+        return list(dict.fromkeys(sources if any(format_of(name) not in ("text", None) for name in sources) else names))
+
+    def name_of(self, path: Path) -> str:
+        """Returns the name of the page at a path. Raises PageError if it is off limits."""
+        return self._files.name_of(self._files.checked(path, path.name))
 
     def llms_txt(self) -> Page | None:
         for folder in self._files.up_from(self._files.folder):
@@ -143,6 +159,12 @@ class LocalSource:
         documents = (path for path in paths if self._is_document(path) and not path.name.startswith("."))
         # If Git cannot say, list the file anyway, so that reading it reports the problem.
         return [path for path in documents if is_file(path) and not self._is_ignored(path, in_doubt=False)]
+
+    def _is_served(self, path: Path) -> bool:
+        try:
+            return not self._is_ignored(self._files.checked(path, path.name), in_doubt=False)
+        except PageError:
+            return False
 
     def _is_ignored(self, path: Path, *, in_doubt: bool) -> bool:
         try:

@@ -58,12 +58,12 @@ class Draft:
 def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
     """Replays the page, and returns a draft with the checks that hold up. `audit` has a page and no task yet."""
     with (
-        rehearse(audit, Path(), listener) as (page, steps, workspaces),
+        rehearse(audit, Path(), listener) as (pages, steps, workspaces),
         workspaces.open(READER) as followed,
     ):
         given = files_in(followed)
         replayed = watch_replay(steps, followed, deadline=audit.runtime.max_run_seconds)
-        promises = promises_of(page, replayed, [file for file in files_in(followed) if file not in given])
+        promises = promises_of(pages, replayed, [file for file in files_in(followed) if file not in given])
         with workspaces.open(PRECHECK) as untouched:
             tried = _prove(promises, replayed, untouched, followed)
     kept = sorted(filter(_is_kept, tried), key=lambda each: (each.promise.kind != "install", each.promise.line))
@@ -73,9 +73,9 @@ def draft_audit(audit: Audit, listener: Listener | None = None) -> Draft:
         tried, kept = [each._replace(standing="runs_nothing") if each in kept else each for each in tried], []
     product = next((package for step in steps for package in step.packages), "")
     return Draft(
-        name=_name(page, product),
+        name=_name(pages[0], product),
         task=_task([each.promise for each in kept]),
-        origins=_origins(page, product) if product else [],
+        origins=_origins(pages[0], product) if product else [],
         kept=kept,
         dropped=[each for each in tried if not _is_kept(each)],
         failures=[each.attempt.failure for each in replayed if each.attempt.failure],

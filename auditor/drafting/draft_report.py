@@ -1,5 +1,6 @@
 """Prints which checks of a draft were kept, and what to do next."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from auditor.config import Audit
+from auditor.config.values import is_url
 from auditor.drafting.draft import Draft, Standing, Tried
 from auditor.drafting.toml import WEAK
 from auditor.ecosystems import parse_error
@@ -91,4 +93,15 @@ def _check_command(audit: Audit) -> list[str]:
         *([("--network", runtime.network)] if "network" in chosen else []),
         *([("--sandbox", runtime.sandbox_backend)] if "sandbox_backend" in chosen else []),
     ]
-    return ["check", audit.target.docs_url, *(word for option in options for word in option)]
+    target = audit.target
+    options += [("--exclude", pattern) for pattern in target.exclude]
+    later = (
+        link if is_url(link) else os.path.normpath(Path(target.docs_url).parent / link) for link in target.then_pages
+    )
+    return [
+        "check",
+        target.docs_url,
+        *later,
+        *["--in-order"] * target.in_order,
+        *(word for option in options for word in option),
+    ]

@@ -40,10 +40,10 @@ class Promise(NamedTuple):
     """The package or file that it is about."""
 
 
-def promises_of(page: Page, replayed: Sequence[WatchedStep], files: Sequence[str]) -> list[Promise]:
+def promises_of(pages: Sequence[Page], replayed: Sequence[WatchedStep], files: Sequence[str]) -> list[Promise]:
     """Returns every check worth trying. `files` are those that the replay made."""
     meant = [each for each in replayed if not each.step.skip]
-    promises = [*_installs(meant), *_files(page, meant, files), *_sessions(meant)]
+    promises = [*_installs(meant), *(each for page in pages for each in _files(page, meant, files)), *_sessions(meant)]
     for index, each in enumerate(meant):
         if _is_worth_repeating(each, meant):
             later = list(takewhile(lambda other: not other.attempt.urls, meant[index + 1 :]))

@@ -8,6 +8,7 @@ from pathlib import Path
 import tomli_w
 
 from auditor.config import Audit
+from auditor.config.tables import Target
 from auditor.config.validation_commands import ShortCheck, Validation
 from auditor.drafting.draft import Draft, Tried
 
@@ -33,15 +34,17 @@ def render_toml(draft: Draft, audit: Audit, file: Path) -> str:
     else:
         schema = f"# For hints in an editor, put `#:schema ./{SCHEMA_FILE}` on this line, and run\n"
         schema += f"# readiness-audit validate --schema > {SCHEMA_FILE}"
-    return "\n".join([schema, "", *_target(draft, _docs_url(audit, file)), "", *_runtime(audit), ""])
+    return "\n".join([schema, "", *_target(draft, audit.target, _docs_url(audit, file)), "", *_runtime(audit), ""])
 
 
-def _target(draft: Draft, docs_url: str) -> Iterator[str]:
+def _target(draft: Draft, target: Target, docs_url: str) -> Iterator[str]:
     yield "[target]"
     yield f"name = {_value(draft.name)}"
     yield f"docs_url = {_value(docs_url)}"
+    order = target.model_dump(mode="json", include={"then_pages", "in_order", "exclude"}, exclude_defaults=True)
+    yield from (f"{key} = {_value(value)}" for key, value in order.items())
     yield "# Other sites whose pages the reader may open."
-    yield f"allowed_web_origins = {_value(draft.origins)}"
+    yield f"allowed_web_origins = {_value(sorted({*draft.origins, *target.allowed_web_origins}))}"
     yield "\n# The reader is given the task, the criteria and the docs, and nothing else."
     yield f"task = {_value(draft.task)}"
     yield "success_criteria = ["

@@ -35,6 +35,16 @@ class PageRead(Event):
     page: Page
 
 
+class PagesOrdered(Event):
+    """A tutorial's folders were put in the order of their navigation."""
+
+    type: Literal["pages_ordered"] = "pages_ordered"
+    sources: tuple[str, ...]
+    """What gave each folder's order."""
+    left_out: tuple[str, ...]
+    """Their pages that the navigation does not list."""
+
+
 class PageFailed(Event):
     type: Literal["page_failed"] = "page_failed"
     url: str
@@ -59,6 +69,8 @@ class SandboxOpened(SandboxEvent):
     image: str | None
     tools: dict[str, str]
     logs_hosts: bool
+    prepared_for: str = ""
+    """If it starts from a checkpoint that pages share: the page whose run made that, and the commands that follow."""
 
 
 class SandboxClosed(SandboxEvent):
@@ -173,6 +185,7 @@ class RunEnded(Event):
 RunEvent = (
     RunStarted
     | PageRead
+    | PagesOrdered
     | PageFailed
     | ImagePulling
     | SandboxOpened

@@ -156,8 +156,9 @@ def moved_entries(
 class Pointers:
     """Makes the keys by which an entry points at a line, with the fewest that single it out."""
 
-    def __init__(self, pages: Sequence[Page]) -> None:
-        self._places, self._has_several = places_in(pages), len(pages) > 1
+    def __init__(self, pages: Sequence[Page], *, names_pages: bool = False) -> None:
+        """`names_pages` is for one page of a plan that has others."""
+        self._places, self._has_several = places_in(pages), names_pages or len(pages) > 1
         self._by_line = {(place.source, line.number): place for place in reversed(self._places) for line in place.lines}
 
     def is_whole_block(self, step: Step) -> bool:

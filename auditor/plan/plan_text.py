@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import tomli_w
 
@@ -20,9 +21,11 @@ _HEADER = """\
 _WIDTH = 110
 
 
-def plan_text(file: PlanFile, plan: Plan, pages: Sequence[Page]) -> str:
+def plan_text(file: PlanFile, plans: Sequence[tuple[Plan, Sequence[Page]]]) -> str:
+    """`plans` has one plan with its pages, or for a site one for each page."""
     options = tomli_w.dumps(file.model_dump(exclude_defaults=True, exclude={"blocks"}))
-    return "\n".join([_HEADER + options, *map(entry_text, file.blocks), *_open_questions(plan, Pointers(pages))])
+    questions = (_open_questions(plan, Pointers(pages, names_pages=len(plans) > 1)) for plan, pages in plans)
+    return "\n".join([_HEADER + options, *map(entry_text, file.blocks), *chain.from_iterable(questions)])
 
 
 def entry_text(entry: PlanEntry) -> str:

@@ -25,9 +25,9 @@ def _paragraphs(card: Scorecard) -> Iterator[str]:
     if card.findings:
         yield "## Findings"
     for number, finding in enumerate(card.findings, 1):
-        yield from _finding(number, finding)
+        yield from finding_paragraphs(number, finding)
     for listed in wording.step_lists(card):
-        yield from _steps(listed)
+        yield from step_paragraphs(listed)
     yield from _checks(card)
     yield from _assertions(card)
     yield from _score(card)
@@ -38,7 +38,7 @@ def _paragraphs(card: Scorecard) -> Iterator[str]:
     yield "\n".join(f"- {label}: {text(value)}" for label, value in wording.setting(card))
 
 
-def _finding(number: int, finding: Finding) -> Iterator[str]:
+def finding_paragraphs(number: int, finding: Finding) -> Iterator[str]:
     place = f" at {code(finding.place)}" if finding.place else ""
     yield f"### {number}. {wording.standing(finding)[1]}: {wording.kind_name(finding)}{place}"
     yield text(finding.summary)
@@ -55,7 +55,7 @@ def _finding(number: int, finding: Finding) -> Iterator[str]:
     yield " ".join(filter(None, [text(finding.basis), cost, events]))
 
 
-def _steps(listed: wording.StepList) -> Iterator[str]:
+def step_paragraphs(listed: wording.StepList) -> Iterator[str]:
     yield f"## {listed.title} ({len(listed.steps)})"
     yield _step_items(listed.steps[:_UNFOLDED_STEPS])
     if rest := listed.steps[_UNFOLDED_STEPS:]:

@@ -13,6 +13,7 @@ from auditor.journey.run_events import (
     ImagePulling,
     PageFailed,
     PageRead,
+    PagesOrdered,
     RunStarted,
     SandboxOpened,
     SandboxRestored,
@@ -108,6 +109,8 @@ def _about_the_run(event: Event) -> str:
     match event:
         case PageRead(page=page):
             return f"Read {page.url}"
+        case PagesOrdered():
+            return f"Following the pages in the order of {' and '.join(event.sources)}"
         case PageFailed():
             return f"Could not read {event.url}: {event.detail}"
         case ModelRetried():
@@ -118,6 +121,8 @@ def _about_the_run(event: Event) -> str:
             return f"Pulling the image {event.image}, which only the first run does"
         case ImagePulling():
             return f"Pulling: {event.downloaded_bytes / 1e6:,.0f} MB, {event.layers_done} of {event.layers} layers done"
+        case SandboxOpened() if event.prepared_for:
+            return f"Started from a checkpoint. The commands up to it were run once, for {event.prepared_for}"
         case SandboxOpened():
             return f"Started a clean sandbox: {', '.join(filter(None, [event.backend, event.image]))}"
         case ReleasesTried():

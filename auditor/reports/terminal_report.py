@@ -1,6 +1,7 @@
 """The verdict and the findings on a terminal. All text is built as `Text`, so none is ever read as markup."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -30,7 +31,7 @@ def show_scorecard(out: Console, card: Scorecard, folder: Path) -> None:
         out.print(sentence(verdict.detail))
     _quoted(out, "It was running:", card.interrupted_command)
     for number, finding in enumerate(card.findings, 1):
-        _show_finding(out, number, finding)
+        show_finding(out, number, finding)
     for listed in wording.step_lists(card):
         _show_steps(out, listed)
     out.print()
@@ -38,7 +39,11 @@ def show_scorecard(out: Console, card: Scorecard, folder: Path) -> None:
     if card.traces:
         out.print(Text(wording.origins_sentence(card)))
     out.print(Text(wording.cost_sentence(card.usage), style="dim"))
-    if any(finding.fix_verified for finding in card.findings) and not (folder / PATCH).exists():
+    show_files(out, card.findings, folder)
+
+
+def show_files(out: Console, findings: Sequence[Finding], folder: Path) -> None:
+    if any(finding.fix_verified for finding in findings) and not (folder / PATCH).exists():
         out.print(sentence("Run it again with `--fix` to write the verified fixes as a patch."))
     for label, name in (("Report", HTML_REPORT), ("Patch", PATCH)):
         if (folder / name).exists():
@@ -49,7 +54,7 @@ def sentence(words: str) -> Text:
     return Text.assemble(*((f"`{piece}`", "bold") if is_code else piece for piece, is_code in wording.spans(words)))
 
 
-def _show_finding(out: Console, number: int, finding: Finding) -> None:
+def show_finding(out: Console, number: int, finding: Finding) -> None:
     tone, standing = wording.standing(finding)
     title = Text(f"{number}. {standing}: {wording.kind_name(finding)}", style=f"bold {STYLES[tone]}")
     out.print()

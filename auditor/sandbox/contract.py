@@ -114,6 +114,9 @@ class Sandbox(Protocol):
     def restore(self, checkpoint: int) -> bool:
         """Ends all that commands started, and puts the files back. After False, the sandbox's state is unknown."""
 
+    def forget_after(self, checkpoint: int) -> None:
+        """Frees the checkpoints that were saved after this one, which must just have been restored."""
+
     def has_processes(self) -> bool:
         """Whether anything that a command started is still running."""
 

@@ -155,6 +155,9 @@ class SupervisedSandbox:
     def restore(self, checkpoint: int) -> bool:
         return self._ask(_YesOrNo, {"kind": "restore", "number": checkpoint}, patience=_COPYING_SECONDS)[0].answer
 
+    def forget_after(self, checkpoint: int) -> None:
+        self._ask(_YesOrNo, {"kind": "forget_after", "number": checkpoint})
+
     def has_processes(self) -> bool:
         return self._ask(_YesOrNo, {"kind": "has_processes"})[0].answer
 

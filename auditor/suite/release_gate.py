@@ -18,6 +18,14 @@ def worst_verdict(verdicts: Collection[Verdict], *, is_partial: bool) -> Verdict
     return "passed" if set(verdicts) == {"passed"} and not is_partial else "not_verified"
 
 
+def verdict_of(outline: Outline, cells: Sequence[Cell], *, interrupted: bool) -> Verdict:
+    verdicts = [cell.verdict for cell in cells if cell.gates]
+    # A change that touches no step has broken none. A whole site with no step was not seen to work.
+    if outline.site and outline.site.changed_since and not verdicts:
+        verdicts = ["passed"]
+    return worst_verdict(verdicts, is_partial=interrupted)
+
+
 def apply_gate(cell: Cell, gate: Gate, *, is_check: bool) -> Cell:
     """Returns the cell with its exit code, and every reason why that is not 0."""
     objections = list(_objections(cell, gate, is_check=is_check)) if cell.gates else []
@@ -28,9 +36,14 @@ def apply_gate(cell: Cell, gate: Gate, *, is_check: bool) -> Cell:
 def exit_code_of(outline: Outline, cells: Sequence[Cell], *, interrupted: bool) -> ExitCode:
     if interrupted:
         return ExitCode.INTERRUPTED
-    if all(cell.no_docs for cell in outline.cells):
-        return ExitCode.INVALID
-    return _gravest({cell.exit_code for cell in cells})
+    codes = {cell.exit_code for cell in cells}
+    if outline.site:
+        if verdict_of(outline, cells, interrupted=False) == "not_verified":
+            codes.add(ExitCode.INVALID)
+        # As on one page, a proven cause anywhere gives 4.
+        is_proven = any(cell.proven_defects and cell.exit_code is ExitCode.DEFECT for cell in cells)
+        return ExitCode.DEFECT if is_proven else _gravest(codes)
+    return ExitCode.INVALID if all(cell.no_docs for cell in outline.cells) else _gravest(codes)
 
 
 def _gravest(codes: Collection[ExitCode]) -> ExitCode:

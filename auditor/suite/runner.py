@@ -1,8 +1,9 @@
 """Runs a suite, several runs at a time, and keeps its summary up to date."""
 
 import threading
+import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,12 +20,13 @@ from auditor.models import Allowance
 from auditor.models.meter import STAND_IN_PRICES, Tokens
 from auditor.redaction import Redactor
 from auditor.reports.folder import JOURNEY, SUMMARY, holding
-from auditor.reports.suite.suite_folder import read_summary, set_aside_earlier, write_suite_reports, write_summary
+from auditor.reports.suite.suite_folder import read_summary, set_aside_earlier, write_summary
 from auditor.scorecard import Scorecard
+from auditor.shared_installs import SharedSandboxes
 from auditor.stops import POLICIES, Stop
 from auditor.suite.attempts import Attempts, all_cards, is_settled
 from auditor.suite.resuming import change_since, redactor_for
-from auditor.suite.stored_results import read_attempts, read_runs, rescore_runs
+from auditor.suite.stored_results import read_attempts, read_runs, rescore_runs, write_results
 from auditor.suite.suite_plan import Slot, SuitePlan, configs_of, slots_of
 from auditor.suite.summarizing import summarize
 from auditor.summary import Outline, Summary
@@ -36,6 +38,7 @@ _RETRY_PAUSE_SECONDS = 0.5
 GRACE_SECONDS = 2.2
 """How long interrupted runs get to write their reports."""
 _POLL_SECONDS = 0.05
+_SHARE_OF_TIME_FOR_SAVING = 0.01
 
 OnResult = Callable[[Slot, Attempts | str], None]
 
@@ -51,6 +54,9 @@ class SuiteOptions:
     """May raise `UsageError`, which skips the cell."""
     on_result: OnResult = lambda slot, result: None
     """Called, one at a time, with a slot's attempts or the reason that it was skipped."""
+    browsers: Mapping[str, Browser] = field(default_factory=dict)
+    """For a site: each cell's docs, as they were read to plan it."""
+    sandboxes: SharedSandboxes | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
     """Set it, from any thread, to end the suite with a partial summary."""
 
@@ -88,6 +94,7 @@ class _Suite:
         self._allowance = Allowance(self._cap(), spent_usd=spent)
         self._lock = threading.Lock()
         self._stop = options.cancel
+        self._next_save = 0.0
 
     def run(self) -> Summary:
         self._refuse_changed_docs()
@@ -103,11 +110,11 @@ class _Suite:
                 break
         done, _ = wait(workers, GRACE_SECONDS)
         with self._lock:
-            for browser in self._browsers.values():
+            for browser in (*self._browsers.values(), *self._options.browsers.values()):
                 browser.close()
             runs = read_runs(self._folder, self._plan.outline)
             summary = summarize(self._plan.outline, runs, self._skips, interrupted=self._stop.is_set())
-            write_suite_reports(self._folder, summary)
+            write_results(self._folder, summary)
         for worker in done:
             worker.result()
         return summary
@@ -128,7 +135,8 @@ class _Suite:
                     self._skips[slot.cell] = result
                 else:
                     self._runs[slot] = result
-                    self._save()
+                    if time.monotonic() >= self._next_save:
+                        self._save()
                 self._options.on_result(slot, result)
 
     def _next(self) -> Slot | None:
@@ -154,15 +162,19 @@ class _Suite:
                 return card.invalid_reason or POLICIES[card.stop].meaning
             if card.stop is Stop.NOTHING_TO_TEST and audit.runtime.has_agent and self._allowance.exhausted:
                 return CAP_REACHED
-            is_last = attempt == MAX_ATTEMPTS or not POLICIES[card.stop].retried
+            # A page of a site is run once, as it is when it is checked alone.
+            is_last = attempt == MAX_ATTEMPTS or not POLICIES[card.stop].retried or self._plan.outline.site
             if is_last or self._stop.wait(_RETRY_PAUSE_SECONDS * attempt):
                 break
         return read_attempts(self._folder, slot) or Attempts(slot.path, card)
 
     def _docs(self, slot: Slot) -> Browser:
         audit, base = self._plan.audits[slot.cell], self._plan.bases[slot.cell]
-        path = audit.docs_path(base)
-        site = (audit.target.docs_url, audit.target.origins, path and path.resolve())
+        if docs := self._options.browsers.get(slot.cell):
+            return docs
+        path, target = audit.docs_path(base), audit.target
+        order = (target.start_page, target.in_order and (target.then_pages, target.exclude))
+        site = (target.docs_url, target.origins, path and path.resolve(), order)
         with self._lock:
             if site not in self._browsers:
                 self._browsers[site] = open_docs(audit, base, shared=self._web)
@@ -181,10 +193,15 @@ class _Suite:
             docs=self._docs(slot),
             allowance=self._allowance,
             experiments=experiments,
+            sandboxes=self._options.sandboxes,
         )
 
     def _save(self) -> None:
+        started = time.monotonic()
         write_summary(self._folder, summarize(self._plan.outline, self._runs, self._skips, interrupted=True))
+        # With hundreds of pages, saving after each would take longer than the pages do.
+        if self._plan.outline.site:
+            self._next_save = started + (time.monotonic() - started) / _SHARE_OF_TIME_FOR_SAVING
 
     def _cap(self) -> float | None:
         if self._options.max_cost_usd is None:

@@ -30,6 +30,7 @@ from auditor.scoring import RUBRIC_VERSION
 from auditor.stops import Stop
 from auditor.suite.attempts import Attempts, is_settled
 from auditor.suite.resuming import change_since, redactor_for
+from auditor.suite.site_results import write_site_results
 from auditor.suite.suite_plan import Slot, SuitePlan, cell_of, configs_of, outline_of, slots_of
 from auditor.suite.summarizing import NOT_REACHED, summarize
 from auditor.summary import Gate, Outline, Summary
@@ -127,7 +128,14 @@ def rescore_runs(folder: Path, outline: Outline) -> None:
 def report_suite(folder: Path) -> Summary:
     with holding(folder):
         rescore_runs(folder, read_summary(folder))
-        return write_suite_reports(folder, read_results(folder).summary)
+        return write_results(folder, read_results(folder).summary)
+
+
+def write_results(folder: Path, summary: Summary) -> Summary:
+    """Writes a suite's reports. A site also gets what a single page would: one scorecard, and one patch."""
+    if summary.site:
+        write_site_results(folder, summary, [run.last for run in read_runs(folder, summary).values()])
+    return write_suite_reports(folder, summary)
 
 
 def merge_shards(folders: Sequence[Path], output: Path) -> Summary:

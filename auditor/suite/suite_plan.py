@@ -64,7 +64,7 @@ def plan_suite(
         baselines: dict[str | None, str] = {}
         for arm in arms[file]:
             words = [title, arm.reader, arm.variant] if len(arms[file]) > 1 else [title]
-            name = _folder_name(words, taken=audits)
+            name = folder_name(words, taken=audits)
             more = {
                 "baseline": baselines.get(arm.baseline),
                 "page_hash": local_page_hash(arm.audit, file.parent),
@@ -148,7 +148,7 @@ def _titles(arms: dict[Path, list[Arm]]) -> dict[Path, str]:
     }
 
 
-def _folder_name(words: Sequence[str], taken: Container[str]) -> str:
+def folder_name(words: Sequence[str], taken: Container[str]) -> str:
     whole = "-".join(slug(Redactor().scrub(word)) for word in words if word)
     short = whole.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
     return f"{short}-{hashlib.sha256(repr(words).encode()).hexdigest()[:8]}" if short in taken else short

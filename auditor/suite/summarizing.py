@@ -12,7 +12,7 @@ from auditor.stops import Stop
 from auditor.suite import statistics
 from auditor.suite.attempts import Attempts, all_cards
 from auditor.suite.finding_identity import Identity, identified
-from auditor.suite.release_gate import apply_gate, exit_code_of, worst_verdict
+from auditor.suite.release_gate import apply_gate, exit_code_of, verdict_of, worst_verdict
 from auditor.suite.statistics import Share
 from auditor.suite.suite_plan import Slot, slots_of
 from auditor.summary import (
@@ -44,10 +44,12 @@ def summarize(
     valid = {name: [run for run in its if run.is_valid] for name, its in runs.items()}
     checks = {name for name, its in runs.items() if any(run.last.mode == "check" for run in its)}
     cells = [_cell(cell, len(slots[cell.name]), runs[cell.name], skips.get(cell.name)) for cell in outline.cells]
+    if outline.site:
+        cells = [_as_a_page(cell, runs[cell.name]) for cell in cells]
     cells = [apply_gate(_against_baseline(cell, cells), outline.gate, is_check=cell.name in checks) for cell in cells]
     return Summary(
         **{name: getattr(outline, name) for name in Outline.model_fields if name != "cells"},
-        verdict=worst_verdict([cell.verdict for cell in cells if cell.gates], is_partial=interrupted),
+        verdict=verdict_of(outline, cells, interrupted=interrupted),
         cells=tuple(cells),
         runs=tuple(
             RunEntry(
@@ -107,7 +109,14 @@ def _cell(outline: CellOutline, planned: int, runs: Sequence[Attempts], skip_rea
         spent=_spending(attempts),
         findings=_findings(outline, deciding),
         failed_assertions=Counter(failed.description for card in cards for failed in card.failed_assertions),
+        warnings=tuple(dict.fromkeys(warning for card in seen.values() for warning in card.warnings)),
     )
+
+
+def _as_a_page(cell: Cell, runs: Sequence[Attempts]) -> Cell:
+    cards = [run.last for run in runs if not cell.skip_reason]
+    is_idle = any(card.mode == "check" and card.stop is Stop.NOTHING_TO_TEST for card in cards)
+    return cell.model_copy(update={"has_nothing_to_run": is_idle})
 
 
 def _was_invalid(card: Scorecard) -> bool:

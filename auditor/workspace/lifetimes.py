@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from auditor.config import Audit
 from auditor.errors import RunEndedError, RunError, SandboxError
@@ -36,6 +37,7 @@ class Workspaces:
         self._audit, self._backend, self._spec, self._journey = audit, backend, spec, journey
         self._template = template
         self._live: set[Workspace] = set()
+        self._released: set[Workspace] = set()
         self._opened = self._opening = 0
         self._closed = False
         self._changed = threading.Condition()
@@ -46,6 +48,13 @@ class Workspaces:
         runtime, most = self._audit.runtime, self._backend.max_sandboxes
         return (not runtime.secrets or runtime.replay_with_secrets) and (most is None or self._opened < most)
 
+    @property
+    def conditions(self) -> object:
+        """Equal for two runs whose sandboxes are made and prepared alike."""
+        target = self._audit.target
+        spec = replace(self._spec, run_id="")
+        return spec, self._audit.runtime, target.repository_url, target.repository_ref, self._template
+
     @contextmanager
     def open(self, name: str) -> Iterator[Workspace]:
         workspace = self._create(name)
@@ -55,6 +64,29 @@ class Workspaces:
             yield workspace
         finally:
             self._close(workspace)
+
+    @contextmanager
+    def take_over(self, workspace: Workspace, prepared_for: str) -> Iterator[None]:
+        """Goes on in a sandbox that another run has released, and that is back at a checkpoint."""
+        with self._changed:
+            self._live.add(workspace)
+        try:
+            workspace.record_in(self._journey)
+            facts = vars(workspace.facts)
+            self._journey.record(SandboxOpened(sandbox=workspace.name, prepared_for=prepared_for, **facts))
+            yield
+        finally:
+            self._close(workspace)
+
+    def release(self, workspace: Workspace) -> bool:
+        """Leaves an unbilled sandbox open for another run. False if this run has ended, and so has closed it."""
+        with self._changed:
+            if self._closed:
+                return False
+            self._journey.record(SandboxClosed(sandbox=workspace.opened_as, usd=0.0))
+            self._live.remove(workspace)
+            self._released.add(workspace)
+            return True
 
     def close(self) -> None:
         """Closes every sandbox, from any thread.
@@ -97,6 +129,8 @@ class Workspaces:
                 self._changed.notify_all()
 
     def _close(self, workspace: Workspace) -> None:
+        if workspace in self._released:
+            return
         closed = _closed(workspace.opened_as, workspace)
         with self._changed, suppress(RunError):
             if workspace in self._live:

@@ -43,8 +43,9 @@ class Workspace:
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()
         self._is_recording = True
+        self._credentials: list[str] = []
         self._sandbox = backend.open(
-            replace(spec, on_connection=self._note, on_credentials=journey.redactor.add, on_pull=self._note_pull)
+            replace(spec, on_connection=self._note, on_credentials=self._hide, on_pull=self._note_pull)
         )
         self._terminal = Terminal(self._sandbox)
         self.facts = self._sandbox.facts
@@ -78,6 +79,11 @@ class Workspace:
             self.name = name
             self._hosts.clear()
         return True
+
+    def record_in(self, journey: Journey) -> None:
+        """Goes on in another run's journey, which must hide the same credentials."""
+        journey.redactor.add(self._credentials)
+        self.journey = journey
 
     def connections_since(self, started: float) -> tuple[Connection, ...]:
         """Returns the connections that the sandbox has asked for since a `time.monotonic` value."""
@@ -200,6 +206,10 @@ class Workspace:
             return redactor.hide((output.head + output.tail).decode(errors="replace"))
         head, tail = redactor.hide_around_cut(*(part.decode(errors="replace") for part in (output.head, output.tail)))
         return f"{head}\n[{output.dropped:,} bytes left out]\n{tail}"
+
+    def _hide(self, credentials: list[str]) -> None:
+        self._credentials += credentials
+        self.journey.redactor.add(credentials)
 
     def _note_pull(self, pull: Pull) -> None:
         self.journey.record(ImagePulling(**pull._asdict()))

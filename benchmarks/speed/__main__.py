@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.speed.overhead import overhead
 from benchmarks.speed.scale import flood, growth, throughput
+from benchmarks.speed.site import site
 from benchmarks.speed.tokens import tokens
 from benchmarks.speed.trials import trials
 
@@ -21,6 +22,8 @@ def main() -> None:
         parts = {
             "overhead": overhead(folder, options.peer, options.rounds),
             "trials": trials(folder, options.rounds),
+            "docker-site": site(folder, "docker"),
+            "bubblewrap-site": site(folder, "bubblewrap"),
             "docker-suite": throughput(folder, "docker"),
             "bubblewrap-suite": throughput(folder, "bubblewrap"),
             "flood": flood(folder),

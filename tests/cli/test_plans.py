@@ -43,7 +43,7 @@ def test_pages_are_planned_in_order_into_another_folder_and_replayed_from_there(
     cli.write("docs/a/then.md", fence(later, "pycon") + fence("echo <name>", "sh"))
     cli.write("ci/starter/given", "yes")
     options = ("--env", "COUNT=3", "--setup", "touch made", "--template", "ci/starter", *OFFLINE)
-    drafted = cli("plan", "docs/b-first.md", "docs/a/then.md", "--output", "ci/plan.toml", *options)
+    drafted = cli("plan", "docs/b-first.md", "docs/a/then.md", "--in-order", "--output", "ci/plan.toml", *options)
     assert (drafted.code, "check --plan ci/plan.toml" in drafted.stdout) == (0, True)
 
     file = cli.folder / "ci/plan.toml"

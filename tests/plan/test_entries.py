@@ -112,7 +112,7 @@ OPEN_QUESTIONS = {
 
 def suggested_for(page, *entries):
     """Takes the comment marks off each entry in a drafted file."""
-    text = plan_text(PlanFile(version=1, pages=("README.md",)), plan_of(page, *entries), [page_of(page)])
+    text = plan_text(PlanFile(version=1, pages=("README.md",)), [(plan_of(page, *entries), [page_of(page)])])
     comments = [part.partition("# [[blocks]]\n")[2] for part in text.split("\n\n")]
     return [tomllib.loads("\n".join(line[2:] for line in each.splitlines())) for each in comments if each]
 
@@ -130,6 +130,6 @@ def test_the_suggested_skip_leaves_the_rest_of_its_block_to_be_tested():
 
 
 def test_a_plan_with_nothing_to_ask_holds_none_of_the_pages_code():
-    text = plan_text(PlanFile(version=1, pages=("README.md",)), plan_of(BUILD), [page_of(BUILD)])
+    text = plan_text(PlanFile(version=1, pages=("README.md",)), [(plan_of(BUILD), [page_of(BUILD)])])
     assert tomllib.loads(text) == {"version": 1, "pages": ["README.md"]}
     assert "acme" not in text

@@ -136,6 +136,11 @@ def _grammar() -> Language:
     return Language(tree_sitter_typescript.language_tsx())
 
 
+def parse_tree(source: str) -> Node:
+    """Returns the syntax tree of JavaScript or TypeScript."""
+    return _parse(source)
+
+
 @lru_cache(maxsize=64)
 def _parse(source: str) -> Node:
     return Parser(_grammar()).parse(source.encode(errors="replace")).root_node

@@ -41,6 +41,8 @@ def render_badge_svg(summary: Summary) -> str:
 def _message(summary: Summary) -> str:
     """Returns the badge's text: the verdict, the worst cell's score, and any other reason why the gate failed."""
     worst = worst_cell(summary)
+    if summary.site and not worst and summary.exit_code is ExitCode.OK:
+        return "Nothing to check"
     if not worst or summary.verdict == "not_verified":
         return VERDICTS[summary.verdict]
     score = [] if (number := shown_score(worst)) is None else [f"{number}/100"]

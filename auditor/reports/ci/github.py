@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from auditor.exit_codes import ExitCode
+from auditor.reports.suite.site_wording import all_steps
 from auditor.reports.suite.suite_wording import (
     account_of,
     cell_headline,
@@ -38,12 +39,13 @@ def annotations(summary: Summary) -> Iterator[str]:
 
 
 def append_outputs(file: Path, summary: Summary) -> None:
-    """Appends the step's outputs, with the worst cell's counts and score.
+    """Appends the step's outputs, with the worst cell's score, and its counts or those of a whole site.
 
     None has page text, which could inject more.
     """
     worst = worst_cell(summary)
-    score, counts = worst and shown_score(worst), count_steps(steps_of(worst) if worst else [])
+    steps = all_steps(summary) if summary.site else steps_of(worst) if worst else []
+    score, counts = worst and shown_score(worst), count_steps(steps)
     outputs = {
         "verdict": summary.verdict,
         "headline": verdict(summary).headline,

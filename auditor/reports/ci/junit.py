@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from auditor.exit_codes import ExitCode
+from auditor.reports.suite.site_wording import idle_pages
 from auditor.reports.suite.suite_wording import (
     account_of,
     cell_headline,
@@ -22,11 +23,14 @@ _GATE = "the gate"
 def render_junit(summary: Summary) -> str:
     """Returns the XML. It holds a failure or an error exactly when the exit code is not 0."""
     root = Element("testsuites", name="readiness-audit")
-    for cell in shown_cells(summary):
+    for cell in (cell for cell in shown_cells(summary) if not cell.has_nothing_to_run):
         suite = SubElement(root, "testsuite", name=one_line(cell.title), time=f"{cell.spent.seconds:.3f}")
         _add_verdict(suite, cell)
         if cell.gates:
             _add_steps(suite, cell)
+    for page in idle_pages(summary):
+        case = _add_case(SubElement(root, "testsuite", name=one_line(page)), _GATE)
+        SubElement(case, "skipped", message="The page has nothing to run.")
     if summary.exit_code is not ExitCode.OK and all(cell.exit_code is ExitCode.OK for cell in summary.cells):
         _, headline, detail = verdict(summary)
         case = _add_case(SubElement(root, "testsuite", name="the whole"), _GATE)

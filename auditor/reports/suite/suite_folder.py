@@ -11,8 +11,10 @@ from auditor.reports.ci import CI_FILES, write_ci_files
 from auditor.reports.folder import (
     HTML_REPORT,
     MARKDOWN_REPORT,
+    PATCH,
     PREVIOUS,
     RUNS,
+    SCORECARD,
     SUMMARY,
     set_aside_earlier_run,
     write_atomically,
@@ -22,7 +24,7 @@ from auditor.reports.suite.suite_markdown import render_markdown
 from auditor.summary import Summary
 
 # The summary comes last: it marks the folder as a suite's, so a move that is cut short can be finished later.
-_ARTIFACTS = (*CI_FILES, MARKDOWN_REPORT, HTML_REPORT, RUNS, SUMMARY)
+_ARTIFACTS = (*CI_FILES, MARKDOWN_REPORT, HTML_REPORT, PATCH, SCORECARD, RUNS, SUMMARY)
 
 
 def set_aside_earlier(folder: Path, *, for_suite: bool = False) -> None:

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from auditor.reports.folder import HTML_REPORT
 from auditor.reports.html import Views
+from auditor.reports.suite import site_wording
 from auditor.reports.suite import suite_wording as wording
 from auditor.summary import Summary
 
@@ -20,4 +21,4 @@ def render_html(summary: Summary) -> str:
     views = Views(TEMPLATES)
     styles = views.stylesheet + (TEMPLATES / "suite.css").read_text(encoding="utf-8")
     policy = {"stylesheet": Markup(styles), "stylesheet_digest": b64encode(sha256(styles.encode()).digest()).decode()}
-    return views.render("suite_report.html", summary=summary, words=wording, links=links, **policy)
+    return views.render("suite_report.html", summary=summary, words=wording, site=site_wording, links=links, **policy)

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+from auditor.reports.markdown_report import finding_paragraphs, step_paragraphs
 from auditor.reports.markup import block, code, table, text
+from auditor.reports.suite import site_wording
 from auditor.reports.suite import suite_wording as wording
-from auditor.reports.wording import suggestion_label
+from auditor.reports.wording import StepList, suggestion_label
 from auditor.summary import Cell, FindingTally, Summary
+from auditor.text import count
 
 
 def render_markdown(summary: Summary) -> str:
-    return "\n\n".join(filter(None, _paragraphs(summary))) + "\n"
+    return "\n\n".join(filter(None, (_site_paragraphs if summary.site else _paragraphs)(summary))) + "\n"
 
 
 def _paragraphs(summary: Summary) -> Iterator[str]:
@@ -30,6 +33,32 @@ def _paragraphs(summary: Summary) -> Iterator[str]:
     for title, header, cells in wording.tables(summary):
         yield from (f"## {title}", table(header, ([text(value) for value in row] for row in cells)))
     yield text(wording.spending_sentence(summary))
+
+
+def _site_paragraphs(summary: Summary) -> Iterator[str]:
+    verdict = wording.verdict(summary)
+    yield from (f"# {verdict.headline}", text(verdict.detail))
+    yield "\n".join(f"- Warning: {text(warning)}" for warning in site_wording.warnings_of(summary))
+    rows = site_wording.page_rows(summary)
+    passed, others = ([row for row in rows if (row.tone == "good") is wanted] for wanted in (True, False))
+    yield _page_table(others) if others else ""
+    if passed:
+        yield from (f"<details><summary>{count(len(passed), 'page')} that passed</summary>", _page_table(passed))
+        yield "</details>"
+    if findings := site_wording.findings_of(summary):
+        yield "## Findings"
+    for number, (finding, _) in enumerate(findings, 1):
+        yield from finding_paragraphs(number, finding.model_copy(update={"events": ()}))
+    if untested := site_wording.untested_steps(summary):
+        yield from step_paragraphs(StepList("Not tested", untested))
+    if idle := site_wording.idle_pages(summary):
+        yield from (f"## Nothing to run ({len(idle)})", ", ".join(map(code, idle)))
+    yield text(site_wording.time_sentence(summary)) if summary.runs else ""
+
+
+def _page_table(rows: list[site_wording.PageRow]) -> str:
+    cells = ([code(row.cell.audit), row.verdict, text(row.remark or row.counts)] for row in rows)
+    return table(["Page", "Verdict", "Details"], cells)
 
 
 def _finding(tally: FindingTally, cell: Cell) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from auditor.exit_codes import ExitCode
+from auditor.reports.suite.site_wording import site_verdict
 from auditor.reports.wording import (
     VERDICTS,
     Headline,
@@ -49,6 +50,8 @@ class Mark(NamedTuple):
 
 def verdict(summary: Summary) -> Headline:
     """Returns the headline: the verdict, the counts and the worst cell's score. It is green only on exit 0."""
+    if summary.site:
+        return site_verdict(summary)
     gating, worst = [cell for cell in summary.cells if cell.gates], worst_cell(summary)
     lead = VERDICTS[summary.verdict] + (" (interrupted)" if summary.interrupted else "")
     if not worst:
@@ -147,8 +150,8 @@ def notes(summary: Summary) -> list[tuple[Cell, str]]:
 
 
 def finding_title(seen: FindingTally, cell: Cell) -> str:
-    frequency = f"in {len(seen.runs)} of {count(cell.judged, 'run')}"
-    return f"{standing(seen.finding)[1]}: {kind_name(seen.finding)}, {frequency}"
+    frequency = f", in {len(seen.runs)} of {count(cell.judged, 'run')}" if cell.arm else ""
+    return f"{standing(seen.finding)[1]}: {kind_name(seen.finding)}{frequency}"
 
 
 def spending_sentence(summary: Summary) -> str:

@@ -30,6 +30,7 @@ class Saved(NamedTuple):
     entries: dict[str, Entry]
     system: int
     segments: set[int]
+    stored_bytes: int
 
 
 class Seen(NamedTuple):
@@ -66,7 +67,7 @@ class Checkpoints:
                 return None
             finally:
                 _lock_folders_again(found)
-            self._saved.append(Saved(entries, system, {segment.id for segment in all_segments()}))
+            self._saved.append(Saved(entries, system, {segment.id for segment in all_segments()}, self._store.size))
             _wait_for_next_tick()
             return len(self._saved) - 1
 
@@ -84,6 +85,12 @@ class Checkpoints:
                 return free_ports()
             except OSError:
                 return False
+
+    def forget_after(self, number: int) -> None:
+        with self._lock:
+            del self._saved[number + 1 :]
+            self._store.truncate(size := self._saved[number].stored_bytes)
+            self._seen = {path: seen for path, seen in self._seen.items() if sum(seen.content) <= size}
 
     def _copy_out(self, found: dict[str, os.stat_result], is_quiet: bool) -> dict[str, Entry]:
         files = {path: status for path, status in found.items() if stat.S_ISREG(status.st_mode)}

@@ -104,6 +104,10 @@ class Supervisor:
     def _on_restore(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
         return {"answer": self._checkpoints.restore(request["number"])}, b""
 
+    def _on_forget_after(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        self._checkpoints.forget_after(request["number"])
+        return {"answer": True}, b""
+
     def _on_has_processes(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
         if descendants():
             time.sleep(_SECONDS_TO_LINGER)
