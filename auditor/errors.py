@@ -83,6 +83,10 @@ class SetupError(RunError):
     stop = Stop.SETUP_FAILED
 
 
+class ServiceError(SetupError):
+    """A service could not be started in a healthy sandbox."""
+
+
 class ReaderUnavailableError(RunError):
     stop = Stop.READER_UNAVAILABLE
 

@@ -21,6 +21,7 @@ class Reason(StrEnum):
     MENTIONED = "mentioned"
     PROVIDED = "provided"
     TOOL_PROVIDED = "tool_provided"
+    SERVICE = "service"
     OPENS_A_PROGRAM = "opens_a_program"
     UNINSTALLS = "uninstalls"
 
@@ -74,6 +75,7 @@ NOT_APPLICABLE = {
     Reason.MENTIONED: "a sentence only mentions it",
     Reason.PROVIDED: "the audit's set-up has installed it, in the version to test",
     Reason.TOOL_PROVIDED: "it gets a tool that the sandbox provides",
+    Reason.SERVICE: "the sandbox's service {} takes its place",
     Reason.OPENS_A_PROGRAM: "it opens an editor, a browser or a prompt",
     Reason.UNINSTALLS: "it undoes an install",
 }

@@ -204,6 +204,8 @@ class Provenance(Record):
     image: str | None
     sandbox_tools: dict[str, str]
     """What the sandbox provided, with versions."""
+    services: tuple[str, ...] = ()
+    """The services that ran on its localhost, each with its port."""
     network: str
     hosts: tuple[str, ...] | None
     """Hosts that the sandboxes asked for. Null where the back end keeps no log."""

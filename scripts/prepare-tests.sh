@@ -37,6 +37,26 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${wanted[@]}"
 }
 
+install_services() {
+    local wanted=()
+    has redis-server || wanted+=(redis-server)
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || wanted+=(postgresql)
+    ((${#wanted[@]})) || return 0
+    has apt-get || fail "This script needs apt-get. Install these yourself, then run it again: ${wanted[*]}"
+    echo "Installing with apt-get: ${wanted[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${wanted[@]}"
+    # Debian starts what it installs, and again at each boot. The tests need only the programs.
+    for daemon in "${wanted[@]}"; do
+        as_root service "$daemon" stop >/dev/null
+        as_root update-rc.d "$daemon" disable
+    done
+}
+
+build_service_images() {
+    docker image inspect "$image-redis" "$image-postgres" >/dev/null 2>&1 || "$(dirname "$0")/build-service-images.sh"
+}
+
 start_engine() {
     engine_answers && return
     local log=/var/log/dockerd.log
@@ -67,5 +87,7 @@ build_image() {
 }
 
 install_packages
+install_services
 start_engine
 build_image
+build_service_images

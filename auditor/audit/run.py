@@ -10,6 +10,7 @@ from auditor.audit.run_options import RunOptions
 from auditor.config import Audit, Runtime
 from auditor.config.additions import Additions, packed, read_additions
 from auditor.config.readers import CODING_READERS
+from auditor.config.service_spec import client_variables
 from auditor.diagnosis.journey_facts import pages_read
 from auditor.docs import open_docs
 from auditor.errors import DocsUnavailableError, PageError, RunEndedError, UsageError
@@ -21,6 +22,7 @@ from auditor.journey.replay_events import PlanMade
 from auditor.journey.run_events import PageFailed, PageRead, PagesOrdered
 from auditor.page import Page
 from auditor.plan import draft_plan, ecosystem_for
+from auditor.plan.service_steps import wanted_services
 from auditor.readers import Reader
 from auditor.readers.literal import LiteralReader
 from auditor.repair import Documents
@@ -56,9 +58,8 @@ class Run:
 
     @property
     def shared_sandboxes(self) -> SharedSandboxes | None:
-        """An agent installs for itself, a billed sandbox belongs to one run, and no checkpoint holds a service."""
-        runtime = self.audit.runtime
-        is_alone = runtime.has_agent or runtime.services or self.backend.max_sandboxes is not None
+        """An agent installs for itself, and a billed sandbox belongs to one run."""
+        is_alone = self.audit.runtime.has_agent or self.backend.max_sandboxes is not None
         return None if is_alone else self.options.sandboxes
 
     @cached_property
@@ -104,17 +105,18 @@ class Run:
 
     def open_workspaces(self) -> Workspaces:
         runtime, credentials = self.audit.runtime, self.options.credentials
+        services = wanted_services(runtime.services, self.plan.steps)
         spec = SandboxSpec(
             run_id=self.id,
             image=runtime.docker_image,
             language=ecosystem_for(self.plan).runtime,
-            env={**runtime.env, **credentials.secrets},
+            env={**client_variables(services), **runtime.env, **credentials.secrets},
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,
             lifetime_seconds=self.audit.max_total_seconds + (REUSE_SECONDS if self.shared_sandboxes else 0),
         )
         template = packed(self.additions.template) if runtime.template else b""
-        workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template)
+        workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template, services)
         with self._lock:
             if self._closed:
                 raise RunEndedError("the run has ended")

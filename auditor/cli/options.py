@@ -81,7 +81,11 @@ class SandboxOptions(TypedDict, total=False):
     ]
     services: Annotated[
         list[str],
-        typer.Option("--service", metavar="NAME", help="Start a service, such as redis or postgres. Repeatable."),
+        typer.Option(
+            "--service",
+            metavar="SERVICE",
+            help="Start redis, postgres, image=NAME,port=N or command=CMD,port=N on localhost. Repeatable.",
+        ),
     ]
 
 

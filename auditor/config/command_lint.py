@@ -34,6 +34,7 @@ def faults_in_checks(target: Target, bash: Bash) -> Iterator[str]:
 def faults_in_runtime(runtime: Runtime, bash: Bash) -> Iterator[str]:
     commands = {f"setup_commands[{index}]": command for index, command in enumerate(runtime.setup_commands)}
     commands |= {"reader_command": runtime.reader_command} if runtime.reader_command else {}
+    commands |= {f"services[{at}].command": each.command for at, each in enumerate(runtime.services) if each.command}
     # The commands share a terminal, so one may turn extglob on for the rest.
     extglob = any("extglob" in command for command in commands.values())
     for key, command in commands.items():

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from auditor.config.plan_entry import PlanEntry
+from auditor.config.service_spec import ServiceSpecs
 from auditor.config.tables import Audit, BackendName, Network
 from auditor.config.values import AnyCase, DocsLocation, HostName, Text, VariableName, is_url, origin_of
 from auditor.errors import UsageError
@@ -43,7 +44,7 @@ class PlanFile(Record):
     """A folder to copy into the sandbox, at or below this file's own."""
     checkout: Text | None = None
     """The product's source, to install in place of its release."""
-    services: tuple[Text, ...] = ()
+    services: ServiceSpecs = ()
     secrets: tuple[VariableName, ...] = ()
     allowed_hosts: tuple[HostName, ...] = ()
     blocks: tuple[PlanEntry, ...] = ()

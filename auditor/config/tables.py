@@ -18,6 +18,7 @@ from auditor.config.readers import (
     refusal,
     with_reader_defaults,
 )
+from auditor.config.service_spec import ServiceSpecs
 from auditor.config.validation_commands import Validation
 from auditor.config.values import (
     AnyCase,
@@ -145,7 +146,7 @@ class Runtime(Record):
     checkout: Text | None = None
     """A folder, relative to this TOML, whose build is installed wherever the docs install its package by name."""
 
-    services: tuple[Text, ...] = ()
+    services: ServiceSpecs = ()
     """Servers that every sandbox finds on its localhost."""
 
     agents_md: Text | None = None

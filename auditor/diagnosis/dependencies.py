@@ -71,7 +71,7 @@ class Dependencies:
             else:
                 suspicion = self._suspicion(step, failure, error)
                 self._wrong_names |= {step.id} if _has_a_wrong_name(failure, error) else set()
-        if not step.is_side_track:
+        if not step.is_side_track and not (attempt.why and attempt.why.reason is Reason.SERVICE):
             self._remember(attempt, failure)
         return attempt, suspicion
 

@@ -4,6 +4,7 @@ from auditor.diagnosis.contradictions.versions import is_below, runtime_floors
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.page_faults import Cause
+from auditor.diagnosis.service_faults import service_cause
 from auditor.ecosystems import KNOWN_PROGRAMS
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.redaction import names_a_credential
@@ -16,7 +17,7 @@ def environment_cause(case: FailureCase) -> Cause | None:
     limit = next((ran.limit for ran in case.runs if ran.limit), "")
     if limit or kind is ErrorKind.LIMIT:
         return Cause(Problem.LIMIT, name=limit or "resources")
-    if cause := _network_cause(case, kind):
+    if cause := service_cause(case) or _network_cause(case, kind):
         return cause
     if kind is ErrorKind.LACKS_FACILITY:
         return Cause(Problem.LACKS_FACILITY, name=error.name)

@@ -39,8 +39,60 @@ class Problem(_Problem, Enum):
     NO_SERVICE = (
         "blocked",
         "This step needs a service that the sandbox does not have.",
-        "Start it in `setup_commands`.",
-        "Start it with `--setup`.",
+        "Start it in `services`.",
+        "Start it with `--service`: `redis`, `postgres`, `image=NAME,port=N` or `command=COMMAND,port=N`.",
+    )
+    PORT_UNSERVED = (
+        "blocked",
+        "This step needs a service on port {detail}, which the sandbox does not have.",
+        'Add "image=NAME,port={detail}" or "command=COMMAND,port={detail}" to `services`.',
+        "Start it with `--service image=NAME,port={detail}` or `--service command=COMMAND,port={detail}`.",
+    )
+    SERVICE_MISSING = (
+        "blocked",
+        "This step needs {name} on port {detail}, which the sandbox does not have.",
+        'Add "{owner}" to `services`.',
+        "Start it with `--service {owner}`.",
+    )
+    SERVICE_ELSEWHERE = (
+        "blocked",
+        "This step connects to port {detail}, and the sandbox has {name}.",
+        "If the page's port is right, add the service `{owner}`.",
+        "If the page's port is right, use `--service {owner}`.",
+    )
+    SERVICE_NOT_STARTED = "blocked", "This step needs a service, and {name}.", "Mend that, and run it again."
+    SERVICE_UNREACHED = (
+        "blocked",
+        "This step could not use the service {name}.",
+        "See whether a step stops it, and whether the page's address and options suit it.",
+    )
+    SERVICE_IN_THE_WAY = (
+        "blocked",
+        "This step needs a port that is taken by the service {name}.",
+        "Leave the service out, or skip this step in a plan.",
+    )
+    SERVICE_LACKS_FEATURE = (
+        "blocked",
+        "This step needs what the service {name} lacks: {detail}.",
+        "If another version or build has it, name that image in the service `{owner},image=NAME`.",
+        "If another version or build has it, use `--service {owner},image=NAME`.",
+    )
+    SERVICE_LACKS_LOGIN = (
+        "blocked",
+        "This step needs what the service {name} lacks: {detail}.",
+        "If the reader is to bring it, use the service `{owner}`.",
+        "If the reader is to bring it, use `--service {owner}`.",
+    )
+    SERVICE_LACKS_DATA = (
+        "blocked",
+        "This step needs what the service {name} lacks: {detail}.",
+        "If the reader is to bring it, make it in `setup_commands`.",
+        "If the reader is to bring it, make it with `--setup`.",
+    )
+    SERVICE_REFUSES = (
+        "blocked",
+        "This step's login does not suit the service {name}.",
+        "Check the page's password. A service takes one through its `env` or `args`.",
     )
     LACKS_FACILITY = (
         "blocked",

@@ -23,6 +23,7 @@ from auditor.journey.run_events import (
     RunStarted,
     SandboxClosed,
     SandboxOpened,
+    ServiceStarted,
 )
 from auditor.page import Page
 from auditor.plan import draft_plan
@@ -139,6 +140,7 @@ def provenance_of(events: Sequence[Event], rubric_version: int) -> Provenance:
         backend=sandbox.backend if sandbox else None,
         image=sandbox.image if sandbox else None,
         sandbox_tools=sandbox.tools if sandbox else {},
+        services=tuple(dict.fromkeys(each.description for each in every(ServiceStarted, events) if not each.problem)),
         network=runtime.network,
         hosts=tuple(hosts) if sandbox and sandbox.logs_hosts else None,
         commit=clone.commit if clone else None,

@@ -90,6 +90,7 @@ def _check_command(audit: Audit) -> list[str]:
     options = [
         *(("--setup", command) for command in runtime.setup_commands),
         *(("--env", f"{name}={value}") for name, value in runtime.env.items()),
+        *(("--service", service.as_option) for service in runtime.services),
         *([("--network", runtime.network)] if "network" in chosen else []),
         *([("--sandbox", runtime.sandbox_backend)] if "sandbox_backend" in chosen else []),
     ]

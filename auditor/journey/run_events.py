@@ -5,10 +5,12 @@ from typing import ClassVar, Literal
 
 from auditor.addresses import Connection
 from auditor.config import Audit
+from auditor.config.service_spec import ServiceSpec
 from auditor.errors import PageProblem
 from auditor.journey.event import Event, SandboxEvent
 from auditor.page import Page
 from auditor.stops import Stop
+from auditor.text import one_line
 
 Actor = Literal["reader", "setup", "check", "auditor"]
 """On whose behalf something was done in a sandbox. `auditor` marks our own commands."""
@@ -78,6 +80,27 @@ class SandboxClosed(SandboxEvent):
     usd: float | None
     problem: str = ""
     """Set if we could not confirm that the sandbox has ended."""
+
+
+class ServiceStarted(SandboxEvent):
+    """A service answers on the sandbox's localhost, unless there is a `problem`."""
+
+    type: Literal["service_started"] = "service_started"
+    service: ServiceSpec
+    is_from_page: bool = False
+    """It stands in for a page's own `docker run`, and has that command's settings."""
+    image: str | None = None
+    """Null if it runs inside the sandbox."""
+    version: str = ""
+    problem: str = ""
+    """Why it did not start."""
+
+    @property
+    def description(self) -> str:
+        service = self.service
+        name = service.name or service.image or f"`{one_line(service.command or '', 60)}`"
+        image = f"({self.image})" if self.image and self.image != name else ""
+        return " ".join(filter(None, [name, self.version, image, f"on port {service.local_port}"]))
 
 
 class RepositoryCloned(SandboxEvent):
@@ -190,6 +213,7 @@ RunEvent = (
     | ImagePulling
     | SandboxOpened
     | SandboxClosed
+    | ServiceStarted
     | RepositoryCloned
     | CommandStarted
     | CommandRan

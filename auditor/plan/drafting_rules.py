@@ -21,6 +21,7 @@ from auditor.plan import (
 )
 from auditor.plan.blocks import Block, blocks_of
 from auditor.plan.main_path import with_main_path
+from auditor.plan.service_steps import stand_in_for_containers
 from auditor.steps import Plan, Step
 
 _BLOCK_RULES: list[Callable[[list[Block]], None]] = [
@@ -40,6 +41,7 @@ _BLOCK_RULES: list[Callable[[list[Block]], None]] = [
     languages.attach_outputs,
 ]
 _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
+    stand_in_for_containers,
     install_steps.choose_among_alternatives,
     install_steps.skip_other_ways,
     install_steps.skip_getting_tools,

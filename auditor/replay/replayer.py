@@ -15,6 +15,7 @@ from auditor.journey.replay_events import StepTried
 from auditor.journey.run_events import CommandRan
 from auditor.plan.install_steps import activates, makes_a_project
 from auditor.plan.main_path import is_example
+from auditor.plan.service_steps import service_in_place_of
 from auditor.reasons import Reason, Why, why
 from auditor.replay.interpreters import Interpreters
 from auditor.replay.kernels import Kernel
@@ -119,6 +120,8 @@ class _Replayer:
             self._kernel.provide()
 
     def attempt(self, step: Step, *, seconds_left: float) -> Attempt:
+        if reason := service_in_place_of(step, self._workspace.services):
+            return Attempt(step=step, outcome="skipped", why=reason)
         if reason := step.skip or self._reason_to_skip(step) or (OUT_OF_TIME if seconds_left <= 0 else None):
             return Attempt(step=step, outcome="skipped", why=reason)
         attempt = self._carry_out(step, min(self._workspace.timeout, seconds_left))

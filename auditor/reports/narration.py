@@ -17,6 +17,7 @@ from auditor.journey.run_events import (
     RunStarted,
     SandboxOpened,
     SandboxRestored,
+    ServiceStarted,
 )
 from auditor.reports.wording import dollars
 from auditor.sandbox.contract import REPOSITORY
@@ -136,6 +137,8 @@ def _about_the_sandbox(event: Event) -> str:
     if getattr(event, "sandbox", None) != READER:
         return ""
     match event:
+        case ServiceStarted():
+            return f"Warning: {event.problem}" if event.problem else f"Started {event.description}"
         case CommandStarted(actor="reader" | "setup"):
             return f"$ {first_line(event.command)}"
         case CommandRan(actor="reader" | "setup", timed_out=True):

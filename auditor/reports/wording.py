@@ -141,6 +141,8 @@ def _details(card: Scorecard) -> Iterator[str]:
         yield f"{count(defects, 'proven defect')} in the docs."
     if unexplained := sum(finding.fails and not finding.proven for finding in card.findings):
         yield f"{count(unexplained, 'failure')} whose cause is not proven."
+    if card.provenance.services:
+        yield f"It ran with {' and '.join(card.provenance.services)}."
     if card.failed_assertions:
         yield f"{count(len(card.failed_assertions), 'assertion')} failed."
     if card.scores_under(card.fail_under):
@@ -300,6 +302,7 @@ def setting(card: Scorecard) -> list[tuple[str, str]]:
         "Model": " on ".join(filter(None, [about.model, about.provider])),
         "Sandbox": ", ".join(filter(None, [about.backend, about.image])),
         "It provided": tools,
+        "Services": ", ".join(about.services),
         "Network": f"{about.network}; hosts asked for: {hosts}",
         "Commit": about.commit,
         "Installed": ", ".join(f"{name} {version}" for name, version in about.installed_versions.items()),

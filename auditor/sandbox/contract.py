@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from auditor.addresses import Connection
+from auditor.config.service_spec import ServiceSpec
 from auditor.config.tables import Network
 
 WORKSPACE = "/workspace"
@@ -51,6 +52,12 @@ class SandboxFacts:
     tools: dict[str, str]
     """The tools that quickstarts use and that are on the PATH, with versions where they matter."""
     logs_hosts: bool
+
+
+class ServiceFacts(NamedTuple):
+    image: str | None
+    """None if it runs inside the sandbox."""
+    version: str
 
 
 @dataclass(frozen=True)
@@ -108,11 +115,20 @@ class Sandbox(Protocol):
     def write(self, path: str, data: bytes) -> None:
         """Writes a file, creating missing parents. Raises `FileError`."""
 
+    def start_service(self, service: ServiceSpec) -> ServiceFacts:
+        """Returns once it answers on localhost. It ends with the sandbox. Raises `ServiceError`."""
+
     def checkpoint(self) -> int | None:
-        """Saves every file that commands can change, and returns a number for `restore`. None if it cannot."""
+        """Saves every file that commands can change, and returns a number for `restore`.
+
+        None if it cannot, or if a service has been used, since its data would not be saved.
+        """
 
     def restore(self, checkpoint: int) -> bool:
-        """Ends all that commands started, and puts the files back. After False, the sandbox's state is unknown."""
+        """Ends all that commands started, puts the files back, and starts the services afresh.
+
+        After False, the sandbox's state is unknown.
+        """
 
     def forget_after(self, checkpoint: int) -> None:
         """Frees the checkpoints that were saved after this one, which must just have been restored."""

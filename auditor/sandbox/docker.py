@@ -4,19 +4,22 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import docker
-from docker.errors import APIError, DockerException, ImageNotFound, NotFound
+from docker.errors import APIError, DockerException, ImageNotFound
 
-from auditor.errors import ImageUnavailableError, SandboxError
+from auditor.errors import ImageUnavailableError, RunError, SandboxError, ServiceError
 from auditor.sandbox.contract import WORKSPACE, Pull, Sandbox, SandboxSpec
+from auditor.sandbox.docker_engine import engine, remove_container
 from auditor.sandbox.egress_proxy import Outside
 from auditor.sandbox.images import image_for, needs_of
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.ownership import is_abandoned, ownership
+from auditor.sandbox.service_containers import ServiceContainers
 from auditor.sandbox.supervised import SUPERVISOR_ARGUMENTS, SupervisedSandbox
 
 LABEL = "readiness-audit"
@@ -32,7 +35,8 @@ class DockerBackend:
     def __init__(self, *, limits: Limits | None = None, outside: Outside | None = None) -> None:
         self._limits, self._outside = limits or Limits(), outside or Outside()
         self._pulling = threading.Lock()
-        with _engine("no Docker engine answers. Start Docker, or set DOCKER_HOST", timeout=5) as api:
+        self._failed_pulls: dict[str, str] = {}
+        with engine("no Docker engine answers. Start Docker, or set DOCKER_HOST", timeout=5) as api:
             info = api.info()
         if info["OSType"] != "linux":
             raise SandboxError("the Docker engine runs Windows containers. Switch it to Linux containers")
@@ -42,14 +46,23 @@ class DockerBackend:
 
     def open(self, spec: SandboxSpec) -> Sandbox:
         image = image_for(spec)
+        start = cache(lambda: self._start(image, spec))
+        containers = ServiceContainers(
+            lambda: start().identifier,
+            lambda name: self._pull_for_a_service(name, spec),
+            ownership(f"{LABEL}.", spec),
+            self._limits,
+            self._cpus,
+        )
         try:
             return SupervisedSandbox(
-                lambda: self._start(image, spec),
+                start,
                 spec,
                 backend="docker",
                 image=image,
                 limits=self._limits,
                 outside=self._outside,
+                containers=containers,
             )
         except SandboxError as error:
             if "executable file not found" in str(error) or "bash is not installed" in str(error):
@@ -59,7 +72,7 @@ class DockerBackend:
     def clear_leftovers(self) -> list[str]:
         """Removes containers that cannot end by themselves, because they are paused or were never started."""
         removed = []
-        with _engine("Docker could not list its containers") as api:
+        with engine("Docker could not list its containers") as api:
             for container in api.containers(all=True, filters={"label": f"{LABEL}.run"}):
                 if is_abandoned(f"{LABEL}.", container["Labels"]):
                     with suppress(APIError):  # Another run is clearing it too.
@@ -68,7 +81,7 @@ class DockerBackend:
         return removed
 
     def _start(self, image: str, spec: SandboxSpec) -> "_Container":
-        with _engine(f"Docker could not start a container from {image}") as api:
+        with engine(f"Docker could not start a container from {image}") as api:
             try:
                 identifier = self._create(api, image, spec)
             except ImageNotFound:
@@ -77,13 +90,26 @@ class DockerBackend:
             try:
                 return _Container(api, identifier)
             except BaseException:
-                _remove(identifier)
+                remove_container(identifier)
                 raise
 
     def _pull(self, image: str, spec: SandboxSpec) -> None:
         setting = "docker_image" if spec.image else "READINESS_AUDIT_IMAGE"
         problem = f"Docker could not pull {image}. Name a local image in {setting}, or use the bubblewrap sandbox"
-        with self._pulling, _engine(problem, timeout=600, failure=ImageUnavailableError) as api:
+        self._download(image, spec, problem, ImageUnavailableError)
+
+    def _pull_for_a_service(self, image: str, spec: SandboxSpec) -> None:
+        """A run may go on without the service, so a pull that has failed is not waited for in each sandbox."""
+        if image not in self._failed_pulls:
+            problem = f"Docker could not pull {image}. Name a local image with `image=`, or use `--sandbox bubblewrap`"
+            try:
+                return self._download(image, spec, problem, ServiceError)
+            except ServiceError as error:
+                self._failed_pulls[image] = str(error)
+        raise ServiceError(self._failed_pulls[image])
+
+    def _download(self, image: str, spec: SandboxSpec, problem: str, failure: type[RunError]) -> None:
+        with self._pulling, engine(problem, timeout=600, failure=failure) as api:
             if not api.images(name=image):
                 spec.on_pull(Pull(image))
                 _follow_pull(image, api.pull(image, stream=True, decode=True), spec.on_pull)
@@ -128,7 +154,7 @@ class _Container:
     """The connection to a container. Its input closes with the connection, so it ends when we do."""
 
     def __init__(self, api: docker.APIClient, identifier: str) -> None:
-        self._identifier = identifier
+        self.identifier = identifier
         self._attached: Any = api.attach_socket(identifier, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
         self._line = getattr(self._attached, "_sock", self._attached)
         self._line.settimeout(None)
@@ -158,7 +184,7 @@ class _Container:
 
     def end(self) -> None:
         try:
-            _remove(self._identifier)
+            remove_container(self.identifier)
         finally:
             self._hang_up()
 
@@ -196,24 +222,3 @@ def _follow_pull(image: str, messages: Iterable[dict[str, Any]], tell: Callable[
         if time.monotonic() - told_at >= _SECONDS_BETWEEN_REPORTS:
             told_at = time.monotonic()
             tell(Pull(image, sum(downloaded.values()), len(done), len(downloaded)))
-
-
-@contextmanager
-def _engine(
-    problem: str, *, timeout: int = 60, failure: type[SandboxError] = SandboxError
-) -> Iterator[docker.APIClient]:
-    try:
-        with docker.from_env(timeout=timeout).api as api:
-            yield api
-    except (DockerException, OSError) as error:
-        raise failure(f"{problem} ({getattr(error, 'explanation', None) or error})") from error
-
-
-def _remove(identifier: str) -> None:
-    with _engine(f"Docker could not remove container {identifier[:12]}", timeout=15) as api, suppress(NotFound):
-        try:
-            api.remove_container(identifier, force=True, v=True)
-        except APIError as error:
-            if error.status_code != 409:  # The engine is already removing it.
-                raise
-            api.wait(identifier, condition="removed", timeout=15)

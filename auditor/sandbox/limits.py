@@ -13,6 +13,8 @@ class Limits:
     shared_memory_bytes: int = 256 * 2**20
     checkpoint_bytes: int = 2 * 2**30
     """For all of a sandbox's checkpoints together, which are held in memory too."""
+    service_bytes: int = 2 * 2**30
+    """For the memory and the files of each service's container together."""
     processes: int = 1024
     """Threads count too."""
     cpus: int = 2

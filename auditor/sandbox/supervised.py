@@ -7,10 +7,12 @@ import socket
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from auditor.config.service_spec import ServiceSpec
 from auditor.ecosystems import ECOSYSTEMS, ecosystems_in_sandbox
 from auditor.errors import FileError, FileProblem, SandboxError
 from auditor.sandbox.contract import (
@@ -20,6 +22,7 @@ from auditor.sandbox.contract import (
     SandboxFacts,
     SandboxSpec,
     Service,
+    ServiceFacts,
     split_output,
 )
 from auditor.sandbox.egress_proxy import EgressProxy, Outside
@@ -29,12 +32,13 @@ from auditor.sandbox.limits import Limits
 from auditor.sandbox.link import Link, Transport
 from auditor.sandbox.package_settings import PackageSettings
 from auditor.sandbox.package_sources import PackageSources
+from auditor.sandbox.service_runner import Containers, ServiceRunner
 from auditor.sandbox.shipping import guest_program
 
 SUPERVISOR_ARGUMENTS = ["-I", "-S", "-c", "import sys; exec(eval(sys.stdin.buffer.readline()))"]
 _MODULES = (
     *("wire", "capture", "processes", "watch", "commands", "files", "home"),
-    *("trees", "contents", "ports", "checkpoints", "supervisor"),
+    *("trees", "contents", "ports", "checkpoints", "service_processes", "supervisor"),
 )
 _GRACE_SECONDS = 30
 _COPYING_SECONDS = 300
@@ -81,11 +85,13 @@ class SupervisedSandbox:
         limits: Limits,
         outside: Outside | None,
         user: int | None = None,
+        containers: Containers | None = None,
     ) -> None:
         """Starts the supervisor.
 
         `user` is given where no engine confines it; it then takes that user and limits itself. With no `outside` there
-        is no egress proxy: the sandbox is a hosted machine, with a network of its own.
+        is no egress proxy: the sandbox is a hosted machine, with a network of its own. With no `containers`, services
+        run inside.
         """
         self._proxy: EgressProxy | None = None
         self._terminals: queue.SimpleQueue[socket.socket] = queue.SimpleQueue()
@@ -112,6 +118,7 @@ class SupervisedSandbox:
         }
         greeting = f"{guest_program(*_MODULES)!a}\n".encode() + pack(setup, settings.certificates.encode())
         self._link = Link(start(), greeting, self._serve)
+        self._runner = ServiceRunner(partial(self._link.ask, patience=_GRACE_SECONDS), self._env, backend, containers)
         try:
             tools = self._ask(_Facts, {"kind": "facts"})[0].tools
             self.facts = SandboxFacts(backend=backend, image=image, tools=tools, logs_hosts=bool(outside))
@@ -120,7 +127,7 @@ class SupervisedSandbox:
             sources = PackageSources(settings)
             for path, text in sources.files.items():
                 self.write(f"{HOME}/{path}", text.encode())
-            self._env = {**sources.variables, **spec.env}
+            self._env.update({**sources.variables, **spec.env})
             self._proxy = EgressProxy(spec, sources, outside) if outside else None
         except BaseException:
             self.close()
@@ -149,11 +156,18 @@ class SupervisedSandbox:
             raise FileError(path, "too_large", f"Larger than the limit of {MAX_FILE_BYTES:,} bytes")
         self._transfer({"kind": "write", "path": path}, data)
 
+    def start_service(self, service: ServiceSpec) -> ServiceFacts:
+        return self._runner.start(service)
+
     def checkpoint(self) -> int | None:
+        if self._runner.were_used():
+            return None
         return self._ask(_Saved, {"kind": "checkpoint"}, patience=_COPYING_SECONDS)[0].number
 
     def restore(self, checkpoint: int) -> bool:
-        return self._ask(_YesOrNo, {"kind": "restore", "number": checkpoint}, patience=_COPYING_SECONDS)[0].answer
+        self._runner.stop()
+        restored = self._ask(_YesOrNo, {"kind": "restore", "number": checkpoint}, patience=_COPYING_SECONDS)[0]
+        return restored.answer and self._runner.start_again()
 
     def forget_after(self, checkpoint: int) -> None:
         self._ask(_YesOrNo, {"kind": "forget_after", "number": checkpoint})
@@ -179,6 +193,7 @@ class SupervisedSandbox:
 
     def close(self) -> float | None:
         self._link.close()
+        self._runner.stop()
         return 0.0
 
     def _transfer(self, request: dict[str, Any], body: bytes = b"") -> bytes:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from auditor.ecosystems import ecosystems_in_sandbox
 from auditor.ecosystems.protocol import Installation
+from auditor.known_services import REDIS
 from auditor.sandbox.guest.home import LENT_PACKAGES
 
 _SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64", "libx32", "usr")
@@ -38,6 +39,7 @@ class Toolchain:
         self._show_node()
         for ecosystem in ecosystems_in_sandbox(language):
             self._show_installation(ecosystem.installation())
+        self._show_redis()
 
     @property
     def sealing(self) -> list[str]:
@@ -111,6 +113,12 @@ class Toolchain:
             self._show(npm)
             for name in ("npm", "npx"):
                 self._link(name, npm / f"bin/{name}-cli.js")
+
+    def _show_redis(self) -> None:
+        """A build from source puts it in /usr/local, which is hidden."""
+        found = shutil.which(REDIS.program)
+        if found and not shutil.which(REDIS.program, path="/usr/bin"):
+            self._show(Path(found).resolve(), at=_LOCAL / "bin" / REDIS.program)
 
     def _show_installation(self, installation: Installation) -> None:
         for path in [*installation.files, *installation.programs]:

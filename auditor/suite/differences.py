@@ -49,6 +49,7 @@ def _facts(card: Scorecard) -> Iterator[tuple[str, str | None]]:
         "persona": about.persona,
         "back end": about.backend,
         "image": about.image,
+        "services": ", ".join(about.services),
         "config": about.config_hash[:_SHOWN_OF_A_HASH],
         "readiness-audit": about.tool_version,
         "rubric": str(about.rubric_version),

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from auditor.config import Audit
+from auditor.config.service_spec import WantedService
 from auditor.errors import RunEndedError, RunError, SandboxError
 from auditor.journey.log import Journey
 from auditor.journey.run_events import (
@@ -31,11 +32,17 @@ class Workspaces:
     """Opens a run's sandboxes, each prepared the same way, and sees to it that they all end."""
 
     def __init__(
-        self, audit: Audit, backend: Backend, spec: SandboxSpec, journey: Journey, template: bytes = b""
+        self,
+        audit: Audit,
+        backend: Backend,
+        spec: SandboxSpec,
+        journey: Journey,
+        template: bytes = b"",
+        services: Sequence[WantedService] = (),
     ) -> None:
         """`template` is a tar archive of files for the repository."""
         self._audit, self._backend, self._spec, self._journey = audit, backend, spec, journey
-        self._template = template
+        self._template, self._services = template, services
         self._live: set[Workspace] = set()
         self._released: set[Workspace] = set()
         self._opened = self._opening = 0
@@ -53,14 +60,14 @@ class Workspaces:
         """Equal for two runs whose sandboxes are made and prepared alike."""
         target = self._audit.target
         spec = replace(self._spec, run_id="")
-        return spec, self._audit.runtime, target.repository_url, target.repository_ref, self._template
+        return spec, self._audit.runtime, target.repository_url, target.repository_ref, self._template, self._services
 
     @contextmanager
     def open(self, name: str) -> Iterator[Workspace]:
         workspace = self._create(name)
         try:
             self._journey.record(SandboxOpened(sandbox=name, **vars(workspace.facts)))
-            prepare(workspace, self._audit, self._template)
+            prepare(workspace, self._audit, self._template, self._services)
             yield workspace
         finally:
             self._close(workspace)
@@ -74,6 +81,8 @@ class Workspaces:
             workspace.record_in(self._journey)
             facts = vars(workspace.facts)
             self._journey.record(SandboxOpened(sandbox=workspace.name, prepared_for=prepared_for, **facts))
+            for started in workspace.services:
+                self._journey.record(started.model_copy(update={"sandbox": workspace.name}))
             yield
         finally:
             self._close(workspace)

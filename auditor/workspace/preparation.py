@@ -1,8 +1,10 @@
-"""Prepares each sandbox before anyone works in it: the clone, the template and the setup commands."""
+"""Prepares each sandbox before anyone works in it: the clone, the template, the setup commands and the services."""
 
 import shlex
+from collections.abc import Sequence
 
 from auditor.config import Audit
+from auditor.config.service_spec import WantedService
 from auditor.errors import SetupError
 from auditor.journey.run_events import CommandRan, RepositoryCloned
 from auditor.workspace.recording import Workspace
@@ -47,13 +49,18 @@ fi
 """
 
 
-def prepare(workspace: Workspace, audit: Audit, template: bytes) -> None:
+def prepare(workspace: Workspace, audit: Audit, template: bytes, services: Sequence[WantedService]) -> None:
     if url := audit.target.repository_url:
         _clone(workspace, url, audit.target.repository_ref or "HEAD")
     if template:
         _require(workspace, workspace.run_aside("tar -xm", shown_as="copy the template", actor="setup", stdin=template))
+    # The set-up may fill a database, and a start command may need what the set-up installs.
+    for service in (each for each in services if not each.spec.command):
+        workspace.start_service(service)
     for command in audit.runtime.setup_commands:
         _require(workspace, workspace.run(command, actor="setup"))
+    for service in (each for each in services if each.spec.command):
+        workspace.start_service(service)
 
 
 def _clone(workspace: Workspace, url: str, ref: str) -> None:

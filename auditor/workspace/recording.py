@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from auditor.addresses import Connection
-from auditor.errors import RunError
+from auditor.config.service_spec import WantedService
+from auditor.errors import RunError, ServiceError
 from auditor.journey.event import E
 from auditor.journey.log import Journey
 from auditor.journey.run_events import (
@@ -18,6 +19,7 @@ from auditor.journey.run_events import (
     FileWritten,
     HostContacted,
     ImagePulling,
+    ServiceStarted,
 )
 from auditor.sandbox.contract import (
     MAX_FILE_BYTES,
@@ -49,6 +51,8 @@ class Workspace:
         )
         self._terminal = Terminal(self._sandbox)
         self.facts = self._sandbox.facts
+        self.services: list[ServiceStarted] = []
+        """With those that a page starts and that could not be started."""
 
     @property
     def cwd(self) -> str:
@@ -63,6 +67,17 @@ class Workspace:
     def has_processes(self) -> bool:
         """Whether anything that a command started is still running. A checkpoint would not hold it."""
         return self._sandbox.has_processes()
+
+    def start_service(self, wanted: WantedService) -> None:
+        """Raises `ServiceError` if it is required and does not start."""
+        started = ServiceStarted(sandbox=self.name, service=wanted.spec, is_from_page=wanted.is_from_page)
+        try:
+            outcome = self._sandbox.start_service(wanted.spec)._asdict()
+        except ServiceError as error:
+            outcome = {"problem": self.journey.redactor.scrub(str(error))}
+            if wanted.is_required:
+                raise ServiceError(outcome["problem"]) from None
+        self.services.append(self.journey.record(started.model_copy(update=outcome)))
 
     def checkpoint(self) -> Checkpoint | None:
         """Saves the files and the terminal's state, or returns None if it cannot. Nothing is stopped."""

@@ -1,6 +1,8 @@
 """Real sandboxes. Where one is missing, its tests fail in CI and are skipped elsewhere."""
 
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,8 @@ IMAGE = "readiness-audit-test"
 
 def pytest_configure():
     os.environ.setdefault("READINESS_AUDIT_IMAGE", IMAGE)
+    for service in ("redis", "postgres"):
+        os.environ.setdefault(f"READINESS_AUDIT_{service.upper()}_IMAGE", f"{IMAGE}-{service}")
 
 
 def missing(what):
@@ -48,6 +52,17 @@ def bubblewrap_backend():
     except SandboxError as error:
         missing(error)
     return backend
+
+
+@pytest.fixture(scope="session")
+def service_programs(docker_backend):
+    """Debian's Redis and PostgreSQL, and the images that are made of them."""
+    import docker
+
+    with docker.from_env().api as api:
+        images = [api.images(name=os.environ[f"READINESS_AUDIT_{name}_IMAGE"]) for name in ("REDIS", "POSTGRES")]
+    if not (all(images) and shutil.which("redis-server") and any(Path("/usr/lib/postgresql").glob("*/bin/initdb"))):
+        missing("Redis, PostgreSQL or their images are missing")
 
 
 @pytest.fixture(scope="session", params=["bubblewrap", "docker"])

@@ -47,7 +47,9 @@ class AgentReader:
         model = InferenceModel(runtime, self._credentials, journey, self._allowance)
         docs = DocsTools(self._docs, journey, entry) if entry else None
         toolbox = Toolbox(journey, SandboxTools(workspace, runtime.max_run_seconds), docs)
-        briefing = prompt.first_message(self._audit, workspace.facts, workspace.cwd, docs.entry() if docs else None)
+        briefing = prompt.first_message(
+            self._audit, workspace.facts, workspace.cwd, docs.entry() if docs else None, workspace.services
+        )
         agent = QuickstartAgent(model, toolbox, prompt.system(runtime.agent_persona), runtime.max_steps)
         try:
             probe(model, workspace)

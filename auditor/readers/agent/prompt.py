@@ -1,9 +1,11 @@
 """The prompts. The system prompt is the same for every audit, so that providers can cache it across runs."""
 
 import re
+from collections.abc import Sequence
 
 from auditor.config import Audit, Runtime
 from auditor.config.tables import Persona
+from auditor.journey.run_events import ServiceStarted
 from auditor.sandbox.contract import REPOSITORY, SandboxFacts
 from auditor.text import one_line
 
@@ -50,6 +52,8 @@ Your work is checked after you stop, from {REPOSITORY}, in a fresh shell that ke
 environment. Paths in the task start there. If the docs lead you into another folder, follow them, and at the end copy \
 whatever the task names to the path that it gives."""
 
+_SERVICES = "These already run on localhost. Skip the steps of the docs that install or start them."
+
 _PINS = (
     "If the set-up or an installer's settings pin a version, that is the release under test. "
     "Keep it, and judge the docs as if it were the latest."
@@ -60,13 +64,16 @@ def system(persona: Persona) -> str:
     return f"{PERSONAS[persona]}\n\n{_METHOD}"
 
 
-def first_message(audit: Audit, facts: SandboxFacts, cwd: str, entry: str | None) -> str:
+def first_message(
+    audit: Audit, facts: SandboxFacts, cwd: str, entry: str | None, services: Sequence[ServiceStarted] = ()
+) -> str:
     target = audit.target
     sections = {
         "Task": target.task or "Follow the docs below to their end.",
         "Done means": _bullets(list(target.success_criteria)),
         "Checks": _CHECKS if target.validation_commands else "",
         "Sandbox": _bullets(_sandbox(audit, facts, cwd)),
+        "Services": _services(services),
         "Docs": entry or "There are none for this run. Do the task from what you already know.",
     }
     return "\n\n".join(f"## {title}\n{text}" for title, text in sections.items() if text)
@@ -106,6 +113,16 @@ def _set_up(runtime: Runtime) -> list[str]:
     may_pin = runtime.setup_commands or any(map(_INSTALLER_SETTING.match, runtime.env))
     lines = [f"{title}: {', '.join(items)}." for title, items in lists.items() if items]
     return [*lines, _PINS] if may_pin else lines
+
+
+def _services(services: Sequence[ServiceStarted]) -> str:
+    lines = []
+    for started in (each for each in services if not each.problem):
+        spec = started.service
+        login = spec.known.login(spec.env) if spec.known else ""
+        origin = "as the docs' `docker run` would start it" if started.is_from_page else ""
+        lines.append(", ".join(filter(None, [started.description, one_line(login, _MAX_SETTING_LENGTH), origin])))
+    return f"{_SERVICES}\n{_bullets(lines)}" if lines else ""
 
 
 def _network(runtime: Runtime) -> str:

@@ -152,6 +152,6 @@ class CodingReader:
 
 
 def prompt_for(audit: Audit, workspace: Workspace, entry: str | None) -> str:
-    briefing = first_message(audit, workspace.facts, workspace.cwd, entry)
+    briefing = first_message(audit, workspace.facts, workspace.cwd, entry, workspace.services)
     parts = [PERSONAS[audit.runtime.agent_persona], *([_WITH_DOCS] if entry else []), _ALWAYS, briefing]
     return workspace.journey.redactor.hide("\n\n".join(parts))

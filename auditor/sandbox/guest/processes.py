@@ -97,12 +97,12 @@ def kill_tree(root: int) -> None:
         send_signal(pid, signal.SIGKILL)
 
 
-def descendants() -> set[int]:
-    """Returns this process's descendants.
+def descendants(root: int = 0) -> set[int]:
+    """Returns a process's descendants, by default this one's.
 
     In the supervisor, which adopts orphans, that is all that commands started.
     """
-    processes, generation = all_processes(), {os.getpid()}
+    processes, generation = all_processes(), {root or os.getpid()}
     found: set[int] = set()
     while generation := {process.pid for process in processes if process.parent in generation} - found:
         found |= generation

@@ -26,6 +26,7 @@ from auditor.sandbox.guest import files, home
 from auditor.sandbox.guest.checkpoints import Checkpoints
 from auditor.sandbox.guest.commands import Shells, in_background
 from auditor.sandbox.guest.processes import descendants, kill_tree, seal
+from auditor.sandbox.guest.service_processes import ServiceProcesses, greet
 from auditor.sandbox.guest.watch import Watch
 from auditor.sandbox.guest.wire import CHUNK_BYTES, MAX_TUNNELS, Tunnel, pack, unpack
 
@@ -50,6 +51,7 @@ class Supervisor:
         home.provide(setup["provided"], self._env["PATH"])
         watch = Watch(memory_bytes=setup["memory_bytes"], processes=setup["processes"])
         self._shells = Shells(self._env["SHELL"], self._env, watch)
+        self._services = ServiceProcesses(self._shells)
         self._checkpoints = Checkpoints(setup["checkpoint_bytes"])
         in_background(_exit_after, watch.patrol, setup["lifetime_seconds"])
         in_background(_exit_after, self._shells.reap)
@@ -109,9 +111,23 @@ class Supervisor:
         return {"answer": True}, b""
 
     def _on_has_processes(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
-        if descendants():
+        if descendants() - self._services.pids():
             time.sleep(_SECONDS_TO_LINGER)
-        return {"answer": bool(descendants())}, b""
+        return {"answer": bool(descendants() - self._services.pids())}, b""
+
+    def _on_start_service(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        self._services.start(request["port"], body.decode(), request["env"], has_folder=request["has_folder"])
+        return {}, b""
+
+    def _on_service_state(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        return self._services.state(request["port"]), b""
+
+    def _on_greet(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        reply = greet(request["port"], body)
+        return {"listens": reply is not None}, reply or b""
+
+    def _on_count_connections(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
+        return {"connections": self._services.connections()}, b""
 
     def _on_listen(self, request: dict[str, Any], body: bytes) -> tuple[dict[str, Any], bytes]:
         listener = socket.create_server(("127.0.0.1", 0))
@@ -140,6 +156,7 @@ class Supervisor:
         while True:
             self._free_tunnels.acquire()
             connection, _ = listener.accept()
+            self._services.own_connections += 1
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             number = next(self._tunnel_numbers)
             in_background(self._carry, self._announce(number, connection, service), number)

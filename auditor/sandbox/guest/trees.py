@@ -7,6 +7,8 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+SERVICE_DATA = "/workspace/.sandbox/services"
+"""Never saved, since services start afresh."""
 _USUAL_ROOTS = ("/workspace", "/tmp", "/dev/shm", "/var/tmp", "/dev/mqueue")
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 
@@ -33,6 +35,8 @@ def scan(roots: list[str], found: dict[str, os.stat_result]) -> None:
             Path(folder).chmod(found[folder].st_mode | stat.S_IRWXU)
         with os.scandir(folder) as entries:
             for entry in entries:
+                if entry.path == SERVICE_DATA:
+                    continue
                 status = entry.stat(follow_symlinks=False)
                 if status.st_uid == user or (status.st_mode & stat.S_IWOTH and not entry.is_symlink()):
                     found[entry.path] = status

@@ -16,7 +16,7 @@ from auditor.sandbox.hf.hub_jobs import Account, Job
 from auditor.sandbox.hf.job_prices import MAX_SANDBOXES
 from auditor.sandbox.hf.line import Line
 from auditor.sandbox.hf.registries import ask_the_image, ask_this_machine
-from auditor.sandbox.images import image_for, needs_of
+from auditor.sandbox.images import image_for, named_image, needs_of
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.package_settings import remembered
 from auditor.sandbox.supervised import SupervisedSandbox
@@ -36,6 +36,7 @@ class HfBackend:
 
     def __init__(self, runtime: Runtime, credentials: Credentials, *, silence_seconds: float = SILENCE_SECONDS) -> None:
         """A sandbox ends its processes when it has not heard from us for `silence_seconds`."""
+        _refuse_services(runtime)
         self._runtime, self._silence_seconds = runtime, silence_seconds
         self.account = Account(credentials)
         self._jobs: dict[Job, str] = {}
@@ -119,6 +120,21 @@ class HfBackend:
             return {"hosts": hosts} if hosts else {}
 
         return list(remembered(["public registry", ecosystem.runtime], ask).get("hosts", ()))
+
+
+def _refuse_services(runtime: Runtime) -> None:
+    """Raises `UsageError` for a service that cannot run inside the machine, before any is billed."""
+    has_own_image = named_image(SandboxSpec(run_id="", image=runtime.docker_image))
+    for service in runtime.services:
+        if runtime.network == "none":
+            problem = 'with network = "none" nothing in it can connect to localhost; use "packages"'
+        elif service.image:
+            problem = "it has no containers; give a start command, or use the docker sandbox"
+        elif service.known and not has_own_image:
+            problem = f"its default image has no {service.known.program}; name one that has it in docker_image"
+        else:
+            continue
+        raise UsageError(f"runtime.services: the hf sandbox cannot offer {service.title}: {problem}")
 
 
 class _HfSandbox(SupervisedSandbox):
