@@ -23,6 +23,8 @@ class KnownService:
     not_ready: bytes
     """What it says to a client while it is starting."""
     version: re.Pattern[bytes]
+    client: re.Pattern[str]
+    """What shows an error to be that of one of its clients."""
     lacks: re.Pattern[str]
     """A client's error for a feature that another version or build may have."""
 
@@ -85,6 +87,7 @@ REDIS = KnownService(
     data_folder="/data",
     not_ready=b"-LOADING",
     version=re.compile(rb"redis_version:([\d.]+)"),
+    client=re.compile(r"redis", re.I),
     lacks=re.compile(r"unknown (?:sub)?command ['`\"][^'`\"\n]{1,60}['`\"](?=,? with args|\. Try \w+ HELP)", re.I),
 )
 POSTGRES = _Postgres(
@@ -97,6 +100,7 @@ POSTGRES = _Postgres(
     variables=("POSTGRES_USER", "POSTGRES_PASSWORD", "POSTGRES_DB", "POSTGRES_HOST_AUTH_METHOD"),
     not_ready=b"C57P03\0",
     version=re.compile(rb"server_version\0([\d.]+)"),
+    client=re.compile(r"postgres|psql|psycopg|asyncpg|pg8000", re.I),
     lacks=re.compile(r'extension "[\w-]{1,60}" is not available|could not open extension control file'),
 )
 KNOWN_SERVICES = {service.name: service for service in (REDIS, POSTGRES)}

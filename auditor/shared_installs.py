@@ -134,6 +134,8 @@ class HeadStart:
         return False
 
     def _save(self, install: Install) -> None:
+        if any(service.problem for service in self.workspace.services):
+            return  # Each page has to meet that at its own step.
         # A checkpoint holds no process, so one that the set-up started would be lost.
         if not self.workspace.has_processes and (saved := self.workspace.checkpoint()):
             events = within(READER, SandboxEvent, self.workspace.journey.events)

@@ -91,7 +91,7 @@ def _has_made_a_table(case: FailureCase) -> bool:
 
 def _missing_service(case: FailureCase, port: int, said: str, running: Sequence[ServiceStarted]) -> Cause | None:
     by_port = (known for known in KNOWN_SERVICES.values() if known.port == port)
-    by_client = (known for known in KNOWN_SERVICES.values() if known.name in said.lower())
+    by_client = (known for known in KNOWN_SERVICES.values() if known.client.search(said))
     if known := next(by_port, None) or next(by_client, None):
         if elsewhere := [each.description for each in running if each.service.known is known]:
             option = ServiceSpec(name=known.name, port=port).as_option

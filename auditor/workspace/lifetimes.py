@@ -81,8 +81,6 @@ class Workspaces:
             workspace.record_in(self._journey)
             facts = vars(workspace.facts)
             self._journey.record(SandboxOpened(sandbox=workspace.name, prepared_for=prepared_for, **facts))
-            for started in workspace.services:
-                self._journey.record(started.model_copy(update={"sandbox": workspace.name}))
             yield
         finally:
             self._close(workspace)

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from auditor.replay import replayer
 from auditor.verdict import judge
 from tests.support.audits import run, write
 from tests.support.replays import fence, line_of, saved
@@ -27,10 +28,11 @@ def outcomes(card):
     return [(step.outcome, step.reason) for step in card.steps if step.kind != "file"]
 
 
-def test_a_second_try_has_the_data_of_its_own_steps_and_no_other(follow):
-    # The pauses are long enough for a checkpoint to be worth taking, before and after the first use.
-    page = COUNTING + fence("sleep 1.6", "sh") + fence("$ python count.py\n250", "console")
-    events = follow(page, services=["redis"], setup_commands=["sleep 1.6"])
+def test_a_second_try_has_the_data_of_its_own_steps_and_no_other(follow, monkeypatch):
+    monkeypatch.setattr(replayer, "_SECONDS_WORTH_SAVING", 0)  # A checkpoint is asked for before each use.
+    monkeypatch.setattr(replayer, "_REPEATS", 1)
+    page = COUNTING + fence("$ python count.py\n250", "console")
+    events = follow(page, services=["redis"])
     card = judge(events)
     assert [(each.line, each.error, each.fails) for each in card.findings] == [(line_of("250", page), "2", True)]
     assert [each.type for each in events if each.type in ("sandbox_opened", "sandbox_restored")][:2] == [
@@ -39,6 +41,16 @@ def test_a_second_try_has_the_data_of_its_own_steps_and_no_other(follow):
     ]
     seconds = [each.attempt for each in events if each.type == "step_tried" and each.sandbox == "confirm"]
     assert [each.failure.error for each in seconds if each.failure] == ["2"]
+
+
+def test_pages_of_a_site_that_share_a_sandbox_do_not_share_its_data(cli, bubblewrap_backend):
+    for name in ("one", "two"):
+        cli.write(f"docs/{name}.md", COUNTING)
+    outcome = cli("check", "docs", "--service", "redis", "--workers", "1", *OFFLINE)
+    journeys = [file.read_text() for file in outcome.folder.rglob("journey.jsonl")]
+    assert outcome.code == 0
+    assert sum('"prepared_for":"' in text.replace('"prepared_for":""', "") for text in journeys) == 1
+    assert [text.count('"service_started"') for text in journeys] == [1, 1]
 
 
 def test_a_pages_postgres_needs_no_option_and_holds_to_its_password(follow):
@@ -107,7 +119,7 @@ def test_a_mock_from_the_template_stands_in_for_the_pages_container_and_is_repor
 
 
 def test_init_writes_the_services_and_the_agent_is_told_of_them(cli, audit_by_agent, model_server):
-    cli.write("page.md", COUNTING.replace("print(", 'print("Visits:", ').replace("\n1\n", "\nVisits: 1\n"))
+    cli.write("page.md", saved("ping.py", COUNTER.replace("INCR visits", "PING")) + fence("$ python ping.py\n+PONG"))
     cli("init", "page.md", "--service", "redis", "--output", "drafted.toml", *OFFLINE)
     services = tomllib.loads((cli.folder / "drafted.toml").read_text())["runtime"]["services"]
     assert services == ["redis"]

@@ -41,7 +41,7 @@ def test_the_option_and_the_table_say_the_same(text, table):
 @pytest.mark.parametrize("texts", [["redis"], list(FORMS), list(FORMS)[1:]])
 def test_a_plan_file_keeps_them(tmp_path, texts):
     file = PlanFile.of_audit(audit_of_page(PAGE, services=texts), [PAGE], tmp_path)
-    assert PlanFile.model_validate(tomllib.loads(plan_text(file, plan_of("Nothing."), []))) == file
+    assert PlanFile.model_validate(tomllib.loads(plan_text(file, []))) == file
 
 
 @pytest.mark.parametrize(
