@@ -41,6 +41,27 @@ def test_the_action_and_its_example_pass_actionlint(cli, actionlint):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.parametrize(
+    ("inputs", "expected"),
+    [
+        ({"AUDIT_PAGE": "a b.md\ndocs\n"}, "check|--output|out|--|a b.md|docs|"),
+        (
+            {"AUDIT_PLAN": "my plan.toml", "AUDIT_SINCE": "main"},
+            "check|--plan|my plan.toml|--changed-since|main|--output|out|--|",
+        ),
+        ({"AUDIT_PLAN": "plan.toml", "AUDIT_PAGE": "a.md"}, "::error::Give the action one of page, plan and audits.\n"),
+    ],
+)
+def test_the_action_takes_pages_or_a_plan(cli, inputs, expected):
+    [step] = (step for step in ACTION["runs"]["steps"] if step.get("id") == "audit")
+    cli.write("readiness-audit/bin/readiness-audit", "#!/bin/sh\nprintf '%s|' \"$@\"\n").chmod(0o755)
+    (cli.folder / "readiness-audit/bin/python").symlink_to(Path(sys.executable).resolve())
+    files = {"RUNNER_TEMP": str(cli.folder), "GITHUB_OUTPUT": str(cli.folder / "outputs"), "AUDIT_OUTPUT": "out"}
+    env = cli.env | dict.fromkeys(step["env"], "") | files | inputs
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=env, capture_output=True, text=True)
+    assert done.stdout == expected
+
+
 @pytest.mark.usefixtures("bubblewrap_backend")
 def test_the_actions_script_passes_its_inputs_as_text_and_its_exit_code_on(cli):
     [step] = (step for step in ACTION["runs"]["steps"] if step.get("id") == "audit")

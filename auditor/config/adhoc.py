@@ -91,6 +91,7 @@ def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
     if missing := _first_missing(later, file.parent):
         raise UsageError(f"{file}: pages: there is no file {missing}")
     tables = with_plan({"target": {"name": page, "docs_url": page, "plan": file.name}}, file.parent)
+    tables["target"]["plan"] = file.name  # Here a site's plan is held against all of its pages.
     try:
         audit = parse_audit(tables, reader="literal", sandbox_backend=sandbox)
         require_docs(audit, file.parent)

@@ -1,8 +1,11 @@
 """The contract for checkpoints, on every back end."""
 
+from contextlib import closing
+
 import pytest
 
 from auditor.sandbox.bubblewrap import BubblewrapBackend
+from auditor.sandbox.contract import SandboxSpec
 from auditor.sandbox.limits import Limits
 from auditor.sandbox.terminal import Terminal
 
@@ -156,3 +159,16 @@ def test_checkpoints_share_their_copies_and_one_that_is_too_large_harms_no_other
     assert small.checkpoint() is None
     assert small.restore(first)
     assert output_of(small, "cksum *") == before
+
+
+def test_forgetting_later_checkpoints_makes_room_for_new_ones(bubblewrap_backend):
+    sandbox = BubblewrapBackend(limits=Limits(checkpoint_bytes=8 * 2**20)).open(SandboxSpec(run_id="forgetting"))
+    with closing(sandbox):
+        sandbox.run("echo kept > kept", timeout=30)
+        first = sandbox.checkpoint()
+        for _ in range(3):
+            sandbox.run("head -c 5000000 /dev/urandom > large", timeout=30)
+            assert sandbox.checkpoint() == first + 1
+            assert sandbox.restore(first)
+            sandbox.forget_after(first)
+        assert sandbox.run("cat *", timeout=30).stdout.head == b"kept\n"
