@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from auditor.ecosystems import install_in
+from auditor.ecosystems import invocations_in
+from auditor.ecosystems.protocol import Role
 from auditor.errors import SandboxError
 from auditor.journey.event import READER, SandboxEvent, within
 from auditor.journey.replay_events import StepTried
@@ -39,7 +40,7 @@ def install_of(steps: Sequence[Step]) -> Install:
         lambda step: step.is_side_track or (only_prepares(step) and not (step.skip or step.cell)), steps
     )
     taken = [step for step in leading if not step.skip]
-    end = max((count for count, step in enumerate(taken, 1) if install_in(step.text)), default=0)
+    end = max((count for count, step in enumerate(taken, 1) if _installs(step)), default=0)
     return tuple(step.model_dump_json(exclude=_PLACE_IN_THE_PAGE) for step in taken[:end])  # type: ignore[arg-type]
 
 
@@ -154,6 +155,10 @@ def _for_steps(stage: _Stage, steps: Sequence[Step], new_ids: dict[int, int]) ->
             cited = tuple(new_ids[old] for old in done.events if old in new_ids)
             attempts.append(done.model_copy(update={"step": step, "events": cited}))
     return Checkpoint(tuple(attempts), Origins(), stage.saved)
+
+
+def _installs(step: Step) -> bool:
+    return any(invocations_in(step.text, Role.INSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT))
 
 
 def _worked(attempt: Attempt) -> bool:
