@@ -1,6 +1,6 @@
 """Turns the pages and folders that a command names into one run, or into a suite with a run for each page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from auditor.docs.folders import is_excluded, pages_in
 from auditor.docs.local import LocalSource
 from auditor.errors import PageError, UsageError
 from auditor.page import Page
-from auditor.plan import draft_plan
+from auditor.plan import draft_plan, ecosystem_for
 from auditor.plan.entries import match_entries
 from auditor.redaction import Redactor
 from auditor.shared_installs import Install, install_of
@@ -89,17 +89,17 @@ class Docs:
 
     def as_suite(self, gate: Gate, changes: Changes | None = None) -> SitePlan:
         chosen = self._changed(changes) if changes else self.pages
-        installs: dict[Install, list[SitePage]] = {}
+        groups: dict[tuple[str, Install], list[SitePage]] = defaultdict(list)
         idle = []
         for each in chosen:
-            steps = draft_plan([each.page], each.audit.target.blocks, strict=True).steps if each.page else ()
-            if each.page and not any(map(_is_to_run, steps)):
+            plan = draft_plan([each.page], each.audit.target.blocks, strict=True) if each.page else None
+            if plan and not any(map(_is_to_run, plan.steps)):
                 idle.append(each.title)
             else:
-                installs.setdefault(install_of(steps), []).append(each)
+                groups[(ecosystem_for(plan).runtime, install_of(plan.steps)) if plan else ("", ())].append(each)
         runtime, named = self.audit.runtime, dict[str, SitePage]()
-        # Pages with one install run one after another, since a sandbox keeps only the latest.
-        for each in (each for group in installs.values() for each in group):
+        # A sandbox is for one language, and keeps only the latest install. So pages that are alike run together.
+        for each in (each for key in sorted(groups) for each in groups[key]):
             named[folder_name([each.title], taken=named)] = each
         reader = reader_label(runtime, {}) if runtime.has_agent else ""
         cells = [cell_of(Arm(reader, "", each.audit), self.base, name=n, title=each.title) for n, each in named.items()]
@@ -116,7 +116,7 @@ class Docs:
             bases=dict.fromkeys(named, self.base),
             obstacles={},
         )
-        shared = {install for install, group in installs.items() if len(group) > 1}
+        shared = {install for (_, install), group in groups.items() if len(group) > 1}
         return SitePlan(suite, {name: each.docs for name, each in named.items()}, shared)
 
     def _changed(self, changes: Changes) -> list[SitePage]:
