@@ -25,6 +25,8 @@ class KnownService:
     version: re.Pattern[bytes]
     client: re.Pattern[str]
     """What shows an error to be that of one of its clients."""
+    refusal: re.Pattern[str]
+    """A client's error for a password that is wrong, missing or not wanted."""
     lacks: re.Pattern[str]
     """A client's error for a feature that another version or build may have."""
 
@@ -88,6 +90,7 @@ REDIS = KnownService(
     not_ready=b"-LOADING",
     version=re.compile(rb"redis_version:([\d.]+)"),
     client=re.compile(r"redis", re.I),
+    refusal=re.compile(r"WRONGPASS|NOAUTH|redis\S*\.AuthenticationError|without any password configured"),
     lacks=re.compile(r"unknown (?:sub)?command ['`\"][^'`\"\n]{1,60}['`\"](?=,? with args|\. Try \w+ HELP)", re.I),
 )
 POSTGRES = _Postgres(
@@ -101,6 +104,7 @@ POSTGRES = _Postgres(
     not_ready=b"C57P03\0",
     version=re.compile(rb"server_version\0([\d.]+)"),
     client=re.compile(r"postgres|psql|psycopg|asyncpg|pg8000", re.I),
+    refusal=re.compile(r"password authentication failed|no password supplied|client password must be a string"),
     lacks=re.compile(r'extension "[\w-]{1,60}" is not available|could not open extension control file'),
 )
 KNOWN_SERVICES = {service.name: service for service in (REDIS, POSTGRES)}

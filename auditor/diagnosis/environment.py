@@ -17,8 +17,10 @@ def environment_cause(case: FailureCase) -> Cause | None:
     limit = next((ran.limit for ran in case.runs if ran.limit), "")
     if limit or kind is ErrorKind.LIMIT:
         return Cause(Problem.LIMIT, name=limit or "resources")
-    if cause := service_cause(case) or _network_cause(case, kind):
+    if cause := _network_cause(case, kind) or service_cause(case):
         return cause
+    if kind is ErrorKind.NO_SERVICE:
+        return Cause(Problem.NO_SERVICE)
     if kind is ErrorKind.LACKS_FACILITY:
         return Cause(Problem.LACKS_FACILITY, name=error.name)
     if key := _key_that_is_not_set(case):
@@ -44,7 +46,7 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
         return Cause(Problem.HOST_REFUSED, name=unreached[0].host)
     if outside := next((connection for connection in connections if not connection.package_source), None):
         return Cause(Problem.OUTSIDE_SERVICE, Doubt.OUTSIDE_SERVICE, name=outside.host)
-    return Cause(Problem.NO_SERVICE) if kind is ErrorKind.NO_SERVICE else None
+    return None
 
 
 def _key_that_is_not_set(case: FailureCase) -> str:

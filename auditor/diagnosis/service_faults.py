@@ -15,15 +15,11 @@ from auditor.known_services import KNOWN_SERVICES, POSTGRES
 from auditor.text import one_line
 
 _LOCAL_PORT = re.compile(
-    r"""(?: localhost | 127\.0\.0\.1 | ::1\]? ) (?: : | [\w"'(),.:\ ]{0,20}?(?:\ port[\ =]|',\ ) ) (?P<port>\d{2,5})\b
+    r"""(?: localhost | 127\.0\.0\.1 | ::1\]? ) (?: : | [\w"'(),.:\ ]{0,20}?(?:\ port[\ =]|['"],\ ) ) (?P<port>\d{2,5})\b
         | \.s\.PGSQL\.(?P<socket>\d{2,5})""",
     re.X,
 )
 _NO_SUCH_LOGIN = re.compile(r'\b(?P<what>database|role) "(?P<name>[\w.@-]{1,63})" does not exist')
-_WRONG_PASSWORD = re.compile(
-    r"password authentication failed|no password supplied|client password must be a string|WRONGPASS|NOAUTH"
-    r"|invalid username-password pair|without any password configured|Authentication required|already authenticated"
-)
 _NO_SUCH_TABLE = re.compile(r'relation "[\w.]{1,100}" does not exist')
 _MAKES_A_TABLE = re.compile(r"\bcreate\s+(\w+\s+)?table\b", re.I)
 _PORT_TAKEN = re.compile(r"already in use|EADDRINUSE", re.I)
@@ -41,16 +37,20 @@ def service_cause(case: FailureCase) -> Cause | None:
     running = [each for each in tried.values() if not each.problem]
     if cause := _what_it_lacks(case, said, running):
         return cause
-    is_unanswered = error.kind in (ErrorKind.NO_SERVICE, ErrorKind.NO_ANSWER) and case.failure.symptom != "wrong_output"
-    found = _LOCAL_PORT.search(said) if is_unanswered else None
-    port = int(found["port"] or found["socket"]) if found else 0
-    if not found or not 0 < port < 2**16:
+    if error.kind not in (ErrorKind.NO_SERVICE, ErrorKind.NO_ANSWER) or case.failure.symptom == "wrong_output":
+        return None
+    if not (port := _local_port_in(said) or _local_port_in(case.output)):
         return None
     if service := tried.get(port):
         if service.problem:
             return Cause(Problem.SERVICE_NOT_STARTED, name=one_line(service.problem, 400).removesuffix("."))
         return Cause(Problem.SERVICE_UNREACHED, name=service.description)
     return _missing_service(case, port, said, running)
+
+
+def _local_port_in(text: str) -> int:
+    ports = (int(found["port"] or found["socket"]) for found in _LOCAL_PORT.finditer(text))
+    return next((port for port in ports if port < 2**16), 0)
 
 
 def _missing_program(name: str) -> Cause | None:
@@ -65,21 +65,19 @@ def _missing_program(name: str) -> Cause | None:
 def _what_it_lacks(case: FailureCase, said: str, running: Sequence[ServiceStarted]) -> Cause | None:
     for started in running:
         spec, name = started.service, started.description
-        if _PORT_TAKEN.search(case.output) and re.search(rf"\b{spec.local_port}\b", case.output + case.holder.text):
+        if _PORT_TAKEN.search(case.output) and re.search(rf"\b{spec.local_port}\b", case.output + case.failure.quote):
             return Cause(Problem.SERVICE_IN_THE_WAY, name=name)
         known = spec.known
         if known and (lacked := known.lacks.search(said)):
             return Cause(Problem.SERVICE_LACKS_FEATURE, name=name, owner=known.name, detail=lacked[0])
+        if known and known.refusal.search(said):
+            return Cause(Problem.SERVICE_REFUSES, name=name)
         if known is POSTGRES and (login := _NO_SUCH_LOGIN.search(said)):
             variable = "POSTGRES_DB" if login["what"] == "database" else "POSTGRES_USER"
             option = spec.model_copy(update={"env": spec.env | {variable: login["name"]}}).as_option
             return Cause(Problem.SERVICE_LACKS_LOGIN, name=name, owner=shlex.quote(option), detail=login[0])
         if known is POSTGRES and (table := _NO_SUCH_TABLE.search(said)) and not _has_made_a_table(case):
             return Cause(Problem.SERVICE_LACKS_DATA, name=name, detail=table[0])
-    if _WRONG_PASSWORD.search(said) and any(each.service.known for each in running):
-        return Cause(
-            Problem.SERVICE_REFUSES, name=", ".join(each.description for each in running if each.service.known)
-        )
     return None
 
 
