@@ -15,7 +15,8 @@ from auditor.known_services import KNOWN_SERVICES, POSTGRES
 from auditor.text import one_line
 
 _LOCAL_PORT = re.compile(
-    r"""(?: localhost | 127\.0\.0\.1 | ::1\]? ) (?: : | [\w"'(),.:\ ]{0,20}?(?:\ port[\ =]|['"],\ ) ) (?P<port>\d{2,5})\b
+    r"""(?: localhost | 127\.0\.0\.1 | ::1\]? ) (?: : | [\w"'(),.:\ ]{0,20}?(?:\ port[\ =]|['"],\ ) )
+        (?P<port>\d{2,5})\b
         | \.s\.PGSQL\.(?P<socket>\d{2,5})""",
     re.X,
 )

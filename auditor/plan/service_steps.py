@@ -77,6 +77,8 @@ def wanted_services(given: Sequence[ServiceSpec], steps: Sequence[Step]) -> list
 
 def service_in_place_of(step: Step, services: Sequence[ServiceStarted]) -> Why | None:
     """Says why a step that starts a server is not run: a service takes its place, or was meant to."""
+    if step.kind != "command":
+        return None
     running = [each.service for each in services if not each.problem]
     if step.skip and step.skip.reason is Reason.SERVICE and (spec := _service_started_by(step)):
         if any(each.local_port == spec.local_port for each in running):
@@ -87,8 +89,8 @@ def service_in_place_of(step: Step, services: Sequence[ServiceStarted]) -> Why |
     for spec in running:
         # Our own Redis is no stand-in for some other image. One that the audit names is meant as such.
         is_chosen = (spec.image or spec.command) and _needs_docker(step)
-        is_its_program = spec.known and not step.skip and step.text.rstrip(" &") == spec.known.program
-        if (is_chosen and spec.local_port in _ports_published_by(step)) or (is_its_program and step.kind == "command"):
+        is_usual = spec.known and spec.local_port == spec.known.port and step.text.rstrip(" &") == spec.known.program
+        if (is_chosen and spec.local_port in _ports_published_by(step)) or (is_usual and not step.skip):
             return why(Reason.SERVICE, spec.title)
     return None
 

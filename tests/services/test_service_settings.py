@@ -115,6 +115,11 @@ def test_another_container_on_the_same_port_is_an_alternative():
     assert reasons == [Reason.SERVICE, Reason.ALTERNATIVE, Reason.SERVICE, Reason.NEEDS_TOOL]
 
 
+def test_a_skipped_container_starts_no_service():
+    plan = plan_of(fence("docker run -p 6379:6379 redis", "sh"), {"containing": "docker run", "skip": True})
+    assert wanted_services((), plan.steps) == []
+
+
 def test_the_page_sets_what_the_audit_does_not():
     command = "docker run -p 5433:5432 -e POSTGRES_PASSWORD=pw -e POSTGRES_DB=theirs postgres"
     (merged,) = services = wanted(command, given=["postgres:16,env=POSTGRES_DB=ours"])

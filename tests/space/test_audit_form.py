@@ -23,6 +23,11 @@ def order(**fields):
     return AuditForm(settings(SPACE)).parse(GUIDE._replace(**fields))
 
 
+def test_a_visitor_gets_no_service_and_a_sandbox_without_containers():
+    runtime = order(task='services = ["image=acme/any,port=1"]').audit.runtime
+    assert (runtime.services, runtime.docker_image, runtime.sandbox_backend) == ((), None, "hf")
+
+
 @pytest.mark.parametrize(
     "url",
     [
