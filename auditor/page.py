@@ -57,6 +57,8 @@ class Code(Record):
     """Where the block, or the include that stands for it, starts in the page."""
     language: str = ""
     """The author's label, in lower case. It may be wrong."""
+    flags: tuple[str, ...] = ()
+    """The words beside the label, such as `no_run`."""
     title: str = ""
     tab: Tab | None = None
     aside: bool = False

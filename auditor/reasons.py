@@ -20,6 +20,7 @@ class Reason(StrEnum):
     COUNTER_EXAMPLE = "counter_example"
     MENTIONED = "mentioned"
     PROVIDED = "provided"
+    EXCERPT = "excerpt"
     TOOL_PROVIDED = "tool_provided"
     SERVICE = "service"
     OPENS_A_PROGRAM = "opens_a_program"
@@ -72,6 +73,7 @@ NOT_APPLICABLE = {
     Reason.TROUBLESHOOTING: "it is about something going wrong",
     Reason.OWNER_SKIP: "{} says to skip it",
     Reason.COUNTER_EXAMPLE: "it shows what not to do",
+    Reason.EXCERPT: "it repeats a part of the example at line {}",
     Reason.MENTIONED: "a sentence only mentions it",
     Reason.PROVIDED: "the audit's set-up has installed it, in the version to test",
     Reason.TOOL_PROVIDED: "it gets a tool that the sandbox provides",

@@ -53,6 +53,8 @@ class Step(Record):
     path: str = ""
     edit: Literal["replace", "append", "merge", "update"] = "replace"
     replacing: str = ""
+    flags: tuple[str, ...] = ()
+    """For a program in a compiled language: the words beside its block's label."""
     warning: str = ""
     """What the page says around it about errors, which may be the documented result."""
     placeholder: str = ""

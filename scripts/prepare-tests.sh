@@ -20,6 +20,12 @@ install_packages() {
     has pgrep || wanted+=(procps)
     has node || wanted+=(nodejs)
     has npm || wanted+=(npm)
+    has go || wanted+=(golang-go)
+    has cc || wanted+=(gcc libc6-dev)
+    # Debian 12's plain `cargo` is too old for a sparse registry.
+    if ! has cargo; then
+        grep -qs '^12\.' /etc/debian_version && wanted+=(cargo-web rustc-web) || wanted+=(cargo rustc)
+    fi
     has chromium || has chromium-browser || wanted+=(chromium)
     # A docker client says nothing about an engine.
     if ! engine_answers; then

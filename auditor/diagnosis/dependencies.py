@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from auditor.diagnosis.finding_words import Doubt
-from auditor.ecosystems import analyze, ecosystem_of, install_in
+from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, install_in
 from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import SourceInfo
@@ -96,6 +96,12 @@ class Dependencies:
             return _needs(causes[0])
         if step.kind == "code" and step.implied:
             return why(Reason.FRAGMENT, "and the file that it leans on could not be loaded")
+        if step.implied and step.packages and error.kind is ErrorKind.UNKNOWN:
+            return why(Reason.FRAGMENT, f"which does not work in a new `{step.path}`")
+        # A snippet may lack anything, but what it takes from a package must be there.
+        is_a_snippet = step.implied and step.path and not step.whole and compiled_ecosystem_of(error.language)
+        if is_a_snippet and error.is_in_the_text and not _is_wrong_anywhere(failure, error):
+            return why(Reason.FRAGMENT, "which does not compile by itself")
         is_a_typo = failure.missing_import or close_matches(error.name, _unused_names(step), _NEARLY_THE_SAME)
         if is_undefined and step.kind == "code" and not (step.whole or is_a_typo or self._tries_fragments):
             return why(Reason.FRAGMENT, f"which uses `{error.name}` without defining it")
@@ -134,7 +140,11 @@ class Dependencies:
         if step.kind == "code" and step.text:
             self._remember_names(attempt, happened=happened)
         elif not (
-            happened or step.implied or step.scratch or step.kind == "visit" or attempt.why == why(Reason.PROVIDED)
+            happened
+            or (step.implied and not step.packages)
+            or step.scratch
+            or step.kind == "visit"
+            or attempt.why == why(Reason.PROVIDED)
         ):
             self._gaps.append(attempt)
 
@@ -178,6 +188,11 @@ def line_needed(reason: Why) -> int:
 
 def _has_a_wrong_name(failure: Failure, error: ParsedError) -> bool:
     return failure.symptom == "error" and error.names_a_symbol and error.kind is not ErrorKind.MISSING_MODULE
+
+
+def _is_wrong_anywhere(failure: Failure, error: ParsedError) -> bool:
+    """True for an error that no code around a snippet could cure."""
+    return _has_a_wrong_name(failure, error) or error.kind is ErrorKind.WRONG_ARGUMENTS
 
 
 def _comes_of_a_failure(attempt: Attempt) -> bool:

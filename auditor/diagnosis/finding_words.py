@@ -242,6 +242,7 @@ class Problem(_Problem, Enum):
         "Define `{name}`, or say what it stands for.",
     )
     BAD_SYNTAX = "broken_example", "The example is not valid code.", "Correct the syntax at this line."
+    DOES_NOT_COMPILE = "broken_example", "The example does not compile.", "Correct what the compiler objects to."
     LOOKALIKE = "broken_example", "This line has {name}.", "Type that character again."
     EXCEPTION = (
         "broken_example",
@@ -319,6 +320,7 @@ class Doubt(_Doubt, Enum):
         Reason.READERS_OWN,
     )
     NO_INSTALL = "The page has no install step, and we never guess a package's name.", Reason.READERS_OWN
+    IN_AN_EXTRA = "It may need `{detail}`, which the page mentions and no step switches on.", Reason.READERS_OWN
     IMPORT_AS_READ = "The page may take that import as read.", Reason.READERS_OWN
     NO_ARGUMENTS = "We ran it with no arguments and no input.", Reason.NEEDS_ARGUMENTS
     PLACEHOLDER = "The example has a placeholder, `{detail}`, which we did not fill in.", Reason.READERS_OWN

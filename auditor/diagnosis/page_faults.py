@@ -2,18 +2,29 @@
 
 import difflib
 import posixpath
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from auditor import shell
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import LATEST, OFFER, Doubt, Problem
-from auditor.ecosystems import ECOSYSTEMS, analyze, install_in, invocation_of
+from auditor.ecosystems import (
+    ECOSYSTEMS,
+    analyze,
+    compiled_ecosystem_of,
+    ecosystem_of,
+    install_in,
+    invocation_of,
+    invocations_in,
+)
 from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.parsed_error import WORD, ErrorKind
 from auditor.ecosystems.protocol import Role
 from auditor.journey.experiment_events import Change
+from auditor.page import Prose
+from auditor.plan.blocks import with_headings
 from auditor.plan.placeholders import is_stand_in
 from auditor.reasons import Reason
 from auditor.sandbox.contract import REPOSITORY
@@ -21,6 +32,7 @@ from auditor.scorecard import Blame
 from auditor.steps import Step
 from auditor.text import LOCAL_URL, name_lookalike, words_in
 
+_QUOTED_WORD = re.compile(r"[`\"]([a-z][\w-]*)[`\"]")
 _NEARLY_THE_SAME = 0.85
 _MAX_FORGOTTEN_IMPORTS = 2
 _COMMON_MODULES = frozenset(
@@ -78,6 +90,8 @@ def page_cause(case: FailureCase) -> Cause:
         return Cause(Problem.LOOKALIKE, name=lookalike)
     rule = _RULES.get(case.error.kind, _other_exception)
     cause = rule(case) or _other_exception(case)
+    if extra := "" if cause.untested else _extra_that_is_off(case):
+        return replace(cause, doubt=Doubt.IN_AN_EXTRA, detail=extra)
     # A notebook is opened among the files of its folder, and where its readers have their usual packages.
     lacks_a_part = cause.problem in _TAKEN_AS_GIVEN or (cause.problem is Problem.EXCEPTION and "Import" in cause.name)
     is_taken_as_given = case.step.cell and lacks_a_part and not cause.untested
@@ -91,6 +105,33 @@ def made_by(steps: list[Step]) -> list[str]:
     made += (operand for command in commands if command.program == "mkdir" for operand in command.operands)
     invocations = filter(None, map(invocation_of, commands))
     return made + [invocation.target for invocation in invocations if invocation.role is Role.MAKE_ENVIRONMENT]
+
+
+def _extra_that_is_off(case: FailureCase) -> str:
+    """Returns an optional part of a package that the page speaks of beside the example, or that the error names."""
+    toolchain, error = compiled_ecosystem_of(case.error.language), case.error
+    if (
+        not (toolchain and toolchain.word_for_extras and error.is_in_the_text)
+        or error.suggestions
+        or error.kind is ErrorKind.SYNTAX
+    ):
+        return ""
+    parts = (pair for page in case.replay.pages for pair in with_headings(page))
+    texts = [
+        (headings[-1:] == (case.holder.section,), part.text) for headings, part in parts if isinstance(part, Prose)
+    ]
+    texts += ((True, comment) for _, comment in analyze(case.holder.language, case.holder.text).comments)
+    switched_on = words_in(" ".join(step.text for step in case.done if not ecosystem_of(step.language)))
+    for is_beside, text in texts:
+        named = _QUOTED_WORD.findall(text) if toolchain.word_for_extras in text.lower() else []
+        for name in (name for name in named if not words_in(name) <= switched_on):
+            if is_beside or f"`{name}`" in error.text:
+                return str(name)
+    return ""
+
+
+def _does_not_compile(case: FailureCase) -> Cause:
+    return Cause(Problem.DOES_NOT_COMPILE, None if case.holder.kind == "file" else Doubt.NO_CAUSE)
 
 
 def _has_a_lookalike(case: FailureCase) -> bool:
@@ -226,8 +267,17 @@ def _missing_module(case: FailureCase) -> Cause:
     if package != name and is_there and not is_stand_in(name.removeprefix(package)[1:]):
         cause = Cause(Problem.NO_SUCH_MODULE, name=name, owner=package, is_decisive=True)
         return cause if posixpath.splitext(name)[1] else _unless_for_a_bundler(cause, case)
-    if not case.installed:
-        return Cause(Problem.NO_INSTALL_STEP, Doubt.NO_INSTALL, name=name, offer=ecosystem.installer)
+    toolchain = compiled_ecosystem_of(error.language)
+    if (
+        toolchain
+        and toolchain.fetch_dependencies in case.replay.source
+        and not any(toolchain.fetch_dependencies in step.text for step in case.done)
+    ):
+        return Cause(Problem.NEVER_INSTALLED, Doubt.READERS_OWN, name=name)
+    # A page that makes the project itself leaves its reader nothing to bring.
+    given = (step.text for step in case.done if toolchain and step.kind == "command" and not step.implied)
+    if not case.installed and not any(any(invocations_in(text, Role.MAKE_ENVIRONMENT)) for text in given):
+        return Cause(Problem.NO_INSTALL_STEP, Doubt.NO_INSTALL, name=name, offer=ecosystem.first_install)
     is_whole_and_first = case.in_first_example and case.in_whole_example
     if is_there:
         return Cause(Problem.OTHER_MODULE_NAME, None if is_whole_and_first else Doubt.OPTIONAL_PART, name=name)
@@ -415,5 +465,6 @@ _RULES: dict[ErrorKind, Callable[[FailureCase], Cause | None]] = {
     ErrorKind.WRONG_KEYWORD: _wrong_name,
     ErrorKind.UNDEFINED_NAME: _undefined_name,
     ErrorKind.SYNTAX: _bad_syntax,
+    ErrorKind.DOES_NOT_COMPILE: _does_not_compile,
     ErrorKind.MODULE_SYSTEM: lambda case: Cause(Problem.MODULE_SYSTEM, Doubt.FOR_A_BUNDLER),
 }

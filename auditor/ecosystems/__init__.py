@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from auditor.ecosystems.compiled import CompiledEcosystem
+from auditor.ecosystems.go import Go
 from auditor.ecosystems.node import Node
 from auditor.ecosystems.parsed_error import ParsedError, parse_general_error
 from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SourceInfo
 from auditor.ecosystems.python import Python, ipython_source
+from auditor.ecosystems.rust import Rust
 from auditor.shell import HOST_TOOLS, ORDINARY_TOOLS, SHELLS, SYSTEM_INSTALLERS, Command, commands_in
 from auditor.text import printable
 
-ECOSYSTEMS: tuple[Ecosystem, ...] = (Python(), Node())
+ECOSYSTEMS: tuple[Ecosystem, ...] = (Python(), Node(), Go(), Rust())
 """The first is the default for a page that shows no language."""
+COMPILED = tuple(ecosystem for ecosystem in ECOSYSTEMS if isinstance(ecosystem, CompiledEcosystem))
 KNOWN_PROGRAMS = (ORDINARY_TOOLS | SYSTEM_INSTALLERS | HOST_TOOLS | SHELLS | {"make", "sudo"}).union(
     *(ecosystem.programs for ecosystem in ECOSYSTEMS)
 )
@@ -20,6 +24,14 @@ PROVIDED_PROGRAMS = {program: tool for ecosystem in ECOSYSTEMS for tool in ecosy
 
 def ecosystem_of(language: str) -> Ecosystem | None:
     return next((ecosystem for ecosystem in ECOSYSTEMS if language in ecosystem.extensions), None)
+
+
+def compiled_ecosystem_of(language: str) -> CompiledEcosystem | None:
+    return next((ecosystem for ecosystem in COMPILED if language == ecosystem.name), None)
+
+
+def ecosystem_of_manifest(path: str) -> CompiledEcosystem | None:
+    return next((each for each in COMPILED if each.manifest and path.rpartition("/")[2] == each.manifest), None)
 
 
 def ecosystems_in_sandbox(runtime: str) -> list[Ecosystem]:
@@ -49,6 +61,10 @@ def invocation_of(command: Command) -> Invocation | None:
 def invocations_in(line: str, *roles: Role) -> Iterator[Invocation]:
     invocations = filter(None, map(invocation_of, commands_in(line)))
     return (invocation for invocation in invocations if invocation.role in roles)
+
+
+def compiled_invocations_in(line: str) -> list[Invocation]:
+    return [invocation for invocation in invocations_in(line, *Role) if invocation.ecosystem in COMPILED]
 
 
 def install_in(line: str) -> Invocation | None:

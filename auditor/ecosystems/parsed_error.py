@@ -18,6 +18,7 @@ class ErrorKind(Enum):
     WRONG_KEYWORD = auto()
     WRONG_ARGUMENTS = auto()
     SYNTAX = auto()
+    DOES_NOT_COMPILE = auto()
     MODULE_SYSTEM = auto()
     SHARED_STATE = auto()
     MISSING_FILE = auto()
@@ -76,11 +77,19 @@ class ParsedError:
     @property
     def is_in_the_text(self) -> bool:
         """True if the code's own text causes it, whatever happens while it runs."""
-        return self.names_a_symbol or self.kind in (ErrorKind.UNDEFINED_NAME, ErrorKind.SYNTAX)
+        return self.names_a_symbol or self.kind in (
+            ErrorKind.UNDEFINED_NAME,
+            ErrorKind.SYNTAX,
+            ErrorKind.DOES_NOT_COMPILE,
+        )
 
 
 Patterns = Sequence[tuple[ErrorKind, re.Pattern[str]]]
 """Each may have the groups `name`, `owner` and `value`, which is an owner that is an object."""
+
+COMPILE_ERROR = "compile error"
+"""The `exception` of a compiler's error that has no code of its own."""
+NO_COMPILER = "a compiler, a system library or another program"
 
 _ABOUT_A_SYMBOL = (
     ErrorKind.MISSING_MODULE,
@@ -105,8 +114,9 @@ _OF_ANY_PROGRAM: Patterns = [
     (
         ErrorKind.REJECTED_WORD,
         re.compile(
-            r"""(?: no\ such | unrecognized | unknown | invalid | bad | missing(?=\ script) | could\ not\ consume )
-                \ (?: option | command | argument | arg | flag | choice | script )s?
+            r"""(?: no\ such | unrecognized | unknown | invalid | bad | unexpected | missing(?=\ script)
+                  | could\ not\ consume )
+                \ (?: option | (?:sub)?command | argument | arg | flag | choice | script )s?
                 :?\ (?:--\ )? ["'`]?(?P<name>[\w:.-]*\w)""",
             re.I | re.X,
         ),
@@ -136,7 +146,7 @@ _FACILITIES: Mapping[str, re.Pattern[str]] = {
     "wider rights": re.compile(
         r"Read-only file system|Permission ?(denied|Error)|\bE(ACCES|ROFS)\b|not permitted|sudo:"
     ),
-    "a compiler, a system library or another program": re.compile(
+    NO_COMPILER: re.compile(
         r"""command\ '\S*(cc|g\+\+|clang)'\ failed | \.h:\ No\ such\ file | pkg-config | cannot\ open\ (shared|resource)
             | (?i: rust\ compiler | cmake | (find|load)\ (\w+\ ){0,2}(library|lib\w+) | executable )
             | \b(on|in)\ (your\ |the\ |system\ )*\$?PATH\b | spawn\ \S+\ ENOENT

@@ -37,6 +37,9 @@ class Role(Enum):
     FIND_FILES = auto()
     """A tool finds files for itself, as a test runner does."""
     FETCH_AND_RUN = auto()
+    BUILD = auto()
+    RUN_PROJECT = auto()
+    """It builds the code in the working folder, and runs it."""
 
 
 class Requirement(NamedTuple):
@@ -69,6 +72,10 @@ class Invocation(NamedTuple):
     is_plain: bool = True
     """It has no option that could be wrong."""
     project: Project | None = None
+    build: str = ""
+    """A command that does its slow part ahead of it, and nothing else."""
+    obstacle: Why | None = None
+    """Why it cannot be run in a sandbox."""
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -269,6 +276,8 @@ class Ecosystem(ABC):
     """For each of its languages."""
     programs: frozenset[str]
     comment_mark: str
+    preamble: tuple[str, ...] = ()
+    """How the lines start that must stay above a file's imports."""
     runs_statements_alone = False
     """Nothing changes if there is a pause between two statements."""
     image: str
@@ -285,6 +294,11 @@ class Ecosystem(ABC):
     needs = Needs()
     in_every_sandbox = True
     """Otherwise only a sandbox for a page in this language gets its toolchain and its registry."""
+
+    @property
+    def first_install(self) -> str:
+        """The installer, as a set-up command has to give it in an empty folder."""
+        return self.installer
 
     def installation(self) -> Installation:
         """Finds the toolchain on this machine. What lies in the system's own folders need not be listed."""
@@ -339,7 +353,10 @@ class Ecosystem(ABC):
         return ""
 
     def held_back(self, package: str, error: ParsedError, ask: SandboxQuery) -> str:
-        """Returns a version that the sandbox's runtime is too old for, if that may explain the error."""
+        """Returns a version that the sandbox's runtime is too old for, if that may explain the error.
+
+        With no package, it is asked about the language's own library.
+        """
         return ""
 
     def registry_question(self, package: str) -> str:

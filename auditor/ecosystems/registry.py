@@ -1,9 +1,14 @@
 """What a sandbox must know about a package manager, so that installs inside it use this machine's sources."""
 
 import base64
+import netrc
+import os
 import re
+import shutil
+import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,6 +31,8 @@ class Source:
     authorization: str = field(default="", repr=False)
     options: tuple[tuple[str, str], ...] = ()
     """Other settings of the client that go with it."""
+    may_redirect: bool = False
+    """It may send its clients to hosts that no sample page shows."""
 
 
 class Registry(ABC):
@@ -65,10 +72,32 @@ class Registry(ABC):
         """Returns a command that prints the public registry's URLs, whatever the settings files say."""
 
 
+def outside_projects(*words: str) -> list[str]:
+    """Returns the command, to be run where no project's own settings count."""
+    return ["sh", "-c", 'cd / && exec "$@"', "sh", *words]
+
+
+def ask_tool(*words: str) -> str:
+    """Returns what a program on this machine prints, or nothing if it is missing or fails."""
+    with suppress(OSError, subprocess.SubprocessError):
+        if shutil.which(words[0]):
+            return subprocess.run(
+                words, cwd="/", input="", capture_output=True, text=True, timeout=20, check=True
+            ).stdout.strip()
+    return ""
+
+
 def login_in(url: str) -> str:
     """Returns the `Authorization` header for the user and password in a URL, or "" if it has none."""
     parts = urlsplit(url)
     return basic_login(unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else ""
+
+
+def login_in_netrc(url: str) -> str:
+    with suppress(OSError, netrc.NetrcParseError, KeyError):
+        user, _, password = netrc.netrc(os.environ.get("NETRC")).hosts[urlsplit(url).hostname or ""]
+        return basic_login(user, password or "")
+    return ""
 
 
 def basic_login(user: str, password: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from auditor.config.plan_entry import PlanEntry
 from auditor.ecosystems import ECOSYSTEMS, analyze, install_in
+from auditor.ecosystems.compiled import CompiledEcosystem
 from auditor.ecosystems.protocol import SourceInfo
 from auditor.ecosystems.python.ipython_source import IPYTHON
 from auditor.page import Cell, Code, Comment, Heading, Page, Prose
@@ -22,13 +23,15 @@ _MAX_WARNING_LENGTH = 500
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*")
 _SPEAKS_OF_ERRORS = re.compile(
     r"""(?i: \b( rais(e[sd]?|ing)(?!\ (an?|the|your)\ (version|limit|number|level|price|count|value)s?\b(?!\ ?error))
-               | throw(s|n|ing|\ an?) | fail\w* | errors? | exceptions? | invalid | illegal
+               | throw(s|n|ing|\ an?) | fail\w* | panics? | errors? | exceptions? | invalid | illegal
                | wrong | incorrect | bad | boom | oops | don't | can(not|'t)
-               | (won't|doesn't|not)\ (work|allowed|valid|supported) )\b )
+               | (won't|doesn't|not)\ (work|compile|allowed|valid|supported) )\b )
         | \w(Error|Exception)\b | ❌""",
     re.X,
 )
-_CALLS_IT_WRONG = re.compile(r"❌|\b(wrong|incorrect|bad|don't|(won't|doesn't|not) work|will fail|this fails)\b", re.I)
+_CALLS_IT_WRONG = re.compile(
+    r"❌|\b(wrong|incorrect|bad|don't|(won't|doesn't|not) (work|compile)|will fail|this fails)\b", re.I
+)
 
 
 @dataclass
@@ -64,6 +67,14 @@ class Block:
     """Those of them that the plan skips."""
     cell: Cell | None = None
     """The notebook's code cell that it is."""
+    is_sentence: bool = False
+    toolchain: CompiledEcosystem | None = None
+    """The compiled language that its page is about."""
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """A block may have a flag in place of a label."""
+        return self.code.language, *self.code.flags
 
     @property
     def text(self) -> str:
@@ -162,7 +173,7 @@ def with_headings(page: Page) -> Iterator[tuple[tuple[str, ...], Heading | Prose
 
 def sentence_block(text: str, line: int, prose: Prose, page: str, headings: tuple[str, ...], language: str) -> Block:
     code = Code(text=text, source=page, lines=(line,), line=line, tab=prose.tab, aside=prose.aside)
-    return Block(page, code, [Line(line, text)], headings, language=language)
+    return Block(page, code, [Line(line, text)], headings, language=language, is_sentence=True)
 
 
 def calls_it_wrong(warning: str) -> bool:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 from auditor.config.plan_entry import PlanEntry
 from auditor.docs.parsing import whole_page
-from auditor.ecosystems import ECOSYSTEMS, ecosystem_of, install_in
+from auditor.ecosystems import COMPILED, ECOSYSTEMS, ecosystem_of, install_in
 from auditor.ecosystems.protocol import Ecosystem
 from auditor.page import Page
 from auditor.plan import (
+    compiled_blocks,
     entries,
     examples,
     file_names,
@@ -16,6 +17,7 @@ from auditor.plan import (
     languages,
     notebook_cells,
     programs,
+    project_steps,
     sentences,
     side_tracks,
 )
@@ -32,12 +34,17 @@ _BLOCK_RULES: list[Callable[[list[Block]], None]] = [
     side_tracks.skip_other_tabs,
     side_tracks.skip_asides,
     side_tracks.skip_counter_examples,
+    compiled_blocks.adopt_toolchain,
     examples.drop_alternatives,
     file_names.name_from_commands,
     file_names.name_from_imports,
     file_names.place_in_folders,
     file_names.choose_edits,
     file_names.join_fragments,
+    compiled_blocks.read_manifests,
+    compiled_blocks.place_files,
+    compiled_blocks.name_programs,
+    compiled_blocks.skip_fragments,
     languages.attach_outputs,
 ]
 _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
@@ -46,6 +53,7 @@ _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
     install_steps.skip_other_ways,
     install_steps.skip_getting_tools,
     install_steps.install_first,
+    project_steps.complete_project,
     programs.run_unrun_programs,
     programs.mark_endless_runs,
     programs.save_imported_files_first,
@@ -75,6 +83,8 @@ def draft_plan(pages: Sequence[Page], given: Sequence[PlanEntry] = (), *, strict
 
 def ecosystem_for(plan: Plan) -> Ecosystem:
     """Returns the one that the sandbox must provide. What a page installs counts for more than its examples."""
+    if toolchain := project_steps.toolchain_of(plan.steps):
+        return toolchain
     votes: Counter[Ecosystem | None] = Counter()
     for step in plan.steps:
         if not step.is_side_track:
@@ -82,7 +92,7 @@ def ecosystem_for(plan: Plan) -> Ecosystem:
             votes[install.ecosystem if install else ecosystem_of(step.language)] += (
                 _WEIGHT_OF_AN_INSTALL if install else 1
             )
-    return max(ECOSYSTEMS, key=votes.__getitem__)
+    return max((each for each in ECOSYSTEMS if each not in COMPILED), key=votes.__getitem__)
 
 
 def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[Step]:
@@ -91,6 +101,7 @@ def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[S
     seen_by_rules = notebook_cells.with_copies_of_cells(blocks)
     for annotate in _BLOCK_RULES:
         annotate(seen_by_rules)
+    blocks = [block for block in blocks if block.lines]
     blocks = entries.apply_to_sentences(sentences.with_edits_and_visits(blocks, pages), matches)
     steps = notebook_cells.skip_what_leans_on_cells(examples.steps_in(blocks))
     for revise in _STEP_RULES:

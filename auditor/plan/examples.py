@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from auditor.ecosystems import analyze, ecosystem_of
+from auditor.ecosystems.compiled import CompiledEcosystem
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import Ecosystem, Example, Statement
 from auditor.ecosystems.python.ipython_source import IPYTHON
@@ -66,6 +67,9 @@ def _steps_of(block: Block, own_names: set[str]) -> Iterable[Step]:
         return [_file(block, block.path)]
     if block.cell and block.language == IPYTHON:
         return steps_of_cell(block, block.cell)
+    if isinstance(ecosystem, CompiledEcosystem):
+        scratch = ecosystem.scratch_name(f"example_{block.code.line}", block.text)
+        return [block.step("code", block.lines) if block.skip else _file(block, scratch).but(guess=None)]
     if ecosystem:
         return _example(block, ecosystem, own_names)
     match block.language:
@@ -88,6 +92,8 @@ def _file(block: Block, path: str) -> Step:
         else placeholders.has_gap_in_data(text)
     )
     placeholder = placeholders.placeholder_in_text(text) or placeholders.placeholder_comment(text, info)
+    is_a_manifest = block.toolchain and block.edit == "merge" and not block.skip
+    wanted = block.toolchain.dependencies_in(text) if block.toolchain and is_a_manifest else ()
     return block.step(
         "file",
         block.lines,
@@ -98,8 +104,10 @@ def _file(block: Block, path: str) -> Step:
         whole=bool(info.imports),
         guess=block.guess or (Guess.PARTS_LEFT_OUT if placeholders.says_it_omits(info) else None),
         placeholder=placeholder,
-        skip=placeholders.PARTS_LEFT_OUT if has_gap else None,
+        skip=placeholders.PARTS_LEFT_OUT if has_gap and not wanted else None,
         scratch=not block.path,
+        packages=tuple(each.name for each in wanted),
+        flags=block.flags if isinstance(ecosystem_of(block.language), CompiledEcosystem) else (),
     )
 
 

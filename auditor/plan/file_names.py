@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from auditor import shell
-from auditor.ecosystems import ecosystem_of, invocation_of
+from auditor.ecosystems import COMPILED, ecosystem_of, invocation_of
 from auditor.ecosystems.protocol import Role
 from auditor.plan.blocks import Block
 from auditor.plan.languages import TREE_BRANCH
@@ -17,11 +17,11 @@ from auditor.reasons import Guess
 _EXTENSIONS = {
     **dict.fromkeys(["yaml", "yml"], "yaml yml"),
     **dict.fromkeys(["jinja", "jinja2", "html+jinja", "django", "html+django"], "html j2 jinja"),
+    **{label: " ".join(each.extensions[each.name]) for each in COMPILED for label in each.labels},
     "csharp": "cs",
     "dotenv": "env",
     "elixir": "ex exs",
     "gherkin": "feature",
-    "golang": "go",
     "haskell": "hs",
     "ini": "ini cfg",
     "julia": "jl",
@@ -29,7 +29,6 @@ _EXTENSIONS = {
     "markdown": "md",
     "perl": "pl pm",
     "ruby": "rb",
-    "rust": "rs",
     "shell": "sh",
     "output": "json txt csv toml yaml yml ini cfg env html md xml sql css",
 }
@@ -43,7 +42,7 @@ _IN_COMMENT = re.compile(
 _MENTION = re.compile(rf"(?<![\w/.:@~-])(?P<path>{_PATH})(?![\w/(-]|\.\w)")
 _BEFORE_A_NAME = re.compile(
     r"""\b( (create|make|write|edit|open|modify|update|change|replace)(\ (up|an?|the|your|new|file|script|module))*
-          | called | named
+          | called | named | filename
           | (save\w*|put|paste|copy|add|place|write|following)\b[^.]*\ (as|in|into|to)(\ (an?|the|your|file))*
           | in(\ (an?|the|your)(\ \w+)?)? | on\ to | contents?\ of ) [\s:`*"']* $""",
     re.I | re.X,

@@ -1,7 +1,7 @@
 """Install steps: pages offer several ways to the same end, and not always before the example."""
 
 from auditor import shell
-from auditor.ecosystems import PROVIDED_PROGRAMS, install_in, invocation_of, invocations_in
+from auditor.ecosystems import COMPILED, PROVIDED_PROGRAMS, install_in, invocation_of, invocations_in
 from auditor.ecosystems.protocol import Invocation, Role
 from auditor.reasons import Reason, why
 from auditor.steps import Step
@@ -23,6 +23,7 @@ def choose_among_alternatives(steps: list[Step]) -> list[Step]:
     for at, install in sorted(offers, key=rank):
         # A package's command is on the path only after a global install, and its module only after a local one.
         is_apart = install.is_global and install.is_native and not programs.isdisjoint(install.packages)
+        is_apart |= install.is_global and install.ecosystem in COMPILED
         wanted = [(requirement.name + requirement.extras, is_apart) for requirement in install.requirements]
         does_more = any(invocation_of(command) != install for command in shell.commands_in(steps[at].text))
         if all(name in installed_at for name in wanted) and not does_more and not _follows_new_environment(steps, at):
@@ -43,9 +44,9 @@ def skip_other_ways(steps: list[Step]) -> list[Step]:
     revised, source_block = [], None
     for step in steps:
         if step.kind == "command" and not step.packages and not step.is_side_track and not step.from_plan:
-            if step.block_id == source_block or _is_from_source(step.text):
+            if step.block_id == source_block or _is_from_source(step):
                 source_block, step = step.block_id, step.but(skip=why(Reason.FROM_SOURCE, release.line))
-            elif _is_another_installer(shell.first_command(step.text), packages):
+            elif not _is_the_toolchains(step) and _is_another_installer(shell.first_command(step.text), packages):
                 step = step.but(skip=why(Reason.ALTERNATIVE, release.line))
         revised.append(step)
     return revised
@@ -118,9 +119,19 @@ def _follows_new_environment(steps: list[Step], at: int) -> bool:
     return False
 
 
-def _is_from_source(line: str) -> bool:
+def _is_the_toolchains(step: Step) -> bool:
+    """True for a command of the compiled language that the page is about. Any other's is skipped by now."""
+    is_lacking = step.skip is not None and step.skip.reason is Reason.NEEDS_TOOL
+    return not is_lacking and any(shell.first_command(step.text).program in each.programs for each in COMPILED)
+
+
+def _is_from_source(step: Step) -> bool:
+    line = step.text
+    builds = (
+        each for each in invocations_in(line, Role.BUILD_FROM_SOURCE) if each.ecosystem not in COMPILED or not step.skip
+    )
     clones = any(command.words[:2] == ("git", "clone") for command in shell.commands_in(line))
-    return clones or line.endswith("make install") or any(invocations_in(line, Role.BUILD_FROM_SOURCE))
+    return clones or line.endswith("make install") or any(builds)
 
 
 def _prepares(step: Step) -> bool:

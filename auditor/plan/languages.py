@@ -3,21 +3,23 @@
 import re
 from itertools import pairwise
 
-from auditor.ecosystems import ECOSYSTEMS, KNOWN_PROGRAMS, analyze, ecosystem_of, install_in
+from auditor.ecosystems import COMPILED, ECOSYSTEMS, KNOWN_PROGRAMS, analyze, ecosystem_of, install_in
 from auditor.plan import transcripts
 from auditor.plan.blocks import Block, shown_in
 from auditor.shell import first_command
 
 OTHER_LANGUAGES = frozenset(
     """ada astro c c# c++ cc clj clojure cobol coffee coffeescript cpp crystal cs csharp cuda cython d dart
-    elisp elixir elm erl erlang ex exs f# fortran fsharp gdscript gleam go golang groovy haskell hcl hs
+    elisp elixir elm erl erlang ex exs f# fortran fsharp gdscript gleam groovy haskell hcl hs
     hy java jl julia kotlin kt lean lisp lua matlab mojo nim objc objective-c ocaml octave pascal perl
-    php pl prolog purescript r racket raku rb rescript rs ruby rust scala scheme sol solidity svelte
+    php pl prolog purescript r racket raku rb rescript ruby scala scheme sol solidity svelte
     swift tcl terraform vb vbnet vue zig""".split()
-)
-"""Labels of programs that we cannot run, as against data, markup and output."""
+).union(*(ecosystem.labels for ecosystem in COMPILED))
+"""Labels of programs that we cannot run, as against data, markup and output. A compiled language's are
+among them until its page adopts it."""
 TREE_BRANCH = re.compile(r"^(?P<indent>[│ \xa0]*[├└]─+\s*)(?P<name>[\w.-]+)", re.M)
 
+_INTERPRETED = [ecosystem for ecosystem in ECOSYSTEMS if ecosystem not in COMPILED]
 _MEANINGS = {
     **dict.fromkeys(
         "shell sh bash zsh console shell-session sh-session shellsession terminal shell-script".split(),
@@ -25,7 +27,7 @@ _MEANINGS = {
     ),
     **dict.fromkeys(["powershell", "pwsh", "ps1", "ps", "ps1con", "bat", "batch", "cmd", "doscon"], "windows"),
     **dict.fromkeys(["text", "txt", "plain", "plaintext", "none", "default"], ""),
-    **{label: language for ecosystem in ECOSYSTEMS for label, language in ecosystem.labels.items()},
+    **{label: language for each in _INTERPRETED for label, language in each.labels.items()},
     "json": "output",
 }
 _ANNOUNCES_OUTPUT = re.compile(
@@ -80,7 +82,7 @@ def _language_of_plain_text(block: Block, first: str, *, is_known: bool, label: 
         return "drawing"
     if is_known or (has_prompt and not first.startswith(">")):
         return "shell"
-    candidates = [each for each in ECOSYSTEMS if each.recognizes(block.text)]
+    candidates = [each for each in _INTERPRETED if each.recognizes(block.text)]
     importing = [each for each in candidates if analyze(each.name, block.text).imports]
     if ecosystem := next(iter(importing or ([] if label else candidates)), None):
         return ecosystem.name

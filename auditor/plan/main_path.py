@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from auditor import shell
-from auditor.ecosystems import analyze, ecosystem_of, install_in, invocation_of, invocations_in
+from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, install_in, invocation_of, invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.page import Heading, Page
 from auditor.plan.languages import OTHER_LANGUAGES
@@ -41,7 +41,7 @@ def users_of(at: int, steps: Sequence[Step]) -> list[Step]:
 
     def uses_it(step: Step) -> bool:
         is_a_tool = step.kind == "command" and not any(invocations_in(step.text, Role.RUN_FILE, Role.RUN_CODE))
-        return (is_a_tool and not file.scratch) or bool(names & words_in(step.text))
+        return (is_a_tool and not file.scratch and not step.scratch) or bool(names & words_in(step.text))
 
     later = until_replaced(file, steps[at + 1 :])
     return [step for step in later if is_example(step) and not step.is_side_track and uses_it(step)]
@@ -100,10 +100,22 @@ def _trivial_ones(steps: Sequence[Step], examples: list[int]) -> set[int]:
             is_early = (
                 at < first_use and step.block_id != steps[first_use].block_id and bool(ecosystem_of(step.language))
             )
-            is_trivial = step.block_id not in telling or (is_early and not step.skip)
+            is_trivial = step.block_id not in telling or (is_early and not step.skip) or _only_illustrates(step, steps)
         if is_trivial:
             trivial.add(at)
     return trivial
+
+
+def _only_illustrates(step: Step, steps: Sequence[Step]) -> bool:
+    """True for a fragment on a compiled language's page that names nothing which the page installs."""
+    if not (
+        step.skip
+        and step.skip.reason is Reason.FRAGMENT
+        and any(compiled_ecosystem_of(each.language) for each in steps)
+    ):
+        return False
+    names = {part.replace("-", "_") for each in steps for package in each.packages for part in package.split("/")[-2:]}
+    return bool(names) and not analyze(step.language, step.text).imports and names.isdisjoint(words_in(step.text))
 
 
 def _imports_a_package(step: Step) -> bool:

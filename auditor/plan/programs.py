@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
 
-from auditor.ecosystems import analyze, ecosystem_of, invocations_in
+from auditor.ecosystems import COMPILED, analyze, ecosystem_of, invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.steps import Step
 from auditor.text import words_in
@@ -22,7 +22,12 @@ def run_unrun_programs(steps: list[Step]) -> list[Step]:
     for at, step in enumerate(steps):
         revised.append(step)
         ecosystem = ecosystem_of(step.language)
-        if ecosystem and _is_program(step) and not _is_run(step, until_replaced(step, steps[at + 1 :]), steps):
+        if (
+            ecosystem
+            and ecosystem not in COMPILED
+            and _is_program(step)
+            and not _is_run(step, until_replaced(step, steps[at + 1 :]), steps)
+        ):
             command = f"{ecosystem.runtime} {shlex.quote(step.path)}"
             revised.append(step.but(kind="command", language="shell", text=command, lines=(step.line,), implied=True))
     return revised

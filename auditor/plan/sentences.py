@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from auditor import shell
-from auditor.ecosystems import ECOSYSTEMS, install_in, invocations_in
+from auditor.ecosystems import ECOSYSTEMS, compiled_invocations_in, install_in, invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page, Prose
 from auditor.plan import transcripts
@@ -35,7 +35,7 @@ _ASKS_FOR_AN_EDIT = re.compile(
 _FILE_NAME = re.compile(r"`([\w./-]*\.[a-z]{2,5})`")
 _OPENS = frozenset(["browse", "go", "head", "load", "navigate", "open", "opening", "point", "see", "visit", "visiting"])
 _INSTALL_HEADINGS = ("install", "installing", "installation", "how to install")
-_RUNS = (Role.RUN_FILE, Role.LOAD_FILE, Role.FIND_FILES, Role.FETCH_AND_RUN)
+_RUNS = (Role.RUN_FILE, Role.LOAD_FILE, Role.FIND_FILES, Role.FETCH_AND_RUN, Role.RUN_PROJECT)
 _MAX_VISITS = 20
 
 
@@ -112,7 +112,8 @@ def _commands_in(prose: Prose, page: Page, headings: tuple[str, ...]) -> Iterato
 def _is_runnable(command: str) -> bool:
     """True for a command that runs something with a tool that every sandbox of its language has."""
     program = shell.first_command(command).name.rstrip("0123456789.")
-    invocation = next(invocations_in(command, *_RUNS), None)
+    preparing = (each for each in compiled_invocations_in(command) if each.role is Role.INSTALL)
+    invocation = next(chain(invocations_in(command, *_RUNS), preparing), None)
     own = (invocation.ecosystem.runtime, invocation.ecosystem.installer.split()[0], "npx") if invocation else ()
     return program in own
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from auditor.ecosystems import ecosystem_of, install_in
+from auditor.ecosystems import COMPILED, ecosystem_of, install_in
 from auditor.page import Tab
 from auditor.plan.blocks import SENTENCE_END, Block
 from auditor.plan.transcripts import without_prompt
@@ -75,7 +75,8 @@ def skip_other_tabs(blocks: list[Block]) -> None:
 
 
 def skip_asides(blocks: list[Block]) -> None:
-    installs = [block for block in blocks if block.language == "shell" and install_in(without_prompt(block.text))]
+    offers = ((block, install_in(without_prompt(block.text))) for block in blocks if block.language == "shell")
+    installs = [block for block, install in offers if install and install.ecosystem not in COMPILED]
     only_way = installs[0] if installs and all(block.code.aside for block in installs) else None
     for block in blocks:
         if block.language == "windows" or (block.language == "shell" and _FOR_WINDOWS.match(block.lead_in)):

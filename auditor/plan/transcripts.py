@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from auditor import shell
-from auditor.ecosystems import KNOWN_PROGRAMS, install_in, invocation_of
+from auditor.ecosystems import COMPILED, KNOWN_PROGRAMS, install_in, invocation_of
 from auditor.ecosystems.install_words import parse_requirement
-from auditor.ecosystems.protocol import Role
+from auditor.ecosystems.protocol import Ecosystem, Role
 from auditor.outputs import is_value
 from auditor.plan.blocks import Block, shown_in, text_of
 from auditor.plan.placeholders import gap_in_command, is_stand_in
@@ -43,7 +43,7 @@ def commands_in(block: Block) -> Iterator[Step]:
         shown = shown_in(output) or _shown_in_comment(lines) or (block.shown if entry is entries[-1] else None)
         if install_in(text_of(lines)):
             lines = [Line(number, _OPTIONAL_FLAG.sub("", text)) for number, text in lines]
-        step = block.step("command", lines, shown=shown, skip=obstacle_to(text_of(lines)))
+        step = block.step("command", lines, shown=shown, skip=obstacle_to(text_of(lines), block.toolchain))
         typed, end, _ = shown.text.partition(_END_OF_INPUT) if shown else ("", "", "")
         yield step.but(shown=None, answers=step.answers or tuple(typed.splitlines())) if end else step
 
@@ -73,20 +73,28 @@ def looks_like_command(text: str) -> bool:
     return bool(_COMMAND_WORD.match(text))
 
 
-def obstacle_to(line: str) -> Why | None:
+def obstacle_to(line: str, toolchain: Ecosystem | None = None) -> Why | None:
     """Says why a command cannot be run safely, or to any purpose, in a sandbox."""
     if _FOR_WINDOWS.search(line):
         return why(Reason.OTHER_SYSTEM, "operating system")
-    return next(filter(None, map(_obstacle_in, shell.commands_in(line))), None) or gap_in_command(line)
+    obstacles = (_obstacle_in(command, toolchain) for command in shell.commands_in(line))
+    return next(filter(None, obstacles), None) or gap_in_command(line)
 
 
-def _obstacle_in(command: shell.Command) -> Why | None:
+def _obstacle_in(command: shell.Command, toolchain: Ecosystem | None) -> Why | None:
     invocation, program = invocation_of(command), command.program
+    # A compiled language's tools are there only for a page that is about it.
+    lacking = {name for each in COMPILED if each is not toolchain for name in each.programs}
+    invocation = (
+        None
+        if invocation and invocation.ecosystem in COMPILED and invocation.ecosystem is not toolchain
+        else invocation
+    )
     is_a_prompt = (
         program in shell.SHELLS and len(command.words) == 1 and not command.is_fed and not command.here_document
     )
-    if invocation and invocation.role in _ROLES:
-        return why(_ROLES[invocation.role])
+    if invocation and (invocation.obstacle or invocation.role in _ROLES):
+        return invocation.obstacle or why(_ROLES[invocation.role])
     if program in _OPENS_A_WINDOW or is_a_prompt:
         return why(Reason.OPENS_A_PROGRAM)
     if program in ("source", ".") and command.words[-1].endswith((".fish", ".csh", ".nu")):
@@ -94,7 +102,9 @@ def _obstacle_in(command: shell.Command) -> Why | None:
     is_ordinary = program in shell.ORDINARY_TOOLS - {"git"} or (invocation and invocation.role is Role.INSTALL)
     if not is_ordinary and _PUBLISHES.intersection(command.words[1:4]):
         return why(Reason.SIGNS_IN)
-    if program in shell.SYSTEM_INSTALLERS | shell.HOST_TOOLS:
+    if program in shell.SYSTEM_INSTALLERS | shell.HOST_TOOLS | lacking and not (
+        toolchain and program in toolchain.programs
+    ):
         return why(Reason.NEEDS_TOOL, program)
     return next((why(Reason.PLACEHOLDER, name) for name in packages_fetched_by(command) if is_stand_in(name)), None)
 

@@ -43,11 +43,11 @@ def candidates_for(fault: Fault, from_the_agent: Iterable[Candidate]) -> Iterato
 
 def with_imports(fault: Fault, statements: Sequence[str]) -> Iterator[Edit]:
     """Adds imports above the example's own, or else at its top."""
-    mark = fault.case.ecosystem.comment_mark
+    marks = (fault.case.ecosystem.comment_mark, "%%", *fault.case.ecosystem.preamble)
     code = [
         line
         for line in fault.block
-        if line.text[:1].strip() and not line.text.startswith((mark, "%%")) and "__future__" not in line.text
+        if line.text[:1].strip() and not line.text.startswith(marks) and "__future__" not in line.text
     ]
     imports = [line for line in code if is_import(line.text, fault) and line.number <= fault.failure.line]
     yield from (line.under(statements) for line in (imports or code)[:1] if statements)

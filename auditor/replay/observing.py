@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 
 from auditor import shell
-from auditor.ecosystems import analyze, ecosystem_of, invocation_of, parse_error
+from auditor.ecosystems import (
+    analyze,
+    compiled_ecosystem_of,
+    compiled_invocations_in,
+    ecosystem_of,
+    invocation_of,
+    parse_error,
+)
 from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.parsed_error import LOGGED_EXCEPTION, ErrorKind, ParsedError, complains, error_summary
 from auditor.ecosystems.protocol import Role
@@ -12,7 +19,7 @@ from auditor.journey.run_events import CommandRan
 from auditor.outputs import Comparison, compare, shows_failure
 from auditor.reasons import Reason, why
 from auditor.replay.origins import Origin, Origins, code_behind, first_mention, last_call_into
-from auditor.steps import ANY_ERROR, Attempt, Failure, Step
+from auditor.steps import ANY_ERROR, Attempt, Failure, Shown, Step
 from auditor.text import LOCAL_URL, printable, words_in
 from auditor.workspace import Workspace
 
@@ -27,7 +34,7 @@ _VARIES = frozenset(
 )
 _PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+")
 _REFUSED = (ErrorKind.MISSING_PROGRAM, ErrorKind.REJECTED_WORD)
-_RUNS_THE_PAGES_CODE = (Role.RUN_FILE, Role.RUN_CODE, Role.LOAD_FILE, Role.FETCH_AND_RUN)
+_RUNS_THE_PAGES_CODE = (Role.RUN_FILE, Role.RUN_CODE, Role.LOAD_FILE, Role.FETCH_AND_RUN, Role.RUN_PROJECT)
 _MAX_OUTPUT_LENGTH = 600
 
 
@@ -51,6 +58,7 @@ class Observer:
         if _is_documented(step, error, output, origin):
             return attempt_of(step, None, ran)
         gave_up = (step.implied or step.kind == "code") and not (error.frames or step.cell)
+        gave_up = gave_up and not (compiled_ecosystem_of(error.language) and error.kind is not ErrorKind.UNKNOWN)
         lacks_arguments = gave_up and {"usage", "required", "requires", "missing"} & words_in(output.lower())
         if lacks_arguments and step.kind == "code" and step.ends_block:
             return not_compared(attempt_of(step, None, ran))  # A command-line example ends by asking for arguments.
@@ -124,6 +132,12 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
     shown, passed = step.shown, attempt_of(step, None, ran)
     if not shown:
         return passed
+    for each in compiled_invocations_in(step.text) if step.kind == "command" else ():
+        if toolchain := compiled_ecosystem_of(each.ecosystem.name):  # Its progress is not the program's output.
+            shown = _without_chatter(shown, toolchain.chatter)
+            ran = ran.model_copy(update={"stderr": toolchain.chatter.sub("", printable(ran.stderr))})
+    if not shown.text.strip():
+        return not_compared(passed, Reason.NOT_PROMISED)
     real, result = _best_reading(shown.text, ran)
     if result == "same":
         return passed
@@ -143,6 +157,12 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
         unlike=result != "differs",
     )
     return attempt_of(step, failure, ran)
+
+
+def _without_chatter(shown: Shown, chatter: re.Pattern[str]) -> Shown:
+    text = chatter.sub("", shown.text).lstrip("\n")
+    dropped = shown.text.count("\n") - text.count("\n") if shown.text.endswith(text) else 0
+    return shown.model_copy(update={"text": text, "line": shown.line + dropped})
 
 
 def _reason_not_to_compare(step: Step, real: str, result: Comparison, code: list[Step]) -> Reason | None:

@@ -4,10 +4,11 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from auditor.ecosystems import analyze, ecosystem_of
+from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, ecosystem_of_manifest, invocations_in
 from auditor.ecosystems.parsed_error import Frame, ParsedError
+from auditor.ecosystems.protocol import Role
 from auditor.plan.blocks import NEARBY_LINES, warnings_in_comments
-from auditor.plan.programs import imports_file, stem_of
+from auditor.plan.programs import imports_file, stem_of, until_replaced
 from auditor.steps import Failure, Step
 from auditor.text import words_in
 
@@ -76,12 +77,15 @@ class Origins:
     def _origin_of(self, frame: Frame, error: ParsedError) -> Origin | None:
         ending = "/" + frame.file.removeprefix("./").lstrip("/")
         stem = posixpath.splitext(posixpath.basename(frame.file))[0]
-        lines = next(
-            (lines for name, lines in self._lines.items() if name.endswith(ending) or name in (frame.file, stem)), []
-        )
+        names = (name for name in reversed(self._lines) if name.endswith(ending) or name in (frame.file, stem))
+        # A compiler gives paths from the working folder, and several projects may have such a file.
+        lines = self._lines.get(min(names, key=lambda name: name.count("/"), default=""), [])
         if frame.line:
             origin = lines[frame.line - 1] if frame.line <= len(lines) else None
             return origin and Origin.of_statement(origin.step, origin.first)
+        if ecosystem_of_manifest(frame.file):
+            wanted = words_in(error.name.partition("@")[0])
+            return next((each for each in lines if each and wanted <= words_in(each.quote.partition("=")[0])), None)
         # The error names the importing file, but not the line.
         for step in {id(origin.step): origin.step for origin in lines if origin}.values():
             for each in analyze(step.language, step.text).imports:
@@ -99,6 +103,13 @@ def code_behind(step: Step, earlier: Sequence[Step]) -> list[Step]:
     if step.kind != "code":
         files = [each for each in earlier if each.kind == "file"]
         named = [file for file in files if stem_of(file) in words_in(step.text)]
+        if not step.scratch and not any(invocations_in(step.text, Role.INSTALL)):  # A project is built as a whole.
+            project = [file for file in files if compiled_ecosystem_of(file.language) and not file.scratch]
+            named += (
+                file
+                for at, file in enumerate(project)
+                if file not in named and until_replaced(file, project[at + 1 :]) == project[at + 1 :]
+            )
         return named + [file for file in files if any(imports_file(program, file) for program in named)]
     behind, wanted = [step], set(analyze(step.language, step.text).free)
     for other in reversed([each for each in earlier if each.kind == "code" and each is not step]):

@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from auditor import shell
-from auditor.ecosystems import KNOWN_PROGRAMS, ecosystem_of, install_in, invocations_in, parse_error
+from auditor.ecosystems import (
+    KNOWN_PROGRAMS,
+    compiled_ecosystem_of,
+    ecosystem_of,
+    install_in,
+    invocations_in,
+    parse_error,
+)
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import Example, Invocation, Role
 from auditor.journey.event import every, within
@@ -213,6 +220,9 @@ class _Replayer:
         return [install for step in passed for install in invocations_in(step.text, Role.INSTALL)]
 
     def _held_back(self, error: ParsedError) -> str:
+        toolchain = compiled_ecosystem_of(error.language)
+        if library := toolchain.held_back("", error, self._ask_once) if toolchain else "":
+            return library
         unpinned = [
             (install.ecosystem, each.name)
             for install in self._installs()

@@ -1,10 +1,11 @@
-"""Saves the page's files: whole, added to, with a part replaced, or merged into JSON."""
+"""Saves the page's files: whole, added to, with a part replaced, or merged into JSON or a manifest."""
 
 import json
 import shlex
 from typing import Any
 
-from auditor.ecosystems import analyze
+from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of_manifest
+from auditor.ecosystems.compiled import CompiledEcosystem, rows_of
 from auditor.errors import FileError
 from auditor.reasons import Reason, why
 from auditor.replay.origins import Origin, Origins, lines_from
@@ -32,10 +33,14 @@ def save_file(file: Step, workspace: Workspace, origins: Origins) -> Attempt:
 
 
 def _rows_after(file: Step, path: str, workspace: Workspace, origins: Origins) -> list[Row]:
-    new = list(zip(file.text.split("\n"), lines_from(file), strict=True))
+    toolchain, own = compiled_ecosystem_of(file.language), [None, *lines_from(file)]
+    saved = toolchain.as_saved(file.text, by_itself=file.scratch) if toolchain else rows_of(file.text)
+    new = [(text, own[line]) for text, line in saved]
     if file.edit == "replace" and not file.replacing:
         return new
     old = _current_text(path, workspace).rstrip("\n")
+    if file.edit == "merge" and (toolchain := ecosystem_of_manifest(path)):
+        return _merged_manifest(old, file, toolchain)
     if file.edit == "merge":
         return [(text, None) for text in _merged_json(old, file).split("\n")]
     texts, known = old.split("\n") if old else [], origins.lines_of(path)
@@ -81,6 +86,21 @@ def _current_text(path: str, workspace: Workspace) -> str:
         if error.problem != "missing":
             raise
         return ""
+
+
+def _merged_manifest(old: str, file: Step, toolchain: CompiledEcosystem) -> list[Row]:
+    """The file is written anew, so a row comes from the block's line that has the same key."""
+    try:
+        texts = toolchain.merged_manifest(old, file.text).rstrip("\n").split("\n")
+    except (ValueError, TypeError):
+        raise _DoesNotFitError(f"it is no TOML that we can merge into `{file.path}`") from None
+    own = dict(zip(map(_key_of, file.text.split("\n")), lines_from(file), strict=True))
+    return [(text, own.get(_key_of(text)) if text else None) for text in texts]
+
+
+def _key_of(line: str) -> str:
+    """`a = 1` and `[table.a]` both give `a`."""
+    return line.partition("=")[0].strip(" []").rpartition(".")[2]
 
 
 def _merged_json(old: str, file: Step) -> str:

@@ -1,6 +1,9 @@
 """Runs the page's commands and requests its addresses. A command that may be a server is watched."""
 
 import re
+import shlex
+from collections.abc import Sequence
+from itertools import takewhile
 
 from auditor import shell
 from auditor.ecosystems import invocation_of, parse_error
@@ -16,7 +19,7 @@ from auditor.steps import Attempt, Step
 from auditor.text import LOCAL_URL, one_line, printable
 from auditor.workspace import Workspace
 
-_ENDING_ROLES = (Role.INSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT, Role.PREPARE)
+_ENDING_ROLES = (Role.INSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT, Role.PREPARE, Role.BUILD)
 _ENDING_WORDS = frozenset(["install", "add", "init", "create", "download", "--help", "--version"])
 _CHANGES_THE_TERMINAL = frozenset(["cd", "export", "source", "."])
 _PROMPT_AND_ANSWER = re.compile(r"(.*?[:?>]) (.*)")
@@ -58,6 +61,8 @@ class ShellSteps:
                 f"({_NOTE_REFUSALS}\n{_script_for(step.text)}\n)", shown_as=step.text, timeout=patience
             )
             return self._failure_in_logs(step, ran) or _unless_refused(self._observer.observe(step, ran), ran)
+        if slow := self._build_ahead(commands, timeout):
+            return self._observer.observe(step, slow)
         if step.answers:
             return self._observe_answered(step, self._run(step, patience, list(step.answers)))
         if all(map(_ends_by_itself, commands)) and not step.is_server:
@@ -111,6 +116,16 @@ class ShellSteps:
     def _run(self, step: Step, timeout: float, answers: list[str] | None = None) -> CommandRan:
         typed = "".join(f"{answer}\n" for answer in answers or ()).encode()
         return self._workspace.run(_script_for(step.text), shown_as=step.text, timeout=timeout, stdin=typed)
+
+    def _build_ahead(self, commands: Sequence[shell.Command], timeout: float) -> CommandRan | None:
+        """Gives a build as much time as an install, apart from the program's own. Returns it if it ran out."""
+        moves = [each.text for each in takewhile(lambda each: each.program == "cd", commands)]
+        for command in commands[len(moves) :]:
+            if (invocation := invocation_of(command)) and invocation.build:
+                script = " && ".join([*moves, f"{shlex.join(['env', *command.variables])} {invocation.build}"])
+                ran = self._workspace.run_aside(script, shown_as=invocation.build, timeout=timeout, actor="auditor")
+                return ran if ran.timed_out else None
+        return None
 
     def _try_server(self, step: Step, server: Server) -> Attempt:
         """A broken server often stays up. Only a request, or its log, tells."""

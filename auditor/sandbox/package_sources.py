@@ -107,12 +107,10 @@ def endpoint(url: str) -> tuple[str, int]:
 def _needs_relay(source: Source) -> bool:
     """True if the sandbox cannot use the source directly: it needs a credential, is on loopback, or is plain HTTP.
 
-    Without a sample page, only relaying shows to which hosts it sends its clients.
+    Only relaying shows where one that may redirect sends its clients.
     """
-    if not REGISTRIES[source.client].sample_page:
-        return True
     host, _ = endpoint(source.url)
     with suppress(ValueError):
         if ipaddress.ip_address(host).is_loopback:
             return True
-    return bool(source.authorization) or host == "localhost" or source.url.startswith("http://")
+    return bool(source.authorization) or source.may_redirect or host == "localhost" or source.url.startswith("http://")

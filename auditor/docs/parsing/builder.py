@@ -141,18 +141,23 @@ class PageBuilder:
         why: str = "",
         cell: int = 0,
     ) -> None:
-        """Adds a code block. `why` is the reason if it is an include that could not be followed."""
+        """Adds a code block. `why` is the reason if it is an include that could not be followed.
+
+        `language` is its label, and after commas any flags.
+        """
         lines = trimmed(lines)
         if self.scope.code_tabs:
-            with self.inside(tab=title or language):
+            with self.inside(tab=title or language.partition(",")[0]):
                 self.code(line, lines, language, title, source=source, why=why)
         elif lines or why:
+            label, *flags = language.lower().split(",")
             code = Code(
                 text=joined(lines),
                 source=source or self.scope.source,
                 lines=tuple(each.number for each in lines),
                 line=self._on_page(line),
-                language=language.lower(),
+                language=label,
+                flags=tuple(flags),
                 title=title,
                 tab=self.scope.tab,
                 aside=self.scope.aside,

@@ -38,6 +38,8 @@ _ASIDES = {"admonition", "theme-admonition", "custom-block", "markdown-alert", "
 _TAB_SETS = {"tabbed-set", "sd-tab-set", "tab-set"}
 _TAB_PANELS = {"tabbed-block", "sd-tab-content"}
 _PANELS_AFTER_A_LABEL = {"tabbed-content", "tab-content"}
+_FLAGS = frozenset(["compile_fail", "ignore", "no_run", "should_panic"])
+"""The classes by which mdBook says how an example is tested."""
 _LANGUAGE = re.compile(r"(?:language|lang|highlight(?:-source)?)-([\w+#-]+)")
 _WRAPPERS_AROUND_CODE = 7
 
@@ -137,7 +139,8 @@ def language_of(pre: Tag) -> str:
             return "pycon"
         labels = (match[1] for name in names if (match := _LANGUAGE.fullmatch(name)))
         if language := str(tag.get("data-language") or next(labels, "")):
-            return "" if language == "default" else language
+            flags = sorted(_FLAGS.intersection(names))
+            return "" if language == "default" else ",".join([language, *flags])
         if tag.name in ("section", "article", "main", "body"):
             break
     return ""

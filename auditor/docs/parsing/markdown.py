@@ -21,6 +21,7 @@ from auditor.docs.parsing.tags import CONTAINERS, add_tagged_prose, attributes_o
 
 _DIRECTIVE = re.compile(r":*\s*\{([a-z][\w:-]*)\}(.*)")
 _LANGUAGE = re.compile(r"(?:\{\s*\.?)?([\w+#-]*+)(?!=)")
+_FLAG = re.compile(r"(?:,|\s\.?)([a-z][\w-]*+)(?=[\s,}]|$)")
 _BRACKETED_TITLE = re.compile(r"\s\[([^\[\]]+)\]|^\w+:(\S+\.\w+)")
 _FILE_NAME = re.compile(r"[\w./-]+\.[a-z]+")
 _CUSTOM_ANCHOR = re.compile(r"\{(?::? ?|/\* ?)#([\w.:-]+)[^{}]*\}\s*$")
@@ -186,7 +187,8 @@ class _Markdown:
             add_directive(self.page, Directive.read(line, directive[1], directive[2], content), parse)
         else:
             language = _LANGUAGE.match(info)
-            self.code(line, content, language[1] if language else "", self.title_of(info))
+            label = ",".join([language[1], *_FLAG.findall(info, language.end())]) if language else ""
+            self.code(line, content, label, self.title_of(info))
 
     def title_of(self, info: str) -> str:
         attributes = attributes_of(info)

@@ -1,12 +1,10 @@
 """Where pip gets packages, and how pip and uv are pointed there."""
 
-import netrc
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,9 +13,9 @@ from auditor.ecosystems.registry import (
     Registry,
     Settings,
     Source,
-    basic_login,
     is_web_url,
     login_in,
+    login_in_netrc,
     without_login,
 )
 
@@ -51,7 +49,7 @@ class PipRegistry(Registry):
 
     def sources(self, settings: Settings, *, on_host: bool) -> list[Source]:
         return [
-            Source(self.client, without_login(url), authorization=login_in(url) or _login_in_netrc(url))
+            Source(self.client, without_login(url), authorization=login_in(url) or login_in_netrc(url))
             for url in settings.get("urls", ())
             if is_web_url(url)
         ]
@@ -68,10 +66,3 @@ class PipRegistry(Registry):
 
     def defaults_command(self, *, on_host: bool) -> Sequence[str]:
         return [sys.executable, "-I", "-c", _ASK_DEFAULTS] if on_host else ["python3", "-c", _ASK_DEFAULTS]
-
-
-def _login_in_netrc(url: str) -> str:
-    with suppress(OSError, netrc.NetrcParseError, KeyError):
-        user, _, password = netrc.netrc(os.environ.get("NETRC")).hosts[urlsplit(url).hostname or ""]
-        return basic_login(user, password or "")
-    return ""
