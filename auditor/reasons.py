@@ -129,7 +129,6 @@ class Guess(StrEnum):
     UNMADE_CHANGE = "unmade_change"
     PARTS_LEFT_OUT = "parts_left_out"
     FROM_SENTENCE = "from_sentence"
-    TYPES_IGNORED = "types_ignored"
     UNKNOWN = "unknown"
 
 
@@ -139,7 +138,6 @@ GUESSES = {
     Guess.UNMADE_CHANGE: "A block before line {line} may be a change to the file that it runs, and we did not make it.",
     Guess.PARTS_LEFT_OUT: "The example at line {line} leaves parts out.",
     Guess.FROM_SENTENCE: "We took line {line} from a sentence, which may only mention it.",
-    Guess.TYPES_IGNORED: "We ran the block at line {line} without its compiler.",
     Guess.UNKNOWN: "We had to guess what the block at line {line} means.",
 }
 

@@ -85,6 +85,10 @@ class Step(Record):
     """What a cell has before the text of its command or file, such as `!`."""
     raises: str = ""
     """The exception that a cell is stored with, or `ANY_ERROR` if its tag allows all."""
+    checks_types: bool = False
+    """Its code is given to the compiler, and not run."""
+    only_types: tuple[str, ...] = ()
+    """Names that it imports and that no code of the page reads."""
 
     @property
     def block_id(self) -> tuple[str, int]:
@@ -94,6 +98,11 @@ class Step(Record):
     def is_side_track(self) -> bool:
         """True if it is skipped and no later step can depend on it."""
         return bool(self.skip and (self.skip.outcome == "not_applicable" or self.skip.reason in _ASIDES))
+
+    @property
+    def is_unasked_run(self) -> bool:
+        """True if it runs a program that the page shows with no command."""
+        return self.implied and bool(self.path) and not self.checks_types
 
     @property
     def numbered_lines(self) -> list[Line]:

@@ -26,7 +26,7 @@ from auditor.journey.event import CONTROL, READER, every
 from auditor.journey.experiment_events import STEP_KINDS, Change, PatchVerified
 from auditor.page import Code
 from auditor.plan.blocks import calls_it_wrong
-from auditor.reasons import Guess, Reason
+from auditor.reasons import Reason
 from auditor.replay.origins import Origin
 from auditor.scorecard import Finding
 from auditor.steps import Step
@@ -171,7 +171,7 @@ def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None
         return Suspicion(Doubt.READERS_COMMAND)
     if line := _unplaced_block_that_names_it(case):
         return Suspicion(Doubt.GAP, line)
-    if cause.is_decisive and not any(step.guess is Guess.TYPES_IGNORED for step in case.code):
+    if cause.is_decisive:
         return None
     # No value of the reader's cures a wrong name, and a page that means to show one names it.
     name = error.name if error.names_a_symbol and failure.symptom == "error" else ""
@@ -179,7 +179,7 @@ def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None
         if step.placeholder and name in step.placeholder and error.kind is not ErrorKind.SYNTAX:
             return Suspicion(Doubt.PLACEHOLDER, step.placeholder)
     for step in case.code:
-        if step.guess and not (name and step.guess is not Guess.TYPES_IGNORED and _is_the_products(name, case)):
+        if step.guess and not (name and _is_the_products(name, case)):
             return Suspicion(Doubt.GUESS, step.guess_sentence)
     warning = _warning_at(case) if failure.symptom == "error" else ""
     # A page that speaks of errors does not mean its code to be invalid, unless it says so.

@@ -52,6 +52,8 @@ class Dependencies:
         """Commands, files and edits that the page counts on, and that did not happen."""
         self._wrong_names: set[str] = set()
         """The ids of the steps that failed on a name which is not there."""
+        self._mistyped: set[tuple[str, int]] = set()
+        """The pages and lines at which the compiler has found an error."""
         self._variables: dict[str, _Variable] = {}
         self._imported_from: dict[str, set[tuple[str, str]]] = {}
         self._names: dict[str, tuple[dict[str, Attempt], dict[str, Attempt], dict[str, _Variable]]] = defaultdict(
@@ -65,7 +67,12 @@ class Dependencies:
         step, failure, suspicion = attempt.step, attempt.failure, None
         self._blocks.setdefault(step.block_id, len(self._blocks))
         self._lost, self._disturbed, self._variables = self._names[step.shown_on if step.cell else ""]
-        if failure and error:
+        if step.checks_types:
+            self._mistyped.update([(failure.page, failure.line)] if failure else ())
+            return attempt, None  # It stands alone, and changes nothing.
+        if failure and (failure.page, failure.line) in self._mistyped:
+            attempt = Attempt(step=step, outcome="skipped", why=why(Reason.NEEDS_STEP, failure.line))
+        elif failure and error:
             if reason := self._why_no_test(step, failure, error):
                 attempt = Attempt(step=step, outcome="skipped", why=reason, events=attempt.events)
             else:

@@ -5,10 +5,12 @@ from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.page_faults import Cause
 from auditor.diagnosis.service_faults import service_cause
-from auditor.ecosystems import KNOWN_PROGRAMS
+from auditor.ecosystems import KNOWN_PROGRAMS, PROVIDED_PROGRAMS
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.redaction import names_a_credential
 from auditor.text import words_in
+
+_TOOLS = KNOWN_PROGRAMS.union(*((program, tool.name) for program, tool in PROVIDED_PROGRAMS.items()))
 
 
 def environment_cause(case: FailureCase) -> Cause | None:
@@ -25,7 +27,7 @@ def environment_cause(case: FailureCase) -> Cause | None:
         return Cause(Problem.LACKS_FACILITY, name=error.name)
     if key := _key_that_is_not_set(case):
         return Cause(Problem.LACKS_FACILITY, name=f"a value for `{key}`")
-    if kind is ErrorKind.MISSING_PROGRAM and error.name.rstrip("0123456789.") in KNOWN_PROGRAMS:
+    if kind is ErrorKind.MISSING_PROGRAM and error.name.rstrip("0123456789.") in _TOOLS:
         return Cause(Problem.LACKS_TOOL, name=error.name)
     if kind is ErrorKind.OTHER_RUNTIME or _page_asks_for_a_later_runtime(case):
         return Cause(Problem.OTHER_RUNTIME, name=case.ecosystem.title)

@@ -174,6 +174,11 @@ class Problem(_Problem, Enum):
         "Add a step that creates or downloads it, or say that readers must bring their own.",
     )
 
+    WRONG_TYPE = (
+        "broken_example",
+        "This example does not compile against the installed release.",
+        "Write it as the release's types ask, or mark it as meant to fail.",
+    )
     NO_SUCH_MODULE = (
         "broken_example",
         "The installed `{owner}` has no module `{name}`.",

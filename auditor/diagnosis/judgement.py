@@ -168,7 +168,7 @@ def _matters(result: Result, *, follows_agent: bool) -> bool:
 
 def _without_our_own_steps(results: Sequence[Result]) -> list[Result]:
     """A program and our unasked run of it are one step, which went as the run did unless the agent tested it."""
-    runs = {result.step.block_id: result for result in results if result.step.implied and result.step.path}
+    runs = {result.step.block_id: result for result in results if result.step.is_unasked_run}
     shown = []
     for result in results:
         step, run = result.step, runs.get(result.step.block_id)

@@ -88,6 +88,9 @@ def page_cause(case: FailureCase) -> Cause:
     )
     if lookalike and _has_a_lookalike(case):
         return Cause(Problem.LOOKALIKE, name=lookalike)
+    if case.step.checks_types and case.error.is_in_the_text:
+        offer = "".join(case.error.suggestions[:1])
+        return Cause(Problem.WRONG_TYPE, name=case.error.name, offer=offer, is_decisive=True)
     rule = _RULES.get(case.error.kind, _other_exception)
     cause = rule(case) or _other_exception(case)
     if extra := "" if cause.untested else _extra_that_is_off(case):

@@ -1,6 +1,7 @@
 """All that is known about each language. A new one is a folder here and an entry in `ECOSYSTEMS`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from auditor.ecosystems.compiled import CompiledEcosystem
@@ -10,6 +11,7 @@ from auditor.ecosystems.parsed_error import ParsedError, parse_general_error
 from auditor.ecosystems.protocol import Ecosystem, Invocation, Role, SourceInfo
 from auditor.ecosystems.python import Python, ipython_source
 from auditor.ecosystems.rust import Rust
+from auditor.reasons import Reason, why
 from auditor.shell import HOST_TOOLS, ORDINARY_TOOLS, SHELLS, SYSTEM_INSTALLERS, Command, commands_in
 from auditor.text import printable
 
@@ -50,7 +52,11 @@ def analyze(language: str, source: str) -> SourceInfo:
     if language == ipython_source.IPYTHON:
         return ipython_source.analyze(source)
     ecosystem = ecosystem_of(language)
-    return ecosystem.analyze(source) if ecosystem else SourceInfo(is_valid=False)
+    if not ecosystem:
+        return SourceInfo(is_valid=False)
+    info = ecosystem.analyze(source)
+    is_mislabelled = info.has_types and language not in ecosystem.typed_languages
+    return replace(info, obstacle=why(Reason.NEEDS_BUILD)) if is_mislabelled else info
 
 
 @lru_cache(maxsize=4096)

@@ -129,6 +129,10 @@ class SourceInfo:
     starts_a_server: bool = False
     depends_on_its_file: bool = False
     """It would behave otherwise in a live interpreter than as a file."""
+    has_types: bool = False
+    """It has annotations that the language's runtime cannot read."""
+    extends_types: bool = False
+    """It adds to types that are declared elsewhere."""
     obstacle: Why | None = None
     """Why it cannot be run as it is."""
     alternatives: frozenset[int] = frozenset()
@@ -171,6 +175,9 @@ class Entry(NamedTuple):
     """Wait for work that it has started."""
     in_kernel: bool = False
     """It is from a notebook's cell, and goes to an interpreter of its own."""
+    language: str = ""
+    only_types: tuple[str, ...] = ()
+    """Names that it imports, and that need not be there when it runs."""
 
 
 SESSION_TIMED_OUT = 124
@@ -274,6 +281,8 @@ class Ecosystem(ABC):
     """From a code block's label to its language."""
     extensions: Mapping[str, tuple[str, ...]]
     """For each of its languages."""
+    typed_languages: Mapping[str, Tool] = MappingProxyType({})
+    """Those of them whose types are checked apart from running them, each with the tool that does both."""
     programs: frozenset[str]
     comment_mark: str
     preamble: tuple[str, ...] = ()
@@ -343,6 +352,14 @@ class Ecosystem(ABC):
     def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
         """Returns the command and input that run code in the live interpreter, or after `earlier` in a new one."""
         raise NotImplementedError(f"{self.title} has no live interpreter")
+
+    def check_types(self, entry: Entry, folder: str) -> tuple[str, bytes]:
+        """Returns the command and input that fail if the code, as a file in that folder, has a wrong type."""
+        raise NotImplementedError(f"{self.title} has no typed language")
+
+    def run_command(self, path: str) -> str:
+        """Returns the command that runs a saved program."""
+        return f"{self.runtime} {shlex.quote(path)}"
 
     @abstractmethod
     def parse_error(self, output: str) -> ParsedError | None:

@@ -20,6 +20,7 @@ from auditor.plan import (
     project_steps,
     sentences,
     side_tracks,
+    typed_code,
 )
 from auditor.plan.blocks import Block, blocks_of
 from auditor.plan.main_path import with_main_path
@@ -59,6 +60,7 @@ _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
     programs.save_imported_files_first,
     programs.load_files_for_fragments,
     programs.mark_fresh_starts,
+    typed_code.mark_imported_types,
 ]
 _WEIGHT_OF_AN_INSTALL = 100
 
@@ -106,7 +108,7 @@ def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[S
     steps = notebook_cells.skip_what_leans_on_cells(examples.steps_in(blocks))
     for revise in _STEP_RULES:
         steps = notebook_cells.around_cells(revise, steps)
-    return steps
+    return typed_code.add_type_checks(steps, blocks)
 
 
 def _install_from_the_rest_of(page: Page, given: Sequence[PlanEntry]) -> list[Step]:

@@ -114,8 +114,6 @@ def _file(block: Block, path: str) -> Step:
 def _example(block: Block, ecosystem: Ecosystem, own_names: set[str]) -> Iterator[Step]:
     """A server, a dialogue, and code that does not parse are saved and run. The rest is entered."""
     info = block.info
-    if block.language != ecosystem.name:
-        block.guess = block.guess or Guess.TYPES_IGNORED
     serves = (info.starts_a_server and info.stands_alone) or (block.told and block.told.server)
     is_broken = not info.is_valid and info.imports and not placeholders.gap_in_code(block.text, info)
     asks = block.told and block.told.answers and info.stands_alone

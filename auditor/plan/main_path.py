@@ -100,7 +100,8 @@ def _trivial_ones(steps: Sequence[Step], examples: list[int]) -> set[int]:
             is_early = (
                 at < first_use and step.block_id != steps[first_use].block_id and bool(ecosystem_of(step.language))
             )
-            is_trivial = step.block_id not in telling or (is_early and not step.skip) or _only_illustrates(step, steps)
+            is_early = is_early and (not step.skip or step.skip.reason is Reason.FRAGMENT)
+            is_trivial = step.block_id not in telling or is_early or _only_illustrates(step, steps)
         if is_trivial:
             trivial.add(at)
     return trivial

@@ -1,7 +1,6 @@
 """Files that are programs, and the interpreter that examples share."""
 
 import posixpath
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
 
@@ -28,7 +27,7 @@ def run_unrun_programs(steps: list[Step]) -> list[Step]:
             and _is_program(step)
             and not _is_run(step, until_replaced(step, steps[at + 1 :]), steps)
         ):
-            command = f"{ecosystem.runtime} {shlex.quote(step.path)}"
+            command = ecosystem.run_command(step.path)
             revised.append(step.but(kind="command", language="shell", text=command, lines=(step.line,), implied=True))
     return revised
 
@@ -134,12 +133,14 @@ def stem_of(file: Step) -> str:
 
 
 def _is_program(step: Step) -> bool:
-    if step.kind != "file" or step.skip or step.edit != "replace" or "/" in step.path.removeprefix("./"):
+    if step.kind != "file" or step.skip or step.edit != "replace":
         return False
     info, ecosystem = analyze(step.language, step.text), ecosystem_of(step.language)
-    words = step.path.replace("_", ".").split(".")
+    if "/" in step.path.removeprefix("./") and not (info.starts_a_server and info.stands_alone):
+        return False  # In a folder, it is most likely a part of something.
+    words = posixpath.basename(step.path).replace("_", ".").split(".")
     is_for_a_tool = not _LOADED_BY_A_TOOL.isdisjoint(words) or not words[0] or words[0].endswith(("file", "rc"))
-    is_plain = ecosystem is not None and step.language == ecosystem.name and not info.obstacle and words[-1] != "json"
+    is_plain = ecosystem is not None and not info.obstacle and words[-1] != "json"
     does_something = any(statement.kind in ("expression", "entry_point") for statement in info.statements)
     return step.scratch or (is_plain and (step.whole or does_something) and not is_for_a_tool)
 

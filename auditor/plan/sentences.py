@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from auditor import shell
-from auditor.ecosystems import ECOSYSTEMS, compiled_invocations_in, install_in, invocations_in
+from auditor.ecosystems import ECOSYSTEMS, analyze, ecosystem_of, compiled_invocations_in, install_in, invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page, Prose
 from auditor.plan import transcripts
 from auditor.plan.blocks import SENTENCE_END, Block, sentence_block, with_headings
-from auditor.plan.placeholders import placeholder_in_text
+from auditor.plan.languages import language_named
+from auditor.plan.placeholders import is_stand_in, placeholder_in_text
 from auditor.reasons import Guess, Reason, why
 from auditor.text import LOCAL_URL, words_in
 
@@ -19,6 +20,7 @@ _CODE_SPAN = re.compile(r"(`+)(?:\$ )?(?P<code>[^`\n]+)\1")
 _UNMARKED_INSTALL = re.compile(
     rf"(^|\*)(?:\$ )?(?P<code>(?:{'|'.join(each.installer for each in ECOSYSTEMS)}) [\w@/.-]*\w)(?:\*|\Z)"
 )
+_NAMES_TO_INSTALL = re.compile(r"\b[Ii]nstall(?:ing)?\s(?:the\s)?(?P<names>(?:`[\w@/.-]+`(?:,|\s|and\s)*)+)")
 _TOLD_TO_RUN = re.compile(r"\b(run|execute|type):?\s+(`[^`]+`,? or )?$", re.I)
 _TOLD_TO_INSTALL = re.compile(
     r"\b(install\w*|run(ning)?|execute|type|get it|just|simply|available|needs?|requires?)\b", re.I
@@ -43,7 +45,8 @@ def with_commands(blocks: list[Block], pages: Sequence[Page]) -> list[Block]:
     """Adds the installs, and the commands to run, that stand in sentences and in no block."""
     in_blocks = "\n".join(block.text for block in blocks)
     found = (each for page, headings, prose in _paragraphs(pages) for each in _commands_in(prose, page, headings))
-    return in_page_order([*blocks, *(each for each in found if each.text not in in_blocks)], pages)
+    blocks = [*blocks, *(each for each in found if each.text not in in_blocks)]
+    return in_page_order([*blocks, *_installs_in_words(blocks, pages)], pages)
 
 
 def with_edits_and_visits(blocks: list[Block], pages: Sequence[Page]) -> list[Block]:
@@ -107,6 +110,27 @@ def _commands_in(prose: Prose, page: Page, headings: tuple[str, ...]) -> Iterato
         if not is_told or not (under_install or all(_is_named_elsewhere(name, page, prose) for name in fetched)):
             block.set_aside(why(Reason.MENTIONED))
         yield block
+
+
+def _installs_in_words(blocks: list[Block], pages: Sequence[Page]) -> Iterator[Block]:
+    """With no command for it, "install `acme`" is an install, if `acme` is also what the page's code imports."""
+    lines = (transcripts.without_prompt(line.text) for block in blocks if not block.code.aside for line in block.lines)
+    if any(install and install.packages for install in map(install_in, lines)):
+        return
+    imported = {
+        ecosystem.package_of(each.module): ecosystem
+        for block in blocks
+        if (ecosystem := ecosystem_of(language := language_named(block.code.language)))
+        for each in analyze(language, block.text).imports
+        if not (each.is_local or ecosystem.is_standard(each.module) or is_stand_in(each.module))
+    }
+    for page, headings, prose in _paragraphs(pages):
+        told = _NAMES_TO_INSTALL.search(prose.text)
+        names = [name for name in told["names"].split("`")[1::2] if name in imported] if told else []
+        if told and names and not _SUPPOSES.search(SENTENCE_END.split(prose.text[: told.start()])[-1]):
+            command = " ".join([imported[names[0]].installer, *names])
+            line = prose.line + prose.text.count("\n", 0, told.start())
+            yield sentence_block(command, line, prose, page.url, headings, "shell")
 
 
 def _is_runnable(command: str) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 import tomli_w
 
-from auditor.ecosystems import ecosystem_of
 from auditor.plan.entries import Pointers
 from auditor.plan.placeholders import PARTS_LEFT_OUT
-from auditor.reasons import Guess, Reason, Why
+from auditor.reasons import Reason, Why
 from auditor.steps import Step
 
 _SKIP = {"skip": "REASON"}
@@ -66,8 +65,6 @@ def entry_that_confirms(step: Step, pointers: Pointers) -> str:
     said: dict[str, object] = {"follow": True}
     if step.path and not step.scratch:
         said = {"file": step.path} | ({"edit": step.edit} if step.edit != "replace" else {})
-    elif step.guess is Guess.TYPES_IGNORED and (ecosystem := ecosystem_of(step.language)):
-        said = {"language": ecosystem.name}
     return as_entry(pointers.to(step.page, step.line, step.end_line), said)
 
 

@@ -13,7 +13,7 @@ from auditor.text import LOCAL_URL
 
 def covers(step: Step, target: Step) -> bool:
     """True if the step stands where the target did. An edit may split or join steps, so their lines are compared."""
-    is_loaded = step.implied and step.kind == "code"
+    is_loaded = step.implied and step.kind == "code" and not (step.checks_types and target.checks_types)
     return step.page == target.page and step.line <= target.end_line and target.line <= step.end_line and not is_loaded
 
 

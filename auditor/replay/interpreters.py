@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import count
+from posixpath import dirname
 
 from auditor.ecosystems import ecosystem_of
 from auditor.ecosystems.protocol import SESSION_NO_VALUE, SESSION_TIMED_OUT, Ecosystem, Entry
@@ -32,9 +33,13 @@ class Interpreters:
             fresh=step.fresh or ecosystem in self._stuck,
             typed="".join(f"{answer}\n" for answer in step.answers),
             settle=step.ends_block,
+            language=step.language,
+            only_types=step.only_types,
         )
-        self._entered[ecosystem] = [*([] if entry.fresh else self._entered[ecosystem]), entry]
         self._origins.record(entry.name, lines_from(step))
+        if step.checks_types:
+            return self._observed(step, self._send(ecosystem.check_types(entry, dirname(step.path)), step, seconds))
+        self._entered[ecosystem] = [*([] if entry.fresh else self._entered[ecosystem]), entry]
         ran = self._send(ecosystem.enter(entry), step, seconds)
         self._stuck = self._stuck | {ecosystem} if ran.timed_out else self._stuck - {ecosystem}
         return self._observed(step, ran)

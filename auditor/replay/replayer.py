@@ -81,6 +81,7 @@ def replay(
             attempt = resume.attempts[at].model_copy(update={"step": step})
         else:
             replayer.provide_for(step)
+            _get_tool_for(step, workspace)
             if checkpoints is not None and len(checkpoints) < _MAX_CHECKPOINTS and not only_prepares(step):
                 checkpoints += filter(None, [replayer.checkpoint_if_worthwhile()])
             attempt = replayer.attempt(step, seconds_left=deadline - workspace.journey.elapsed)
@@ -159,6 +160,8 @@ class _Replayer:
         self._kernel.stop()
 
     def _reason_to_skip(self, step: Step) -> Why | None:
+        if step.checks_types:
+            return self._reason_not_to_check(step)
         if step.kind != "command":
             return None
         install = install_in(step.text) if len(shell.commands_in(step.text)) == 1 else None
@@ -174,6 +177,13 @@ class _Replayer:
         for earlier in self.attempts:
             if earlier.step.block_id == step.block_id and earlier.outcome != "passed" and _moves(earlier.step):
                 return why(Reason.NEEDS_STEP, earlier.step.line)  # It would run in the wrong folder.
+        return None
+
+    def _reason_not_to_check(self, step: Step) -> Why | None:
+        """What running the example has already found is not reported twice."""
+        for failure in (each.failure for each in self.attempts if each.step.block_id == step.block_id):
+            if failure and parse_error(failure.error).is_in_the_text:
+                return why(Reason.NEEDS_STEP, failure.line)
         return None
 
     def _carry_out(self, step: Step, timeout: float) -> Attempt:
@@ -281,6 +291,13 @@ class _Replayer:
         return self._workspace.look(command, stdin=stdin) or ""
 
 
+def _get_tool_for(step: Step, workspace: Workspace) -> None:
+    """Installs it ahead of the step, so that a checkpoint holds it. If that fails, the step says so."""
+    ecosystem = ecosystem_of(step.language)
+    if ecosystem and not step.skip and (tool := ecosystem.typed_languages.get(step.language)):
+        workspace.look(tool.ensure, timeout=workspace.timeout)
+
+
 def _does_the_same(one: Step, other: Step) -> bool:
     keys = {
         "kind",
@@ -295,6 +312,7 @@ def _does_the_same(one: Step, other: Step) -> bool:
         "must_match",
         "is_server",
         "magic",
+        "checks_types",
     }
     return one.model_dump(include=keys) == other.model_dump(include=keys)
 

@@ -100,7 +100,7 @@ NOT_VERIFIED = {
         "our_guess",
     ),
     "another language": (block("sh", "mkdir hi") + block("ruby", "puts 'hi'"), "language"),
-    "a program that is saved and never run": (block("ts", "import { a } from './a'\nlet b: A", "b.ts"), "never_run"),
+    "a program that is saved and never run": (block("js", "import { a } from './a'", "src/b.js"), "never_run"),
     "a placeholder in the first example": (block("sh", "mkdir demo") + block("sh", "acme up <site>"), "placeholder"),
     "a first example that is a fragment": (block("python", "print(len(...), ...") + "## Then\n\n" + SOUND, "fragment"),
     "a service that is not there": (

@@ -101,12 +101,11 @@ OPEN_QUESTIONS = {
     + fence("python a.py", "sh"),
     "a guessed file": fence("import io\nbox = io.StringIO()", "python") + fence("from store import box", "python"),
     "a guessed addition": saved("a.py", "import io") + "Add this to `a.py`:\n\n" + fence("print(io)", "python"),
-    "types": fence("import acme from 'acme'\nacme()", "ts"),
     "a command in a sentence": "# A\n\n" + saved("a.py", "import io") + "Then run `python a.py`.\n",
     "an address in passing": fence("acme serve", "sh") + "It is at http://localhost:8000/a by default.\n",
     "two placeholders": fence("acme init <name>\nacme add <part>", "sh"),
     "parts left out": fence("import acme\nacme.make(...)", "python"),
-    "a compiler": fence("import acme from 'acme'\nconst a: B = acme()", "ts"),
+    "a compiler": fence("import acme from 'acme'\nconst a = <B />", "tsx"),
 }
 
 

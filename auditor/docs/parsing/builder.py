@@ -46,6 +46,8 @@ class PageBuilder:
         self.title = ""
         self.default_language = self.default_tab = ""
         self.blocks: list[Block] = []
+        self.snippets: dict[str, list[Line]] = {}
+        """Code that the page names and does not show, for its blocks to include."""
         self.scopes = [Scope("page", url)]
         self._links: list[Link] = []
         self._anchors: Counter[str] = Counter()

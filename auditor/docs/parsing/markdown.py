@@ -8,6 +8,7 @@ from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
 from auditor.docs import page_limits
+from auditor.docs.parsing import twoslash
 from auditor.docs.parsing.builder import PageBuilder
 from auditor.docs.parsing.directives import ASIDES, Directive, add_directive
 from auditor.docs.parsing.embedded import add_tagged_code, imported_files, imported_partial
@@ -185,7 +186,10 @@ class _Markdown:
             # A glossary indents its definitions.
             parse = partial(self.parse, mdx=True) if directive[1] == "glossary" else self.parse_document
             add_directive(self.page, Directive.read(line, directive[1], directive[2], content), parse)
+        elif info.startswith("twoslash include "):
+            self.page.snippets[info.split()[2]] = content
         else:
+            content = twoslash.example_in(content, self.page.snippets) if "twoslash" in info.split() else content
             language = _LANGUAGE.match(info)
             label = ",".join([language[1], *_FLAG.findall(info, language.end())]) if language else ""
             self.code(line, content, label, self.title_of(info))

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from types import MappingProxyType
 
-from auditor.ecosystems.node import javascript_source, node_repairs, node_tools, npm, stack_traces
+from auditor.ecosystems.node import javascript_source, node_repairs, node_tools, npm, stack_traces, typescript
 from auditor.ecosystems.node.npm_registry import NpmRegistry
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import (
@@ -47,6 +47,7 @@ class Node(Ecosystem):
     extensions: Mapping[str, tuple[str, ...]] = MappingProxyType(
         {"javascript": ("js", "mjs", "cjs", "jsx"), "typescript": ("ts", "mts", "cts", "tsx")}
     )
+    typed_languages = MappingProxyType({"typescript": typescript.TOOL})
     programs = npm.PROGRAMS
     comment_mark = "//"
     image = "node:24-bookworm"
@@ -65,7 +66,7 @@ class Node(Ecosystem):
             "npm_config_audit": "false",
         },
     )
-    tools = node_tools.TOOLS
+    tools = (*node_tools.TOOLS, typescript.TOOL)
 
     def parse_command(self, command: Command) -> Invocation | None:
         return npm.parse_command(self, command)
@@ -89,19 +90,35 @@ class Node(Ecosystem):
         return "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
 
     def file_for(self, module: str) -> str:
+        if not module.startswith("."):
+            return ""
         path = posixpath.normpath(module)
         return path if posixpath.splitext(path)[1] else f"{path}.js"
 
     def scratch_name(self, stem: str, source: str) -> str:
+        if self.analyze(source).has_types:
+            return f"{stem}.ts"
         return f"{stem}.{'mjs' if javascript_source.is_module(source) else 'cjs'}"
 
     def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
         cells = [javascript_source.as_cell(each) for each in [*(earlier or ()), entry]]
         request = {"server": _program("node_session.cjs"), "cells": cells, "alone": earlier is not None}
-        return f"node -e {shlex.quote(_program('node_client.cjs'))}", json.dumps(entry._asdict() | request).encode()
+        request["loader"] = f"{typescript.TOOL.folder}/loader.mjs"
+        command = f"node -e {shlex.quote(_program('node_client.cjs'))}"
+        if entry.language in self.typed_languages:
+            command = f"{typescript.TOOL.ensure}; {command}"
+        return command, json.dumps(entry._asdict() | request).encode()
+
+    def check_types(self, entry: Entry, folder: str) -> tuple[str, bytes]:
+        request = {"folder": folder, "codes": typescript.CODES_THAT_COUNT, "tools": typescript.TOOL.folder}
+        command = f"{typescript.TOOL.ensure}; node -e {shlex.quote(_program('node_types.cjs'))}"
+        return command, json.dumps(entry._asdict() | request).encode()
+
+    def run_command(self, path: str) -> str:
+        return shlex.join([typescript.RUNNER if path.endswith("ts") else "node", path])
 
     def parse_error(self, output: str) -> ParsedError | None:
-        return npm.parse_error(output) or stack_traces.parse_error(output)
+        return npm.parse_error(output) or typescript.parse_error(output) or stack_traces.parse_error(output)
 
     def find_import(self, name: str, example: Example, ask: SandboxQuery) -> str:
         return node_repairs.find_import(name, example, ask)

@@ -1,5 +1,6 @@
 """Reads JavaScript and TypeScript from a page with a real parser, so words in strings and comments decide nothing."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, reduce
 
@@ -20,11 +21,15 @@ _BUILT_IN = frozenset(
 )
 _OF_COMMONJS = frozenset(["__dirname", "__filename"])
 _OF_A_BROWSER = frozenset(["document", "window", "navigator", "localStorage"])
-_NEEDS_A_BUILD = frozenset(
-    """abstract_class_declaration accessibility_modifier ambient_declaration as_expression decorator
-    enum_declaration implements_clause interface_declaration jsx_element jsx_self_closing_element
-    non_null_expression optional_parameter satisfies_expression type type_alias_declaration
-    type_annotation type_arguments type_parameters""".split()
+_NEEDS_A_BUILD = frozenset(["decorator", "jsx_element", "jsx_self_closing_element"])
+_OF_TYPES = frozenset(
+    """abstract_class_declaration accessibility_modifier ambient_declaration as_expression enum_declaration
+    implements_clause interface_declaration non_null_expression optional_parameter satisfies_expression type
+    type_alias_declaration type_annotation type_arguments type_parameters""".split()
+)
+_GONE_AT_RUN_TIME = frozenset(
+    """ambient_declaration implements_clause interface_declaration nested_type_identifier type_alias_declaration
+    type_annotation type_arguments type_parameters type_query""".split()
 )
 _FUNCTIONS = frozenset(
     [
@@ -36,7 +41,9 @@ _FUNCTIONS = frozenset(
         "method_definition",
     ]
 )
-_DEFINITIONS = frozenset(["function_declaration", "generator_function_declaration", "class_declaration"])
+_DEFINITIONS = frozenset(
+    f"{kind}_declaration" for kind in ("function", "generator_function", "class", "abstract_class", "enum")
+)
 _BINDING_FIELDS = {
     "variable_declarator": "name",
     "required_parameter": "pattern",
@@ -55,7 +62,8 @@ def analyze(source: str) -> SourceInfo:
     nodes = list(_descendants(root))
     imports = tuple(each for node in nodes for each in _imports_of(node))
     defined = frozenset(name for node in nodes for name in _bound_by(node)) | {each.name for each in imports}
-    names = [node for node in nodes if node.type in _NAMES and not _is_a_binding(node)]
+    running = _descendants(root, stop_at=_GONE_AT_RUN_TIME)
+    names = [node for node in running if node.type in _NAMES and not _is_a_binding(node)]
     used = frozenset(map(_text, names)) - _BUILT_IN
     comments = tuple((node.start_point.row + 1, _text(node)) for node in nodes if node.type == "comment")
     statements = tuple(_statement(node, dict(comments)) for node in root.named_children if node.type != "comment")
@@ -83,6 +91,8 @@ def analyze(source: str) -> SourceInfo:
         depends_on_its_file=any(node.type == "import_statement" for node in nodes)
         and bool(_OF_COMMONJS & set(map(_text, names)) - defined),
         starts_a_server=any(map(_listens, nodes)),
+        has_types=any(node.type in _OF_TYPES for node in nodes),
+        extends_types=any(_text(node).startswith(("declare module", "declare global")) for node in root.children),
         obstacle=_obstacle(nodes, imports, used - defined),
         alternatives=frozenset() if root.has_error else _alternatives(root, statements, imports),
     )
@@ -118,22 +128,45 @@ def as_cell(entry: Entry) -> dict[str, object]:
         encoded = source.encode(errors="replace")
         gap = "\n" * (value.start_point.row - last.start_point.row)
         source = f"{encoded[: last.start_byte].decode()};{gap}__session.show({_text(value)});"
-    declared = {name for statement in info.statements for name in statement.defines}
+    declared = {name for statement in info.statements for name in statement.defines} - set(entry.only_types)
+    is_typed = entry.language == "typescript"
     return {
-        "source": source,
+        "source": _with_imports_of_values(source, entry.only_types) if is_typed else source,
+        "isTyped": is_typed,
         "name": entry.name,
         "isModule": is_module(entry.source),
         "declared": sorted(declared),
-        "used": sorted(info.identifiers - declared),
+        "used": sorted((info.identifiers | ({"require"} if "require(" in source else set())) - declared),
         "assigned": sorted(name for node in root.named_children for name in _assigned_by(node)),
     }
 
 
+def _with_imports_of_values(source: str, only_types: Sequence[str]) -> str:
+    """Rewrites each import to take only values, and to take them from a package of either module system."""
+    encoded = source.encode(errors="replace")
+    for node in reversed(_parse(source).named_children):
+        imports = [each for each in _imports_of(node) if each.name] if node.type == "import_statement" else []
+        if not imports or any(child.type == "import_attribute" for child in node.children):
+            continue
+        module, whole = json.dumps(imports[0].module), f"__module{node.start_byte}"
+        of_all = {_text(each.children[-1]) for each in _descendants(node) if each.type == "namespace_import"}
+        members = {each.name: "*" if each.name in of_all else each.member or "default" for each in imports}
+        taken = [
+            f'{name} = __session.take({whole}, {module}, "{member}")'
+            for name, member in members.items()
+            if name not in only_types
+        ]
+        text = f"import * as {whole} from {module}; const {', '.join(taken)};" if taken else ""
+        text += "\n" * (node.end_point.row - node.start_point.row)
+        encoded = encoded[: node.start_byte] + text.encode() + encoded[node.end_byte :]
+    return encoded.decode()
+
+
 @cache
-def _grammar() -> Language:
+def _grammars() -> list[Language]:
     import tree_sitter_typescript
 
-    return Language(tree_sitter_typescript.language_tsx())
+    return [Language(tree_sitter_typescript.language_tsx()), Language(tree_sitter_typescript.language_typescript())]
 
 
 def parse_tree(source: str) -> Node:
@@ -143,7 +176,9 @@ def parse_tree(source: str) -> Node:
 
 @lru_cache(maxsize=64)
 def _parse(source: str) -> Node:
-    return Parser(_grammar()).parse(source.encode(errors="replace")).root_node
+    """`<T>` opens an element in JSX, and is a type in plain TypeScript."""
+    roots = [Parser(grammar).parse(source.encode(errors="replace")).root_node for grammar in _grammars()]
+    return min(roots, key=lambda root: root.has_error)
 
 
 def _statement(node: Node, comments: dict[int, str]) -> Statement:

@@ -40,7 +40,7 @@ async function connect() {
 async function run(cell) {
   const socket = await connect();
   for (const stream of ["1", "2"]) fs.truncateSync(file(stream));
-  socket.write(JSON.stringify({ ...cell, settle: request.settle, cwd: process.cwd(), env: process.env }) + "\n");
+  socket.write(JSON.stringify({ ...cell, settle: request.settle, loader: request.loader, cwd: process.cwd(), env: process.env }) + "\n");
   return new Promise((resolve) => {
     setTimeout(resolve, request.seconds * 1000, TIMED_OUT);
     socket.on("data", (status) => resolve(status[0])).on("close", () => resolve(DIED));

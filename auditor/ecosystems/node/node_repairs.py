@@ -44,6 +44,8 @@ def find_import(name: str, example: Example, ask: SandboxQuery) -> str:
 def from_the_error(error: ParsedError, example: Example) -> Iterator[Repair]:
     if error.kind is ErrorKind.SYNTAX and not analyze(example.source).is_valid:
         yield from syntax_fixes(example, "//", lambda source: analyze(source).is_valid)
+    if error.language == "typescript" and error.name:
+        yield from (Rename(error.name, name, "the compiler offers it") for name in error.suggestions[:1])
     modules = [each.module for each in analyze(example.statement).imports if "/" in each.module]
     if error.kind is not ErrorKind.MISSING_MODULE or not modules:
         return

@@ -23,6 +23,15 @@ globalThis.__session = {
     for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(names)))
       Object.defineProperty(builtIn.has(name) ? this.shadowed : globalThis, name, property);
   },
+  // Imports as a compiler would let it, whichever module system the package has.
+  take(module, specifier, name) {
+    const inner = module.default;
+    if (name === "*") return typeof inner === "function" && Object.keys(module).length === 1 ? inner : module;
+    if (name === "default") return inner?.__esModule ? (inner.default ?? inner) : (inner ?? module);
+    if (name in module) return module[name];
+    if (name in Object(inner)) return inner[name];
+    throw new SyntaxError(`The requested module '${specifier}' does not provide an export named '${name}'`);
+  },
   show: (value) => shown.push(value),
 };
 
@@ -57,7 +66,7 @@ async function run(cell) {
   const pending = (kind) => process.getActiveResourcesInfo().filter((each) => each === kind).length;
   const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
   const givingUp = () => new Promise((done) => setTimeout(done, SECONDS_TO_SETTLE * 1000).unref());
-  const file = path.join(cell.cwd, `${cell.name}.${cell.isModule ? "mjs" : "cjs"}`);
+  const file = path.join(cell.cwd, `${cell.name}.${cell.isModule ? "m" : "c"}${cell.isTyped ? "ts" : "js"}`);
   process.chdir(cell.cwd);
   Object.assign(process.env, cell.env);
   for (const name of cell.assigned) if (!(name in globalThis)) globalThis[name] = undefined;
@@ -67,6 +76,7 @@ async function run(cell) {
   const idle = process.getActiveResourcesInfo();
   const isNew = (kind) => pending(kind) > idle.filter((each) => each === kind).length;
   try {
+    if (cell.isTyped) await import(cell.loader);
     fs.writeFileSync(file, wrapped(cell));
     await (cell.isModule ? import(pathToFileURL(file)) : require(file));
     for (const value of shown.splice(0)) print(await Promise.race([value, givingUp()]));

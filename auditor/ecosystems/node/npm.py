@@ -10,6 +10,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from auditor.ecosystems.install_words import parse_install
+from auditor.ecosystems.node import typescript
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError, error_summary
 from auditor.ecosystems.protocol import Ecosystem, Invocation, Releases, Role, SandboxQuery
 from auditor.shell import Command
@@ -72,6 +73,8 @@ def _role_of(words: list[str]) -> tuple[Role, str] | None:
     operands = [word for word in words[1:] if not word.startswith("-")]
     if words and words[0].endswith(_SCRIPTS):
         return Role.RUN_FILE, words[0]
+    if "watch" not in words and (file := _typescript_run_by(words)):
+        return Role.RUN_FILE, file
     if not words or words[0] not in PROGRAMS:
         return None
     if words[-1] in ("--watch", "--watchAll") and "serve" not in " ".join(words):
@@ -90,6 +93,13 @@ def _role_of(words: list[str]) -> tuple[Role, str] | None:
         case [_] | [_, "init"] | [_, "ci" | "ls" | "list" | "link" | "pkg" | "config", *_] if "--test" not in words:
             return Role.PREPARE, ""
     return Role.FIND_FILES, ""
+
+
+def _typescript_run_by(words: list[str]) -> str:
+    match [word for word in words if word not in ("npx", "pnpm", "yarn", "exec", "run") and word[:1] != "-"]:
+        case ["tsx" | "ts-node" | "bun" | typescript.RUNNER, file, *_] if file.endswith((".ts", ".mts", ".cts")):
+            return file
+    return ""
 
 
 def parse_error(output: str) -> ParsedError | None:

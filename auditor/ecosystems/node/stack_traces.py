@@ -27,6 +27,7 @@ _NAMES_SOMETHING: Patterns = [
     ),
 ]
 _OTHERS: Patterns = [
+    (ErrorKind.OTHER_RUNTIME, re.compile(r'Unknown file extension "\.[cm]?ts"')),
     (ErrorKind.MODULE_SYSTEM, re.compile(r"Named export '(?P<name>[\w$]+)' not found")),
     (
         ErrorKind.MODULE_SYSTEM,
