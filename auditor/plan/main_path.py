@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from auditor import shell
-from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, install_in, invocation_of, invocations_in
+from auditor.ecosystems import (
+    COMPILED,
+    analyze,
+    compiled_ecosystem_of,
+    ecosystem_of,
+    install_in,
+    invocation_of,
+    invocations_in,
+)
 from auditor.ecosystems.protocol import Role
 from auditor.page import Heading, Page
 from auditor.plan.languages import OTHER_LANGUAGES
@@ -100,7 +108,7 @@ def _trivial_ones(steps: Sequence[Step], examples: list[int]) -> set[int]:
             is_early = (
                 at < first_use and step.block_id != steps[first_use].block_id and bool(ecosystem_of(step.language))
             )
-            is_early = is_early and (not step.skip or step.skip.reason is Reason.FRAGMENT)
+            is_early = is_early and (not step.skip or _is_pseudo_code(step))
             is_trivial = step.block_id not in telling or is_early or _only_illustrates(step, steps)
         if is_trivial:
             trivial.add(at)
@@ -117,6 +125,10 @@ def _only_illustrates(step: Step, steps: Sequence[Step]) -> bool:
         return False
     names = {part.replace("-", "_") for each in steps for package in each.packages for part in package.split("/")[-2:]}
     return bool(names) and not analyze(step.language, step.text).imports and names.isdisjoint(words_in(step.text))
+
+
+def _is_pseudo_code(step: Step) -> bool:
+    return ecosystem_of(step.language) not in COMPILED and not analyze(step.language, step.text).is_valid
 
 
 def _imports_a_package(step: Step) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from auditor import shell
-from auditor.ecosystems import ECOSYSTEMS, analyze, ecosystem_of, compiled_invocations_in, install_in, invocations_in
+from auditor.ecosystems import ECOSYSTEMS, analyze, compiled_invocations_in, ecosystem_of, install_in, invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page, Prose
 from auditor.plan import transcripts

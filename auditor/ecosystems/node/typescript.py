@@ -58,7 +58,9 @@ def parse_error(output: str) -> ParsedError | None:
         return None
     found = next((each for each in errors if int(each["code"]) in _KINDS), errors[0])
     kind, (said, _, offer) = _KINDS.get(int(found["code"]), ErrorKind.UNKNOWN), found["text"].partition("Did you mean")
-    quoted = [*_QUOTED.findall(said), "", ""] if kind not in (ErrorKind.DOES_NOT_COMPILE, ErrorKind.UNKNOWN) else ["", ""]
+    quoted = (
+        [*_QUOTED.findall(said), "", ""] if kind not in (ErrorKind.DOES_NOT_COMPILE, ErrorKind.UNKNOWN) else ["", ""]
+    )
     owner, name = quoted[:2] if kind is ErrorKind.MISSING_EXPORT else quoted[1::-1]
     return ParsedError(
         kind,
