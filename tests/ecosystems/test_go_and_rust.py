@@ -112,6 +112,7 @@ def test_only_a_page_in_the_language_gets_its_registry(mirror_of_go_and_rust, tm
     [
         ("go: a.test/b/c@v2.0.0 requires go >= 1.99 (running go 1.24.0; GOTOOLCHAIN=local)", ErrorKind.OTHER_RUNTIME),
         ("# example\n./main.go:9:20: cannot range over 10 (untyped int constant)", ErrorKind.OTHER_RUNTIME),
+        ("a.test/b/c imports\n\tslices: package slices is not in GOROOT (/go/src/slices)", ErrorKind.OTHER_RUNTIME),
         ("/go/pkg/mod/a.test/b/c@v1.0.0/c.go:3:9: undefined: atomic.Next", ErrorKind.OTHER_RUNTIME),
         ("go: a.test/b/c@v1.0.0: verifying module: reading http://sum.test/lookup: 404", ErrorKind.REGISTRY_DOWN),
         ("2027/01/01 10:00:00 dial tcp 127.0.0.1:6379: connect: refused\nexit status 1", ErrorKind.NO_SERVICE),

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from auditor.ecosystems.go.go_source import is_readers_own
+from auditor.ecosystems.go.go_source import is_readers_own, is_standard
 from auditor.ecosystems.parsed_error import (
     COMPILE_ERROR,
     NO_COMPILER,
@@ -19,6 +19,7 @@ _COMPLAINT = re.compile(r"^(?:vet: )?(?P<file>\S+\.go):(?P<line>\d+):\d+: (?P<te
 _OF_THE_TOOL = re.compile(
     r"^go(?: \w+)?: (?!downloading|finding|found|added|upgraded|creating|to add|warning).+(?:\n\t.+)*", re.M
 )
+_IMPORTED_BY_A_PACKAGE = re.compile(r"(?<= imports\n\t)\S+: package \S+ is not in (?:GOROOT|std)")
 _PANIC = re.compile(r"^(?:panic|fatal error): .+(?=(?:\n.*){0,6}\ngoroutine \d+ )", re.M)
 _FRAME = re.compile(r"^\t(\S+\.go):(\d+)", re.M)
 _EXIT = re.compile(r"^(.+)\nexit status \d+$", re.M)
@@ -95,6 +96,9 @@ def parse_error(output: str) -> ParsedError | None:
     if panic:
         frames = tuple(Frame(file, int(line)) for file, line in _FRAME.findall(output))
         return _read(panic[0], _OF_A_PROGRAM, frames, "panic")
+    if imported := _IMPORTED_BY_A_PACKAGE.search(output):
+        error = _read(imported[0], _IN_CODE)
+        return replace(error, kind=ErrorKind.OTHER_RUNTIME) if is_standard(error.name) else error
     if not (failure := _OF_THE_TOOL.search(output)) and not complaints and "\nnote: module requires Go" not in output:
         ended = _EXIT.search(output)
         return _read(_TIME.sub("", ended[1]), _OF_A_PROGRAM) if ended else None
