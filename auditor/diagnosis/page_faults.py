@@ -186,7 +186,11 @@ def _missing_program(case: FailureCase) -> Cause:
     name, similar = case.error.name, case.failure.similar_program
     # Without arguments, a line that starts with the product's name may be output.
     is_a_command = any(command.program == name and command.words[1:] for command in shell.commands_in(case.step.text))
-    if similar and is_a_command and difflib.get_close_matches(similar, case.installed, cutoff=0.5):
+    if (
+        similar
+        and is_a_command
+        and difflib.get_close_matches(similar, map(posixpath.basename, case.installed), cutoff=0.5)
+    ):
         return Cause(Problem.MISTYPED_PROGRAM, name=name, offer=similar)
     tools = [program for ecosystem in ECOSYSTEMS for program in ecosystem.programs]
     is_the_pages = is_a_command and difflib.get_close_matches(name, [*case.installed, *tools], cutoff=0.8)
@@ -379,7 +383,9 @@ def _bad_syntax(case: FailureCase) -> Cause:
 def _other_exception(case: FailureCase) -> Cause:
     error = case.error
     has_given_up = not error.exception and case.step.kind == "code"
-    if has_given_up and any(not _READS_ITS_INPUT.isdisjoint(words_in(step.text)) for step in case.code):
+    if _lacks_its_input(case) or (
+        has_given_up and any(not _READS_ITS_INPUT.isdisjoint(words_in(step.text)) for step in case.code)
+    ):
         return Cause(Problem.UNKNOWN, Doubt.NO_ARGUMENTS)
     if not error.exception or case.holder.kind in ("command", "visit"):
         return Cause(Problem.UNKNOWN, Doubt.NO_CAUSE)
@@ -395,6 +401,17 @@ def _other_exception(case: FailureCase) -> Cause:
     if not case.in_whole_example:
         return replace(cause, doubt=Doubt.ONLY_A_FRAGMENT)
     return cause if case.in_first_example else replace(cause, doubt=Doubt.LATER_EXAMPLE)
+
+
+def _lacks_its_input(case: FailureCase) -> bool:
+    """True if a compiled program has stopped, and reads what we did not give it."""
+    if case.error.kind not in (ErrorKind.EXCEPTION, ErrorKind.UNKNOWN) or case.step.answers:
+        return False
+    is_unasked = case.step.implied and not case.step.from_plan
+    programs = ((each, step.text) for step in case.code if (each := compiled_ecosystem_of(step.language)))
+    return any(
+        each.reads_input.search(text) or (is_unasked and each.reads_arguments.search(text)) for each, text in programs
+    )
 
 
 def _is_an_es_import(case: FailureCase) -> bool:

@@ -44,6 +44,9 @@ class CompiledEcosystem(Ecosystem):
     """The command that gets what a project needs."""
     chatter: re.Pattern[str]
     """Matches each line in which the build tool reports its progress."""
+    reads_arguments: re.Pattern[str]
+    reads_input: re.Pattern[str]
+    """Matches code that reads the keyboard or the environment."""
     word_for_extras = ""
     """What its packages call a part that has to be switched on."""
 

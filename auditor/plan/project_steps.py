@@ -25,6 +25,7 @@ from auditor.steps import Step
 
 _USES_THE_CODE = (Role.RUN_PROJECT, Role.BUILD, Role.FIND_FILES)
 _ABOUT_ITS_RUN = ("shown", "answers", "is_server", "should_fail", "must_match", "warning")
+_NOT_TO_RUN = frozenset(["compile_fail", "ignore"])
 _SCAFFOLDS = frozenset(["clone", "create", "gen", "generate", "init", "new"])
 
 
@@ -127,7 +128,7 @@ def _with_runs(steps: list[Step], toolchain: CompiledEcosystem) -> list[Step]:
     revised = list(steps)
     for at, file in enumerate(steps):
         later = until_replaced(file, steps[at + 1 :]) if is_program(file) and not file.scratch else []
-        if is_program(file) and not _is_run(later):
+        if is_program(file) and not _is_run(later) and (file.scratch or _NOT_TO_RUN.isdisjoint(file.flags)):
             info, done = analyze(file.language, file.text), (step for step in later if not step.skip)
             # Only a program that is meant to be whole answers for all that the compiler says.
             is_whole = toolchain.shape_of(file.text) is Shape.PROGRAM and bool(info.imports) and not says_it_omits(info)

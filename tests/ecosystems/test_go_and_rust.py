@@ -59,8 +59,9 @@ def test_a_rust_tutorial_and_its_doctests_pass(check):
         fence('assert_eq!(widget::shout("a"), "b");', "rust,should_panic"),
         fence('widget::shout("a");\npanic!();', "rust,no_run"),
         fence("widget::shout(yours);", "rust"),
+        rust("let args: Vec<String> = std::env::args().collect();\n    widget::shout(&args[1]);"),
     )
-    assert (result.card.verdict, outcomes(result)) == ("passed", [*["passed"] * 9, "not_tested"])
+    assert (result.card.verdict, outcomes(result)) == ("passed", [*["passed"] * 9, "not_tested", "not_tested"])
 
 
 def test_the_compilers_own_suggestion_mends_a_rust_readme(check):

@@ -47,6 +47,8 @@ class Go(CompiledEcosystem):
     # Those who bring their own module run `go mod tidy` unasked, and `-mod=mod` does that for them.
     start_project = 'test -f go.mod || { go mod init "example/${PWD##*/}" && export GOFLAGS="$GOFLAGS -mod=mod"; }'
     fetch_dependencies = "go mod tidy"
+    reads_arguments = re.compile(r"\bos\.Args\b|\bp?flag\.")
+    reads_input = re.compile(r"\bos\.(?:Stdin|Getenv|LookupEnv)\b|\bfmt\.Scan")
     chatter = re.compile(r"^go: (?:downloading|finding|found|added|upgraded) .*\n?", re.M)
 
     @property

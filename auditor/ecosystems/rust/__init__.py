@@ -66,6 +66,8 @@ class Rust(CompiledEcosystem):
           | ^warning:\ `.*generated.*\n?""",
         re.M | re.X,
     )
+    reads_arguments = re.compile(r"\bargs(?:_os)?\(|derive\(.*Parser")
+    reads_input = re.compile(r"\bstdin\(|\benv::var|\benv!")
     word_for_extras = "feature"
 
     @property

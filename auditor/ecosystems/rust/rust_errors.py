@@ -129,7 +129,7 @@ def parse_error(output: str) -> ParsedError | None:
         )
     if panic := _PANIC.search(output):
         text = shortened(f"panicked: {(panic['old'] or panic['text']).strip()}".split("\n"))
-        return classified(_at(panic["file"], panic["line"], text, "panic"), (), "")
+        return classified(_at(panic["file"], panic["line"], text, "panic"), _OF_A_PROGRAM, "")
     if failure := _OF_THE_SYSTEM.search(output):
         return classified(
             ParsedError(ErrorKind.UNKNOWN, shortened(failure[0].split("\n")), language="Rust"), _OF_A_PROGRAM, ""
