@@ -204,6 +204,8 @@ class Provenance(Record):
     image: str | None
     sandbox_tools: dict[str, str]
     """What the sandbox provided, with versions."""
+    checkout: str | None = None
+    """The package and version that were built from the checkout and installed. Null if only releases were."""
     services: tuple[str, ...] = ()
     """The services that ran on its localhost, each with its port."""
     network: str

@@ -37,6 +37,8 @@ def run_pipeline(run: Run) -> Stop:
         journey.record(ReaderStarted(version=reader.version))
         stop = reader.follow(shown, workspace)
         journey.record(ReaderStopped(stop=stop))
+        if workspace.checkout:
+            journey.record(workspace.checkout(READER))
         run_checks(audit.target, workspace)
         list_packages(workspace)
 

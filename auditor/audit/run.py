@@ -8,7 +8,7 @@ from importlib import import_module
 from auditor.actions import actions_of
 from auditor.audit.run_options import RunOptions
 from auditor.config import Audit, Runtime
-from auditor.config.additions import Additions, packed, read_additions
+from auditor.config.additions import Additions, ecosystem_of_checkout, packed, read_additions
 from auditor.config.readers import CODING_READERS
 from auditor.config.service_spec import client_variables
 from auditor.diagnosis.journey_facts import pages_read
@@ -22,6 +22,7 @@ from auditor.journey.replay_events import PlanMade
 from auditor.journey.run_events import PageFailed, PageRead, PagesOrdered
 from auditor.page import Page
 from auditor.plan import draft_plan, ecosystem_for
+from auditor.plan.main_path import installs_before_its_examples
 from auditor.plan.service_steps import wanted_services
 from auditor.readers import Reader
 from auditor.readers.literal import LiteralReader
@@ -32,6 +33,7 @@ from auditor.shared_installs import REUSE_SECONDS, SharedSandboxes
 from auditor.steps import Plan
 from auditor.trials import Trials
 from auditor.workspace import Workspaces
+from auditor.workspace.checkout import Checkout
 
 
 def load_reader(runtime: Runtime) -> None:
@@ -116,12 +118,19 @@ class Run:
             lifetime_seconds=self.audit.max_total_seconds + (REUSE_SECONDS if self.shared_sandboxes else 0),
         )
         template = packed(self.additions.template) if runtime.template else b""
-        workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template, services)
+        workspaces = Workspaces(self.audit, self.backend, spec, self.journey, template, services, self._checkout())
         with self._lock:
             if self._closed:
                 raise RunEndedError("the run has ended")
             self._held.callback(workspaces.close)
         return workspaces
+
+    def _checkout(self) -> Checkout | None:
+        files = self.additions.checkout
+        if not (found := ecosystem_of_checkout(files, ecosystem_for(self.plan))):
+            return None
+        ecosystem, is_built = found
+        return Checkout(ecosystem, packed(files), is_built, installs_before_its_examples(self.plan.steps))
 
     def try_checks_beforehand(self, workspaces: Workspaces) -> None:
         def make() -> bool:

@@ -9,14 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from auditor.config.tables import Runtime
+from auditor.ecosystems import ECOSYSTEMS
+from auditor.ecosystems.protocol import Ecosystem
 from auditor.errors import UsageError
-from auditor.gitignore import IgnoredFiles
+from auditor.gitignore import IgnoredFiles, repository_of
 
 MAX_FILES = 2000
 MAX_BYTES = 16 * 2**20
+MAX_CHECKOUT_FILES = 20_000
+MAX_CHECKOUT_BYTES = 60 * 2**20
 
 _HARMLESS_DOTFILES = """
     .claude-plugin .editorconfig .env.example .gitignore .gitkeep .mcp.json .node-version .nvmrc .python-version
+    .babelrc .browserslistrc .npmignore .swcrc
 """
 _SIGNS_OF_RESULTS = ("journey.jsonl", "runs/*/journey.jsonl")
 
@@ -36,10 +41,11 @@ class Additions(NamedTuple):
     skills: dict[str, Files]
     """Keyed by folder name, as `plugins` is."""
     plugins: dict[str, Files]
+    checkout: Files
 
     @property
     def digest(self) -> str | None:
-        folders = {"": self.template, **self.skills, **self.plugins}
+        folders = {"": self.template, "/": self.checkout, **self.skills, **self.plugins}
         files = sorted((name, path, file.data) for name, folder in folders.items() for path, file in folder.items())
         return hashlib.sha256(repr([self.agents_md, files]).encode()).hexdigest() if any(self) else None
 
@@ -55,6 +61,7 @@ def read_additions(runtime: Runtime, base: Path) -> Additions:
             agents_md=_instructions(base / runtime.agents_md, base) if runtime.agents_md else "",
             skills=skills,
             plugins=_folders("plugins", runtime.plugins, base),
+            checkout=_checkout(base / Path(runtime.checkout).expanduser()) if runtime.checkout else {},
         )
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
@@ -71,6 +78,36 @@ def packed(files: Mapping[str, File]) -> bytes:
     return buffer.getvalue()
 
 
+def ecosystem_of_checkout(files: Files, preferred: Ecosystem | None = None) -> tuple[Ecosystem, bool] | None:
+    """Also says whether it is already built. A repository may hold a manifest for its docs' tools too."""
+    for ecosystem in filter(None, [preferred, *ECOSYSTEMS]):
+        if packager := ecosystem.packager:
+            if len(files) == 1 and next(iter(files)).endswith(packager.archive_suffix):
+                return ecosystem, True
+            if not files.keys().isdisjoint(packager.manifests):
+                return ecosystem, False
+    return None
+
+
+def confine_checkout(runtime: Runtime, base: Path) -> None:
+    """A file from someone else must not send other projects' source into a sandbox."""
+    if runtime.checkout:
+        _confined("checkout", base / Path(runtime.checkout).expanduser(), repository_of(base.resolve()) or base)
+
+
+def _checkout(path: Path) -> Files:
+    if not path.exists():
+        raise UsageError(f"runtime.checkout: there is no {path}")
+    if path.is_file() and path.stat().st_size > MAX_CHECKOUT_BYTES:
+        raise UsageError(f"runtime.checkout: {path} is over {MAX_CHECKOUT_BYTES >> 20} MiB")
+    names = [path] if path.is_file() else path.iterdir()
+    if not ecosystem_of_checkout({name.name: File(b"") for name in names}):
+        raise UsageError(f"runtime.checkout: {path} is neither the source nor a build of a Python or npm package")
+    if path.is_file():
+        return {path.name: File(path.read_bytes())}
+    return _folder("checkout", ".", path, MAX_CHECKOUT_FILES, MAX_CHECKOUT_BYTES)
+
+
 def _folders(key: str, paths: tuple[str, ...], base: Path) -> dict[str, Files]:
     folders = {(base / path).resolve().name: _folder(key, path, base) for path in paths}
     if len(folders) < len(paths):
@@ -78,7 +115,7 @@ def _folders(key: str, paths: tuple[str, ...], base: Path) -> dict[str, Files]:
     return folders
 
 
-def _folder(key: str, path: str, base: Path) -> Files:
+def _folder(key: str, path: str, base: Path, max_files: int = MAX_FILES, max_bytes: int = MAX_BYTES) -> Files:
     root = _confined(key, base / path, base)
     if not root.is_dir():
         raise UsageError(f"runtime.{key}: {path} is not a folder")
@@ -86,14 +123,16 @@ def _folder(key: str, path: str, base: Path) -> Files:
     size = 0
     ignored = IgnoredFiles(root)
     for found in _visible(root, ignored):
+        if key == "checkout" and found.is_symlink() and not _is_a_plain_file_in(root, found):
+            continue  # Repositories link to folders, and to what only a build makes.
         real = _confined(key, found, base)
         if not real.is_file() or _is_private(real.name):
             raise UsageError(f"runtime.{key}: {found} is neither an ordinary file nor a link to a visible one")
         if real in ignored:
             continue
         size += real.stat().st_size
-        if size > MAX_BYTES or len(files) == MAX_FILES:
-            raise UsageError(f"runtime.{key}: {path} holds over {MAX_FILES:,} files or {MAX_BYTES >> 20} MiB")
+        if size > max_bytes or len(files) == max_files:
+            raise UsageError(f"runtime.{key}: {path} holds over {max_files:,} files or {max_bytes >> 20} MiB")
         data = real.read_bytes()
         # Leave out audit files, so that the reader never sees the checks.
         if not (real.suffix == ".toml" and b"validation_commands" in data):
@@ -109,6 +148,11 @@ def _visible(folder: Path, ignored: IgnoredFiles) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
         if not _is_private(entry.name) and entry not in ignored:
             yield from _visible(entry, ignored) if entry.is_dir() and not entry.is_symlink() else [entry]
+
+
+def _is_a_plain_file_in(root: Path, link: Path) -> bool:
+    real = Path(os.path.realpath(link))
+    return real.is_relative_to(root) and real.is_file() and not _is_private(real.name)
 
 
 def _is_private(name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from auditor.config.additions import read_additions
+from auditor.config.additions import confine_checkout, read_additions
 from auditor.config.loading import load_plan, parse_audit, require_docs, with_plan
 from auditor.config.plan_file import further_pages
 from auditor.config.tables import FOLLOW_THE_PAGE, Audit
@@ -95,6 +95,7 @@ def audit_of_plan(file: Path, *, sandbox: str | None = None) -> Audit:
     try:
         audit = parse_audit(tables, reader="literal", sandbox_backend=sandbox)
         require_docs(audit, file.parent)
+        confine_checkout(audit.runtime, file.parent)
         read_additions(audit.runtime, file.parent)
     except UsageError as error:
         key = next((key for key in _OPTION_NAMES if str(error).startswith(key)), "")

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from auditor.config.additions import read_additions
+from auditor.config.additions import confine_checkout, read_additions
 from auditor.config.command_lint import faults_in_checks, faults_in_runtime, host_bash
 from auditor.config.plan_entry import PlanEntry, name_entry
 from auditor.config.plan_file import PlanFile
@@ -62,6 +62,7 @@ def parse_arms(tables: Mapping[str, Any], base: Path, /, **runtime_overrides: ob
         arm = _arm(tables, point, variant, runtime_overrides)
         require_task(arm.audit)
         require_docs(arm.audit, base)
+        confine_checkout(arm.audit.runtime, base)
         read_additions(arm.audit.runtime, base)
         # The literal reader has no model, so it is run once however many the matrix names.
         arms.setdefault((arm.reader, arm.variant), arm)

@@ -11,6 +11,7 @@ from auditor.config.service_spec import ServiceSpecs
 from auditor.config.tables import Audit, BackendName, Network
 from auditor.config.values import AnyCase, DocsLocation, HostName, Text, VariableName, is_url, origin_of
 from auditor.errors import UsageError
+from auditor.gitignore import repository_of
 from auditor.record import Record
 
 _RUNTIME_KEYS = {
@@ -56,7 +57,10 @@ class PlanFile(Record):
         options = {key: runtime[name] for key, name in _RUNTIME_KEYS.items() if name in runtime}
         for key in (key for key in FOLDER_KEYS if key in options):
             options[key] = _from_folder(options[key], folder)
-            if Path(options[key]).parts[:1] == ("..",):
+            is_in_the_repository = key == "checkout" and (folder / options[key]).resolve().is_relative_to(
+                repository_of(folder.resolve()) or folder.resolve()
+            )
+            if Path(options[key]).parts[:1] == ("..",) and not is_in_the_repository:
                 raise UsageError(f"--{key}: a plan can copy only from its own folder; put --output further up")
         places = tuple(_from_folder(page, folder) for page in pages)
         return cls(version=1, pages=places, in_order=audit.target.in_order, **options)

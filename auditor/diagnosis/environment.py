@@ -1,15 +1,20 @@
 """Failures that come from the sandbox or the outside world. They are never the docs' fault."""
 
+import re
+
 from auditor.diagnosis.contradictions.versions import is_below, runtime_floors
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.page_faults import Cause
 from auditor.diagnosis.service_faults import service_cause
 from auditor.ecosystems import KNOWN_PROGRAMS, PROVIDED_PROGRAMS
-from auditor.ecosystems.parsed_error import ErrorKind
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
+from auditor.journey.event import first
+from auditor.journey.run_events import CheckoutOffered
 from auditor.redaction import names_a_credential
 from auditor.text import words_in
 
+_NO_FITTING_RELEASE = (ErrorKind.NO_RELEASE, ErrorKind.CONFLICT)
 _TOOLS = KNOWN_PROGRAMS.union(*((program, tool.name) for program, tool in PROVIDED_PROGRAMS.items()))
 
 
@@ -21,6 +26,9 @@ def environment_cause(case: FailureCase) -> Cause | None:
         return Cause(Problem.LIMIT, name=limit or "resources")
     if cause := _network_cause(case, kind) or service_cause(case):
         return cause
+    checkout = first(CheckoutOffered, case.replay.events)
+    if checkout and kind in _NO_FITTING_RELEASE and checkout.package in _names_in(error):
+        return Cause(Problem.OTHER_THAN_THE_CHECKOUT, name=checkout.package, offer=checkout.version)
     if kind is ErrorKind.NO_SERVICE:
         return Cause(Problem.NO_SERVICE)
     if kind is ErrorKind.LACKS_FACILITY:
@@ -65,3 +73,7 @@ def _page_asks_for_a_later_runtime(case: FailureCase) -> bool:
     stated = (runtime_floors(page, case.ecosystem, also_bare=True) for page in case.replay.pages[:1])
     floors = [floor.number for each in stated for floor in each]
     return bool(have and floors) and all(is_below(have, floor) for floor in floors)
+
+
+def _names_in(error: ParsedError) -> list[str]:
+    return re.findall(r"@?[\w/-]+", (error.name or error.text).lower().replace("_", "-"))

@@ -112,6 +112,11 @@ class Problem(_Problem, Enum):
         "Name an image with a version that the product supports, in `docker_image`.",
         "Name an image with a version that the product supports, in `READINESS_AUDIT_IMAGE`.",
     )
+    OTHER_THAN_THE_CHECKOUT = (
+        "blocked",
+        "This step asks for another version of `{name}` than the checkout's, which is {offer}.",
+        "If the page should name {offer}, change it. If not, test it without the checkout.",
+    )
     TIMEOUT = (
         "blocked",
         "This step did not finish.",

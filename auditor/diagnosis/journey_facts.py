@@ -12,6 +12,7 @@ from auditor.journey.event import PRECHECK, READER, Event, every, first, within
 from auditor.journey.experiment_events import PatchVerified
 from auditor.journey.replay_events import PlanMade, RouteChosen
 from auditor.journey.run_events import (
+    CheckoutOffered,
     CheckRan,
     CommandRan,
     CommandStarted,
@@ -129,6 +130,7 @@ def provenance_of(events: Sequence[Event], rubric_version: int) -> Provenance:
     reader, sandbox = first(ReaderStarted, events), first(SandboxOpened, events)
     clone, packages = first(RepositoryCloned, events), within(READER, PackagesListed, events)
     hosts = sorted({contact.connection.host for contact in every(HostContacted, events)})
+    offers = every(CheckoutOffered, events)
     return Provenance(
         tool_version=start.tool_version,
         rubric_version=rubric_version,
@@ -140,6 +142,7 @@ def provenance_of(events: Sequence[Event], rubric_version: int) -> Provenance:
         backend=sandbox.backend if sandbox else None,
         image=sandbox.image if sandbox else None,
         sandbox_tools=sandbox.tools if sandbox else {},
+        checkout=next((f"{each.package} {each.version}" for each in offers if each.was_installed), None),
         services=tuple(dict.fromkeys(each.description for each in every(ServiceStarted, events) if not each.problem)),
         network=runtime.network,
         hosts=tuple(hosts) if sandbox and sandbox.logs_hosts else None,

@@ -14,6 +14,7 @@ from auditor.diagnosis.step_results import Result, mark_unrun_programs, replay_r
 from auditor.journey.agent_events import FindingReported
 from auditor.journey.event import Event, every, first
 from auditor.journey.replay_events import PlanMade, RouteChosen
+from auditor.journey.run_events import CheckoutOffered
 from auditor.plan.entries import Pointers
 from auditor.plan.main_path import is_example, is_program, with_main_path
 from auditor.plan.suggested_entries import entry_that_settles
@@ -74,6 +75,8 @@ def judge_steps(
         return _stopped_by(in_the_way, judgement)
     if not is_seen_to_work:
         return judgement._replace(stop=Stop.NOTHING_TO_TEST, reason="the page has no step that can be run")
+    if (checkout := first(CheckoutOffered, events)) and not checkout.was_installed:
+        return judgement._replace(reason=f"no step installed `{checkout.package}`, so the checkout was not tested")
     return judgement._replace(verdict="passed")
 
 

@@ -91,6 +91,9 @@ def _check_command(audit: Audit) -> list[str]:
         *(("--setup", command) for command in runtime.setup_commands),
         *(("--env", f"{name}={value}") for name, value in runtime.env.items()),
         *(("--service", service.as_option) for service in runtime.services),
+        *(("--secret", name) for name in runtime.secrets),
+        *(("--allow-host", host) for host in runtime.allowed_hosts),
+        *((f"--{key}", getattr(runtime, key)) for key in ("template", "checkout") if key in chosen),
         *([("--network", runtime.network)] if "network" in chosen else []),
         *([("--sandbox", runtime.sandbox_backend)] if "sandbox_backend" in chosen else []),
     ]

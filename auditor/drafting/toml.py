@@ -8,6 +8,7 @@ from pathlib import Path
 import tomli_w
 
 from auditor.config import Audit
+from auditor.config.plan_file import FOLDER_KEYS
 from auditor.config.tables import Target
 from auditor.config.validation_commands import ShortCheck, Validation
 from auditor.drafting.draft import Draft, Tried
@@ -35,7 +36,9 @@ def render_toml(draft: Draft, audit: Audit, file: Path) -> str:
     else:
         schema = f"# For hints in an editor, put `#:schema ./{SCHEMA_FILE}` on this line, and run\n"
         schema += f"# readiness-audit validate --schema > {SCHEMA_FILE}"
-    return "\n".join([schema, "", *_target(draft, audit.target, _docs_url(audit, file)), "", *_runtime(audit), ""])
+    return "\n".join(
+        [schema, "", *_target(draft, audit.target, _docs_url(audit, file)), "", *_runtime(audit, file), ""]
+    )
 
 
 def _target(draft: Draft, target: Target, docs_url: str) -> Iterator[str]:
@@ -67,12 +70,16 @@ def _standing(tried: Tried) -> str:
     return f"From line {tried.promise.line}. NOT PROVEN: the page's own steps failed, so it has yet to pass."
 
 
-def _runtime(audit: Audit) -> Iterator[str]:
+def _runtime(audit: Audit, file: Path) -> Iterator[str]:
     chosen = audit.runtime.model_dump(mode="json", exclude_defaults=True)
     yield "[runtime]"
     yield '# reader = "literal"  # Word for word, and free. The default, "agent", is a model and needs HF_TOKEN.'
     for key, example in _OPTIONS.items():
         yield f"{key} = {_value(chosen[key])}" if key in chosen else f"# {key} = {example}"
+    if "allowed_hosts" in chosen:
+        yield f"allowed_hosts = {_value(chosen['allowed_hosts'])}"
+    for key in (key for key in FOLDER_KEYS if key in chosen):
+        yield f"{key} = {_value(Path(os.path.relpath(chosen[key], file.parent)).as_posix())}"
 
 
 def _docs_url(audit: Audit, file: Path) -> str:

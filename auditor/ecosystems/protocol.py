@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from auditor.ecosystems.packaging import Packager
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.registry import Registry
 from auditor.ecosystems.tools import Tool
@@ -296,6 +297,7 @@ class Ecosystem(ABC):
     runners: tuple[str, ...] = ()
     """What may stand before a package's own program on a command line, such as `npx`."""
     registry: Registry
+    packager: Packager | None = None
     tools: tuple[Tool, ...] = ()
     """What a sandbox provides to a page that uses it."""
     may_have_packages = "false"

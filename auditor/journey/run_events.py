@@ -110,6 +110,15 @@ class RepositoryCloned(SandboxEvent):
     """Tracked paths, up to a limit."""
 
 
+class CheckoutOffered(SandboxEvent):
+    """The build of the checkout stood in for a package. It is recorded once the reader has stopped."""
+
+    type: Literal["checkout_offered"] = "checkout_offered"
+    package: str
+    version: str
+    was_installed: bool
+
+
 class CommandStarted(SandboxEvent):
     type: Literal["command_started"] = "command_started"
     actor: Actor
@@ -215,6 +224,7 @@ RunEvent = (
     | SandboxClosed
     | ServiceStarted
     | RepositoryCloned
+    | CheckoutOffered
     | CommandStarted
     | CommandRan
     | FileWritten

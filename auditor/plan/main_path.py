@@ -39,6 +39,15 @@ def is_example(step: Step) -> bool:
     return not all(map(_only_prepares, shell.commands_in(step.text)))
 
 
+def installs_before_its_examples(steps: Sequence[Step]) -> bool:
+    """False for a page that takes it for granted that its product is there."""
+    for step in (step for step in steps if not step.skip):
+        fetches = step.kind == "command" and any(invocations_in(step.text, Role.FETCH_AND_RUN))
+        if step.packages or fetches or is_example(step):
+            return bool(step.packages or fetches)
+    return False
+
+
 def users_of(at: int, steps: Sequence[Step]) -> list[Step]:
     """Returns the later examples that name a file or one that names it, and the tools that find their own files."""
     file = steps[at]

@@ -141,8 +141,7 @@ def _details(card: Scorecard) -> Iterator[str]:
         yield f"{count(defects, 'proven defect')} in the docs."
     if unexplained := sum(finding.fails and not finding.proven for finding in card.findings):
         yield f"{count(unexplained, 'failure')} whose cause is not proven."
-    if card.provenance.services:
-        yield f"It ran with {' and '.join(card.provenance.services)}."
+    yield from _what_it_ran_with(card)
     if card.failed_assertions:
         yield f"{count(len(card.failed_assertions), 'assertion')} failed."
     if card.scores_under(card.fail_under):
@@ -151,6 +150,13 @@ def _details(card: Scorecard) -> Iterator[str]:
         yield "Nothing was replayed, so this rests on what the reader ran."
     elif by_agent := sum(map(_is_tested_by_agent, card.steps)):
         yield f"The agent tested {count(by_agent, 'step')} that the replay did not."
+
+
+def _what_it_ran_with(card: Scorecard) -> Iterator[str]:
+    if card.provenance.checkout:
+        yield f"It tested the checkout ({card.provenance.checkout}), not a published release."
+    if card.provenance.services:
+        yield f"It ran with {' and '.join(card.provenance.services)}."
 
 
 def _completion_by_replay(card: Scorecard) -> str:
@@ -302,6 +308,7 @@ def setting(card: Scorecard) -> list[tuple[str, str]]:
         "Model": " on ".join(filter(None, [about.model, about.provider])),
         "Sandbox": ", ".join(filter(None, [about.backend, about.image])),
         "It provided": tools,
+        "Checkout": about.checkout,
         "Services": ", ".join(about.services),
         "Network": f"{about.network}; hosts asked for: {hosts}",
         "Commit": about.commit,

@@ -21,6 +21,7 @@ from auditor.sandbox.contract import (
     Hosted,
     SandboxSpec,
 )
+from auditor.workspace.checkout import Checkout
 from auditor.workspace.preparation import prepare
 from auditor.workspace.recording import Workspace
 
@@ -39,10 +40,11 @@ class Workspaces:
         journey: Journey,
         template: bytes = b"",
         services: Sequence[WantedService] = (),
+        checkout: Checkout | None = None,
     ) -> None:
         """`template` is a tar archive of files for the repository."""
         self._audit, self._backend, self._spec, self._journey = audit, backend, spec, journey
-        self._template, self._services = template, services
+        self._template, self._services, self._checkout = template, services, checkout
         self._live: set[Workspace] = set()
         self._released: set[Workspace] = set()
         self._opened = self._opening = 0
@@ -60,14 +62,15 @@ class Workspaces:
         """Equal for two runs whose sandboxes are made and prepared alike."""
         target = self._audit.target
         spec = replace(self._spec, run_id="")
-        return spec, self._audit.runtime, target.repository_url, target.repository_ref, self._template, self._services
+        added = self._template, self._services, self._checkout
+        return spec, self._audit.runtime, target.repository_url, target.repository_ref, added
 
     @contextmanager
     def open(self, name: str) -> Iterator[Workspace]:
         workspace = self._create(name)
         try:
             self._journey.record(SandboxOpened(sandbox=name, **vars(workspace.facts)))
-            prepare(workspace, self._audit, self._template, self._services)
+            prepare(workspace, self._audit, self._template, self._services, self._checkout)
             yield workspace
         finally:
             self._close(workspace)

@@ -2,11 +2,13 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 
 from auditor.config import Audit
 from auditor.config.service_spec import WantedService
 from auditor.errors import SetupError
 from auditor.journey.run_events import CommandRan, RepositoryCloned
+from auditor.workspace.checkout import Checkout, CheckoutRegistry
 from auditor.workspace.recording import Workspace
 
 _MAX_TRACKED_FILES = 2000
@@ -49,16 +51,24 @@ fi
 """
 
 
-def prepare(workspace: Workspace, audit: Audit, template: bytes, services: Sequence[WantedService]) -> None:
+def prepare(
+    workspace: Workspace, audit: Audit, template: bytes, services: Sequence[WantedService], checkout: Checkout | None
+) -> None:
     if url := audit.target.repository_url:
         _clone(workspace, url, audit.target.repository_ref or "HEAD")
     if template:
         _require(workspace, workspace.run_aside("tar -xm", shown_as="copy the template", actor="setup", stdin=template))
+    if checkout:
+        registry = CheckoutRegistry(checkout, workspace, partial(_require, workspace))
+        workspace.checkout = registry.as_event
     # The set-up may fill a database, and a start command may need what the set-up installs.
     for service in (each for each in services if not each.spec.command):
         workspace.start_service(service)
     for command in audit.runtime.setup_commands:
         _require(workspace, workspace.run(command, actor="setup"))
+    if checkout and not checkout.is_installed_by_the_page:
+        install = f"{checkout.ecosystem.installer} {shlex.quote(registry.build.name)}"
+        _require(workspace, workspace.run(install, actor="setup"))
     for service in (each for each in services if each.spec.command):
         workspace.start_service(service)
 

@@ -14,6 +14,7 @@ from auditor.journey.event import E
 from auditor.journey.log import Journey
 from auditor.journey.run_events import (
     Actor,
+    CheckoutOffered,
     CommandRan,
     CommandStarted,
     FileWritten,
@@ -41,6 +42,8 @@ class Workspace:
     def __init__(self, name: str, backend: Backend, spec: SandboxSpec, journey: Journey, timeout: float) -> None:
         self.name, self.journey, self.timeout = name, journey, timeout
         self.opened_as = name
+        self.checkout: Callable[[str], CheckoutOffered] | None = None
+        """Tells, as an event of the named sandbox, what has become of the checkout's build."""
         self._hosts: set[Connection] = set()
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()

@@ -11,6 +11,7 @@ from types import MappingProxyType
 
 from auditor.ecosystems.node import javascript_source, node_repairs, node_tools, npm, stack_traces, typescript
 from auditor.ecosystems.node.npm_registry import NpmRegistry
+from auditor.ecosystems.node.tarballs import Tarballs
 from auditor.ecosystems.parsed_error import ParsedError
 from auditor.ecosystems.protocol import (
     Ecosystem,
@@ -55,6 +56,7 @@ class Node(Ecosystem):
     runners: tuple[str, ...] = ("npx",)
     may_have_packages = "test -f package.json"
     registry: Registry = NpmRegistry()
+    packager = Tarballs()
     needs = Needs(
         tools=("node", "npm", "npx"),
         version_command="node --version",

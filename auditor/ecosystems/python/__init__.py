@@ -25,6 +25,7 @@ from auditor.ecosystems.python import pip, python_repairs, python_source, python
 from auditor.ecosystems.python.ipython_setup import for_the_kernel
 from auditor.ecosystems.python.ipython_source import IPYTHON
 from auditor.ecosystems.python.pip_registry import PipRegistry
+from auditor.ecosystems.python.wheels import Wheels
 from auditor.ecosystems.registry import Registry
 from auditor.shell import Command
 
@@ -46,6 +47,7 @@ class Python(Ecosystem):
     runners: tuple[str, ...] = ("uvx", "uv run", "poetry run", "python -m", "python3 -m")
     may_have_packages = "true"
     registry: Registry = PipRegistry()
+    packager = Wheels()
     tools = python_tools.TOOLS
 
     def parse_command(self, command: Command) -> Invocation | None:

@@ -76,6 +76,8 @@ def _pinned_dependencies() -> list[str]:
 
 def _local_files(audit: Audit, base: Path) -> Iterator[Path]:
     runtime = audit.runtime
+    if runtime.checkout:
+        raise UsageError("runtime.checkout: a checkout is not uploaded to Jobs; run this audit here")
     additions = read_additions(runtime, base)
     folders = zip(
         [*runtime.skills, *runtime.plugins, runtime.template],
