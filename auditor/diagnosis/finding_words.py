@@ -315,6 +315,7 @@ class Doubt(_Doubt, Enum):
     PSEUDO_CODE = ("It may be pseudo-code, have output mixed in, or be for another version of the language.",)
     OTHER_PROGRAM = ("The page has installed nothing, so this may be another program of the same name.",)
     OPTIONAL_PART = ("It may be an optional part of the product.",)
+    HIDDEN_STATE = ("No earlier cell defines it, but the place where the notebook is meant to run may.",)
     UNSEEN_SERVICE = ("This sandbox keeps no log of hosts, so an outside service may have had a part in it.",)
     ONCE_WITH_SECRETS = (
         "It failed as the page wrote it. With `secrets` nothing is tried twice, so its cause is not proven.",
@@ -352,6 +353,7 @@ class Doubt(_Doubt, Enum):
         "It may be on another registry, or published for another version of the language.",
         Reason.OUR_GUESS,
     )
+    OUR_IPYTHON = "The notebook may be right for another release of IPython than the sandbox's.", Reason.OUR_GUESS
     HELD_BACK = "The page may be right for {detail}, which needs a later runtime than the sandbox's.", Reason.OUR_GUESS
     OUTSIDE_SERVICE = "An outside service may answer differently each time, and to each caller.", Reason.ENVIRONMENT
     THIS_MACHINE = "The error comes from the operating system, and may be this machine's.", Reason.ENVIRONMENT

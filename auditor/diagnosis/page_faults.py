@@ -22,6 +22,7 @@ from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.parsed_error import WORD, ErrorKind
 from auditor.ecosystems.protocol import Role
+from auditor.ecosystems.python.ipython_setup import KERNEL_MODULES
 from auditor.journey.experiment_events import Change
 from auditor.page import Prose
 from auditor.plan.blocks import with_headings
@@ -95,10 +96,22 @@ def page_cause(case: FailureCase) -> Cause:
     cause = rule(case) or _other_exception(case)
     if extra := "" if cause.untested else _extra_that_is_off(case):
         return replace(cause, doubt=Doubt.IN_AN_EXTRA, detail=extra)
-    # A notebook is opened among the files of its folder, and where its readers have their usual packages.
-    lacks_a_part = cause.problem in _TAKEN_AS_GIVEN or (cause.problem is Problem.EXCEPTION and "Import" in cause.name)
-    is_taken_as_given = case.step.cell and lacks_a_part and not cause.untested
-    return replace(cause, doubt=Doubt.READERS_OWN) if is_taken_as_given else cause
+    return replace(cause, doubt=_doubt_in_a_notebook(cause, case)) if case.step.cell else cause
+
+
+def _doubt_in_a_notebook(cause: Cause, case: FailureCase) -> Doubt | None:
+    """A notebook is opened among the files of its folder, and where its readers have their usual packages."""
+    module = (case.error.owner or case.error.name).partition(".")[0]
+    if module in KERNEL_MODULES and module.lower() not in case.installed:
+        return Doubt.OUR_IPYTHON
+    if cause.problem in _TAKEN_AS_GIVEN or (cause.problem is Problem.EXCEPTION and "Import" in cause.name):
+        return cause.doubt if cause.untested else Doubt.READERS_OWN
+    if case.is_about_a_value and cause.owner.lower() not in case.replay.source.lower() and not cause.offer:
+        return cause.doubt or Doubt.OPTIONAL_PART  # Libraries hand out another class where a package is missing.
+    is_all_run = all(each.outcome == "passed" for each in case.earlier if each.step.cell)
+    if cause.problem is Problem.UNDEFINED_NAME and cause.doubt and is_all_run and not case.prose_mentions(cause.name):
+        return Doubt.HIDDEN_STATE
+    return cause.doubt
 
 
 def made_by(steps: list[Step]) -> list[str]:

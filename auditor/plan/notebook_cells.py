@@ -53,7 +53,7 @@ def steps_of_cell(block: Block, cell: Cell) -> list[Step]:
     if "skip-execution" in cell.tags:
         block.set_aside(why(Reason.OWNER_SKIP, "the cell's tag"))
     raises = ANY_ERROR if "raises-exception" in cell.tags else cell.error
-    pieces = list(_pieces(block, is_whole=bool(raises), shows_output=bool(cell.output)))
+    pieces = list(_pieces(block, is_whole=bool(raises)))
     steps = [_step(block, lines, cell).but(cell=cell.number, raises=raises) for lines in pieces]
     if cell.was_run and not raises:  # It worked for its author, whatever the prose says about errors.
         steps = [step.but(warning="") for step in steps]
@@ -67,8 +67,8 @@ def steps_of_cell(block: Block, cell: Cell) -> list[Step]:
     return steps
 
 
-def _pieces(block: Block, *, is_whole: bool, shows_output: bool) -> Iterator[list[Line]]:
-    """Splits a cell as far as its output allows, so that one statement that fails hides little."""
+def _pieces(block: Block, *, is_whole: bool) -> Iterator[list[Line]]:
+    """Sets apart the imports at the top of a cell, its shell commands, and the lines that an entry singles out."""
     lines = block.lines
     if lines[0].text.rstrip() == "%%capture":  # It only hides the output, most often that of an install.
         lines = trimmed(lines[1:])
@@ -80,7 +80,7 @@ def _pieces(block: Block, *, is_whole: bool, shows_output: bool) -> Iterator[lis
     for statement in info.statements:
         own = lines[statement.first - 1 : statement.last]
         is_singled_out = any(line.number in block.split_at for line in own) or escape_of(text_of(own))
-        is_apart = bool(is_singled_out or not shows_output or (statement.kind == "import" and all(s[2] for s in spans)))
+        is_apart = bool(is_singled_out or (statement.kind == "import" and all(s[2] for s in spans)))
         # After a semicolon, a statement shares its line with the one before.
         if spans and (statement.first <= spans[-1][1] or not (is_apart or spans[-1][2])):
             spans[-1] = (spans[-1][0], statement.last, spans[-1][2] and is_apart)

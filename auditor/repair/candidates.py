@@ -76,6 +76,8 @@ def _from_the_cause(fault: Fault) -> Iterator[Candidate]:
     elif cause.problem is Problem.UNDEFINED_NAME and not cause.offer and fault.case.in_whole_example:
         infos = [analyze(step.language, step.text) for step in fault.steps if step.block_id == fault.holder.block_id]
         unused = {name for info in infos for name in info.defined} - {name for info in infos for name in info.used}
+        if fault.step.cell:
+            yield from _other_names_of_cells(fault, cause.name)
         for name in close_matches(cause.name, unused):
             yield Candidate(
                 f"Write `{name}` in place of `{cause.name}`: the example defines it, and never uses it.",
@@ -84,6 +86,13 @@ def _from_the_cause(fault: Fault) -> Iterator[Candidate]:
             )
     elif cause.problem in _WHY and cause.offer:
         yield _renamed_in_step(fault, cause.name, cause.offer, _WHY[cause.problem])
+
+
+def _other_names_of_cells(fault: Fault, wrong: str) -> Iterator[Candidate]:
+    defined = {name for step in fault.steps if step.cell for name in analyze(step.language, step.text).defined}
+    for name in close_matches(wrong, defined - {wrong}):
+        edits = swapped(fault.block, wrong, name, before="(?<![.'\"])")
+        yield Candidate(f"Write `{name}` in place of `{wrong}`: a cell defines that name.", edits, by_likeness=True)
 
 
 def _from_help(fault: Fault) -> Iterator[Candidate]:

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from auditor.diagnosis.causes import replay_findings
+from auditor.diagnosis.failure_cases import Replay
 from auditor.docs.local import LocalSource
 from auditor.docs.parsing import parse_page
 from auditor.docs.rendering import to_markdown
@@ -19,6 +21,9 @@ from auditor.plan import draft_plan
 from auditor.reasons import Reason
 from auditor.repair.edits import Addition, Draft, Edit, Row
 from auditor.repair.notebook_edits import edited_file, rows_of_cells
+from auditor.steps import Failure
+from tests.support.fixes import failed_replay
+from tests.support.journeys import numbered
 from tests.support.notebooks import LAYOUTS, PICTURE, cell, notebook, printed, prose, raised, value
 from tests.support.replays import line_of, plan_of
 
@@ -195,3 +200,28 @@ def test_any_lines_can_be_written_back(old, new, layout, ending):
     rows = [*(Row(0, text) for text in new), rows_of_cells(page)[-1]]
     sources = ["".join(each["source"]) for each in json.loads(edited_file(file, page, rows))["cells"]]
     assert sources == [(ending if len(old) > 1 else "\n").join(new), "after"]
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "is_proven", "fails"),
+    [
+        ("import pandas", "ModuleNotFoundError: No module named 'pandas'", False, False),
+        (
+            "open('examples/a.csv')",
+            "FileNotFoundError: [Errno 2] No such file or directory: 'examples/a.csv'",
+            False,
+            False,
+        ),
+        ("from IPython import old", "ImportError: cannot import name 'old' from 'IPython'", False, False),
+        ("acme.graph().draw()", "AttributeError: 'Fallback' object has no attribute 'draw'", False, True),
+        ("print(leftover)", "NameError: name 'leftover' is not defined", False, True),
+        ("acme.grpah()", "AttributeError: module 'acme' has no attribute 'grpah'", True, True),
+    ],
+)
+def test_what_a_notebooks_surroundings_may_supply_is_no_proof(source, error, is_proven, fails):
+    page = parse_page(notebook("%pip install acme", "import acme", source), URL)
+    steps = draft_plan([page]).steps
+    line, traceback = steps[-1].line, f'Traceback (most recent call last):\n  File ".cell-2", line 1\n{error}'
+    failure = Failure(page=URL, line=line, end_line=line, quote=source, error=traceback)
+    [finding] = replay_findings(Replay(numbered(*failed_replay(page, steps, failure))))
+    assert (finding.proven, finding.fails) == (is_proven, fails)

@@ -8,16 +8,18 @@ from auditor.ecosystems.protocol import Entry
 from auditor.ecosystems.python.pip import PIP
 from auditor.ecosystems.tools import Tool
 
-# With the two parts of Jupyter that libraries count on, once they see that they are in a notebook.
-_INSTALL = "install --quiet --no-compile --retries 1 --target . ipython ipywidgets nbformat"
+KERNEL_MODULES = ("IPython", "ipywidgets", "nbformat")
+"""Libraries count on the last two, once they see that they are in a notebook."""
 _MODULE = "notebook_kernel"
 
 
 @cache
 def ipython() -> Tool:
     kernel = shlex.quote(files(__package__).joinpath("ipython_kernel.py").read_text("utf-8"))
-    install = f"python3 -c 'import IPython, matplotlib_inline' || PIP_CONSTRAINT= {PIP} {_INSTALL}"
-    return Tool("IPython", f"printf %s {kernel} >{_MODULE}.py && {{ {install}; }}")
+    fetch = f"PIP_CONSTRAINT= {PIP} install --quiet --no-compile --retries 1 --target . {' '.join(KERNEL_MODULES)}"
+    # An image may have them. With no registry, its IPython alone will do.
+    has_all, has_ipython = (f"python3 -c 'import {','.join(KERNEL_MODULES[:n])}' 2>/dev/null" for n in (None, 1))
+    return Tool("IPython", f"printf %s {kernel} >{_MODULE}.py && {{ {has_all} || {fetch} || {has_ipython}; }}")
 
 
 def for_the_kernel(entry: Entry) -> Entry:
