@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from auditor.docs.local import LocalSource
-from auditor.docs.parsing import parse_page
+from auditor.docs.parsing import whole_page
 from auditor.errors import GitError, PageError, UsageError
 from auditor.gitignore import ask_git, repository_of
 from auditor.page import Page
@@ -35,7 +35,7 @@ class Changes:
             names.add(name)
             return name, text
 
-        parse_page(page.source, page.url, format=page.format, include=include)
+        whole_page(page, include)
         return not names.isdisjoint(changed)
 
     def _in(self, top: Path) -> set[str]:

@@ -49,7 +49,6 @@ _BLOCK_RULES: list[Callable[[list[Block]], None]] = [
     languages.attach_outputs,
 ]
 _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
-    stand_in_for_containers,
     install_steps.choose_among_alternatives,
     install_steps.skip_other_ways,
     install_steps.skip_getting_tools,
@@ -105,7 +104,7 @@ def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[S
         annotate(seen_by_rules)
     blocks = [block for block in blocks if block.lines]
     blocks = entries.apply_to_sentences(sentences.with_edits_and_visits(blocks, pages), matches)
-    steps = notebook_cells.skip_what_leans_on_cells(examples.steps_in(blocks))
+    steps = stand_in_for_containers(notebook_cells.skip_what_leans_on_cells(examples.steps_in(blocks)))
     for revise in _STEP_RULES:
         steps = notebook_cells.around_cells(revise, steps)
     return typed_code.add_type_checks(steps, blocks)

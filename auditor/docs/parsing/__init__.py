@@ -54,10 +54,10 @@ def parse_page(source: str, url: str, *, format: Format | None = None, include: 
     return page.finish(source, format)
 
 
-def whole_page(page: Page) -> Page:
-    """Returns all of a page that has been narrowed to a section."""
+def whole_page(page: Page, include: Includer | None = None) -> Page:
+    """Parses a page again, all of it if it has been narrowed to a section."""
     if page.format != "notebook":
-        return parse_page(page.source, page.url, format=page.format)
+        return parse_page(page.source, page.url, format=page.format, include=include)
     from auditor.docs.parsing.notebook import page_of_cells
 
-    return page_of_cells(page.source, page.cells, page.url)
+    return page_of_cells(page.source, page.cells, page.url, include)
