@@ -498,6 +498,9 @@ _RULES: dict[ErrorKind, Callable[[FailureCase], Cause | None]] = {
     ErrorKind.WRONG_KEYWORD: _wrong_name,
     ErrorKind.UNDEFINED_NAME: _undefined_name,
     ErrorKind.SYNTAX: _bad_syntax,
+    ErrorKind.WRONG_ARGUMENTS: lambda case: (
+        _does_not_compile(case) if compiled_ecosystem_of(case.error.language) else None
+    ),
     ErrorKind.DOES_NOT_COMPILE: _does_not_compile,
     ErrorKind.MODULE_SYSTEM: lambda case: Cause(Problem.MODULE_SYSTEM, Doubt.FOR_A_BUNDLER),
 }

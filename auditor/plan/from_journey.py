@@ -12,7 +12,14 @@ from itertools import takewhile
 from auditor import shell
 from auditor.actions import Action, gist, gists_of, line_gist, lines_of, plain, relative, without_print
 from auditor.config.plan_entry import PlanEntry
-from auditor.ecosystems import ECOSYSTEMS, KNOWN_PROGRAMS, ecosystem_of, language_of_file, parse_error
+from auditor.ecosystems import (
+    ECOSYSTEMS,
+    KNOWN_PROGRAMS,
+    compiled_ecosystem_of,
+    ecosystem_of,
+    language_of_file,
+    parse_error,
+)
 from auditor.ecosystems.parsed_error import ErrorKind, complains
 from auditor.ecosystems.protocol import Role
 from auditor.page import Code, Page
@@ -170,6 +177,7 @@ class _Reading:
         said: Said = {}
         reasons = {self._reason(step) for step in steps}
         is_taken_for_a_fragment = len(steps) == 1 and Reason.FRAGMENT in reasons and "..." not in steps[0].text
+        is_taken_for_a_fragment &= not compiled_ecosystem_of(steps[0].language)  # No entry makes a program of it.
         lines = [line for step in steps if not step.implied for line in step.numbered_lines]
         alignment = align(lines, copy.code)
         # A note often repeats an example with one line changed.

@@ -5,6 +5,7 @@ import pytest
 from auditor.ecosystems import parse_error
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.sandbox.package_settings import read_package_settings
+from tests.support.audits import run, write
 from tests.support.replays import fence, line_of
 from tests.support.toolchains import CARGO_TOKEN, GO_PASSWORD, MODULE
 
@@ -93,6 +94,13 @@ def test_the_environment_is_never_the_pages_fault(check, mirror_of_go_and_rust, 
     card = check(page).card
     assert card.verdict == "not_verified" and words in card.invalid_reason
     assert {finding.blame for finding in card.findings} == {"environment"}
+
+
+def test_an_agent_that_runs_a_fragment_in_its_own_program_has_tested_it(mend_by_agent, mirror_of_go_and_rust):
+    fragment = 'println(widget.Shout("hi"))'
+    calls = [run(f"go mod init app && go get {MODULE}"), write("main.go", go(fragment)[6:-5]), run("go run .")]
+    card = mend_by_agent(GET + fence(fragment, "go"), *calls, network="packages", env={}).card
+    assert (card.verdict, card.steps[-1].tested_by) == ("passed", "reader")
 
 
 def test_an_image_without_the_toolchain_is_the_environment(check, docker_backend):

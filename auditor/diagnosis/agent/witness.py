@@ -109,6 +109,9 @@ class Witness:
                 yield _Run(action, {"": action.code, **_imported_by(action.code, files)})
             else:
                 named = {name: text for name, text in files.items() if _names(action.text, name)}
+                if action.invocation and action.has_role(Role.RUN_PROJECT):
+                    program = posixpath.basename(action.invocation.target)
+                    named |= {program: files[program]} if program in files else {}
                 loaded = files if not named and action.has_role(Role.FIND_FILES, Role.FETCH_AND_RUN) else named
                 yield _Run(action, {} if action.only_looks else loaded | _imported_by("\n".join(named.values()), files))
 

@@ -62,6 +62,7 @@ _IN_CODE: Patterns = [
     (ErrorKind.MISSING_MODULE, re.compile(r"(?:provides|providing|not contain) package (?P<name>[^\s;:]+)")),
     (ErrorKind.MISSING_MODULE, re.compile(r"package (?P<name>\S+) is not in (?:GOROOT|std)")),
     (ErrorKind.MISSING_FILE, re.compile(r"^pattern (?P<name>\S+): no matching files")),
+    (ErrorKind.WRONG_ARGUMENTS, re.compile(r"^(?:too many|not enough) arguments in call")),
     (ErrorKind.SYNTAX, re.compile(r"^(?:syntax error|expected |missing ',')|not terminated|newline in string|U\+")),
     (ErrorKind.DOES_NOT_COMPILE, re.compile("")),
 ]
