@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
 from typing import Literal
@@ -97,7 +98,7 @@ def text_of(node: Node | None) -> str:
 def source_info(root: Node, imports: Sequence[Import], *, import_types: Collection[str]) -> SourceInfo:
     """Names are not resolved, since the compiler does that: none counts as free."""
     nodes = list(descendants(root))
-    names = [text_of(node) for node in nodes if node.type.endswith("identifier") and not node.children]
+    names = Counter(text_of(node) for node in nodes if node.type.endswith("identifier") and not node.children)
     declared = (node.child_by_field_name(field) for node in nodes for field in _OF_DECLARATIONS if _declares(node))
     defined = frozenset(map(text_of, filter(None, declared)))
     statements, first = [], 0
@@ -113,7 +114,7 @@ def source_info(root: Node, imports: Sequence[Import], *, import_types: Collecti
         statements=tuple(statements),
         imports=tuple(imports),
         defined=defined,
-        used=frozenset(name for name in defined if names.count(name) > 1),
+        used=frozenset(name for name in defined if names[name] > 1),
         identifiers=frozenset(names),
         strings=tuple(text_of(node).strip('"`') for node in nodes if node.type.endswith("string_literal")),
         comments=tuple(

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, takewhile
 
 from auditor import shell
@@ -47,14 +47,14 @@ def toolchain_of(steps: Sequence[Step]) -> CompiledEcosystem | None:
 def complete_project(steps: list[Step]) -> list[Step]:
     if not (toolchain := toolchain_of(steps)):
         return steps
-    steps = _with_runs(list(_with_fetches(_skip_runs_of_nothing(steps, toolchain), toolchain)), toolchain)
+    steps = _skip_runs_of_nothing(steps, toolchain)
     needing = [step for step in steps if _needs_a_project(step)]
-    if making := next((step for step in steps if _roles(step) & {Role.MAKE_ENVIRONMENT}), None):
-        return list(_in_their_folders(_after_making(steps, making, needing)))
-    if not needing:
-        return steps
-    at = steps.index(needing[0])
-    return [*steps[:at], _implied(needing[0], toolchain.start_project, path="", scratch=False), *steps[at:]]
+    if making := next((step for step in steps if Role.MAKE_ENVIRONMENT in _roles(step)), None):
+        steps = _after_making(steps, making, needing)
+    elif needing:
+        at = steps.index(needing[0])
+        steps = [*steps[:at], _implied(needing[0], toolchain.start_project, path="", scratch=False), *steps[at:]]
+    return _with_runs(list(_with_fetches(_in_their_folders(steps), toolchain)), toolchain)
 
 
 def _roles(step: Step) -> set[Role]:
@@ -100,7 +100,7 @@ def _brings_code(step: Step, toolchain: CompiledEcosystem) -> bool:
     return step.from_plan or writes or any(_SCAFFOLDS.intersection(each.words[1:3]) for each in commands)
 
 
-def _with_fetches(steps: list[Step], toolchain: CompiledEcosystem) -> Iterator[Step]:
+def _with_fetches(steps: Iterable[Step], toolchain: CompiledEcosystem) -> Iterator[Step]:
     """What a manifest names is installed by a command, which may fail."""
     for step in steps:
         if step.kind == "file" and step.packages:
@@ -184,11 +184,4 @@ def _in_their_folders(steps: Sequence[Step]) -> Iterator[Step]:
         for command in shell.commands_in(step.text) if step.kind == "command" and not step.skip else ():
             if command.program == "cd" and not step.text.startswith("("):
                 folder = posixpath.basename(command.words[-1].rstrip("/"))
-        if folder and step.path.startswith(f"{folder}/") and not step.scratch:
-            text = (
-                step.text.replace(step.path, step.path.removeprefix(f"{folder}/"))
-                .replace(f" {folder}/*", " ./*")
-                .replace(f"cd {folder}", "cd .")
-            )
-            step = step.but(path=step.path.removeprefix(f"{folder}/"), text=text if step.implied else step.text)
-        yield step
+        yield step if step.scratch else step.but(path=step.path.removeprefix(f"{folder}/" * bool(folder)))

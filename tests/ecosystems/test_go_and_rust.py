@@ -3,6 +3,7 @@
 import pytest
 
 from auditor.ecosystems import parse_error
+from auditor.ecosystems.go.module_proxy import ModuleProxy
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.sandbox.package_settings import read_package_settings
 from tests.support.audits import run, write
@@ -117,6 +118,17 @@ def test_only_a_page_in_the_language_gets_its_registry(mirror_of_go_and_rust, tm
 
 
 @pytest.mark.parametrize(
+    ("database", "address"), [("sum.test+key", "https://sum.test/"), ("sum.test https://a.test/", "https://a.test/")]
+)
+def test_the_checksum_database_is_a_source_and_stays_as_it_was_named(database, address):
+    registry, settings = ModuleProxy(), {"GOPROXY": "one.test|https://two.test/go,direct", "GONOPROXY": "own.test"}
+    sources = registry.sources(settings | {"GOSUMDB": database}, on_host=True)
+    assert [source.url for source in sources] == ["https://one.test/", "https://two.test/go/", address]
+    proxies = {"GOPROXY": "https://one.test/,https://two.test/go/"}
+    assert registry.variables(sources) == settings | proxies | {"GOSUMDB": database, "GONOSUMDB": ""}
+
+
+@pytest.mark.parametrize(
     ("output", "kind"),
     [
         ("go: a.test/b/c@v2.0.0 requires go >= 1.99 (running go 1.24.0; GOTOOLCHAIN=local)", ErrorKind.OTHER_RUNTIME),
@@ -128,6 +140,7 @@ def test_only_a_page_in_the_language_gets_its_registry(mirror_of_go_and_rust, tm
         ("error[E0658]: use of unstable library feature `a`\n --> src/main.rs:2:5", ErrorKind.OTHER_RUNTIME),
         ("error: failed to run custom build command for `a-sys v1.0.0`", ErrorKind.LACKS_FACILITY),
         ("error: linker `cc` not found", ErrorKind.LACKS_FACILITY),
+        ("error: could not find `config` in this folder", ErrorKind.UNKNOWN),
         ("warning: unused variable: `a`\n --> src/main.rs:2:9", ErrorKind.UNKNOWN),
     ],
 )

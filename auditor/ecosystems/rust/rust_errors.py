@@ -39,8 +39,8 @@ _OUTSIDE_THE_PAGE: Patterns = [
     (
         ErrorKind.REGISTRY_DOWN,
         re.compile(
-            r"download of \S+ failed|failed to (?:download from|get successful HTTP|fetch into|clone into)"
-            r"|registry index was not found|no token found"
+            r"download of \S+ failed|failed to (?:download from `|get successful HTTP|fetch into|clone into)"
+            r"|registry index was not found|no token found for `"
         ),
     ),
     (ErrorKind.LACKS_FACILITY, re.compile(r"^error: (?:linker `|linking with `|failed to run custom build command)")),
@@ -88,9 +88,12 @@ _OF_A_PROGRAM: Patterns = [(ErrorKind.MISSING_FILE, re.compile("No such file"))]
 _OF_CARGO: Patterns = [
     (
         ErrorKind.NO_RELEASE,
+        re.compile(r"(?:no matching package named|searched package name:) `(?P<name>\S+)`"),
+    ),
+    (
+        ErrorKind.NO_RELEASE,
         re.compile(
-            r"(?:no matching package named|the crate|could not find|searched package name:) "
-            r"`(?P<name>[^`.]+(?:@\S+)?)`(?! in `/)"
+            r"`(?P<name>\S+)` (?:could not be found )?in registry(?: `\S+` with version `[\^=~]*(?P<owner>[\d.]+))?"
         ),
     ),
     (
