@@ -15,6 +15,8 @@ from functools import partial
 from auditor.text import printable
 
 HIDDEN = "[redacted]"
+STANDS_FOR_A_SECRET = "value-of-"
+"""Followed by a variable's name."""
 MIN_SECRET_LENGTH = 6
 """Shorter values are not hidden: that would mangle ordinary text, and the gaps would give the value away."""
 
@@ -101,6 +103,11 @@ class Redactor:
 
 def names_a_credential(variable: str) -> bool:
     return bool(_CREDENTIAL_NAME.search(variable.upper()))
+
+
+def may_be_a_real_key(variable: str, value: str) -> bool:
+    """A stored audit has had a dummy that is shaped like a key blanked."""
+    return names_a_credential(variable) and "dummy" not in value.lower() and HIDDEN not in value
 
 
 def _also_as_shown(hide: Callable[[str], str], text: str) -> str:

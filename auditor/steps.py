@@ -65,6 +65,8 @@ class Step(Record):
     is_server: bool = False
     never_ends: bool = False
     """It runs a program with an endless loop."""
+    leaves_next_steps: bool = False
+    """It is a scaffolder, and the page leaves it to say how to start what it has made."""
     should_fail: bool = False
     must_match: bool | None = None
     """What an entry says about comparing its output."""

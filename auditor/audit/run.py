@@ -87,7 +87,7 @@ class Run:
     def plan(self) -> Plan:
         target = self.audit.target
         try:
-            plan = draft_plan(self.pages, target.blocks, strict=bool(target.plan))
+            plan = draft_plan(self.pages, target.blocks, keys=self.audit.runtime.keys, strict=bool(target.plan))
         except UsageError as error:
             raise UsageError(f"{target.plan}: {error}") from None
         if not self.audit.runtime.no_docs:
@@ -101,7 +101,7 @@ class Run:
             with suppress(PageError):
                 if url not in self.plan.pages:
                     pages.append(self.docs.read(url))
-                    plans.append(draft_plan(pages[-1:], self.audit.target.blocks))
+                    plans.append(draft_plan(pages[-1:], self.audit.target.blocks, keys=self.audit.runtime.keys))
                     self.journey.record(PlanMade(plan=plans[-1]))
         return Documents(self.audit, self.options.base, plans, pages, actions_of(self.journey.events))
 

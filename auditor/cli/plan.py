@@ -76,7 +76,7 @@ def plan(
     file = PlanFile.of_audit(audit, pages, output.parent).model_copy(update={"exclude": tuple(exclude or ())})
     if run:
         file = _with_what_was_learnt(file, run, groups, options)
-    plans = [(draft_plan(group, file.blocks), group) for group in groups]
+    plans = [(draft_plan(group, file.blocks, keys=audit.runtime.keys), group) for group in groups]
     save(output, plan_text(file, plans), replace=replaces)
     planned = (step for drafted, _ in plans for step in drafted.steps if not step.implied)
     steps = [step for step in planned if not (step.skip and step.skip.outcome == "not_applicable")]

@@ -9,7 +9,7 @@ from auditor.config.plan_file import further_pages
 from auditor.config.tables import FOLLOW_THE_PAGE, Audit
 from auditor.config.values import is_url
 from auditor.errors import UsageError
-from auditor.redaction import names_a_credential
+from auditor.redaction import may_be_a_real_key
 
 _OPTION_NAMES = {
     "target.docs_url": "PAGE",
@@ -51,8 +51,10 @@ def audit_of_page(
     """
     if any("=" not in pair for pair in env):
         raise UsageError("--env: write it as NAME=value")
-    for name in filter(names_a_credential, (pair.partition("=")[0] for pair in env)):
-        raise UsageError(f"--env: {name} looks like a credential. A key needs an audit, which `init` drafts")
+    for name in (pair.partition("=")[0] for pair in env if may_be_a_real_key(*pair.split("=", 1))):
+        raise UsageError(f"--env: {name} looks like a credential. Export it and use --secret, or give {name}=dummy")
+    if secrets and (network or "").lower() == "public":
+        raise UsageError("--secret rules out --network public. Name each host that needs the key with --allow-host")
     if missing := _first_missing(later_pages, Path()):
         raise UsageError(f"PAGE: there is no file or folder {missing}")
     try:

@@ -33,7 +33,7 @@ from auditor.config.values import (
     origin_of,
 )
 from auditor.record import Record
-from auditor.redaction import names_a_credential
+from auditor.redaction import STANDS_FOR_A_SECRET, may_be_a_real_key, names_a_credential
 
 ReaderName = Literal["agent", "literal", "claude-code", "codex", "gemini-cli", "opencode", "command"]
 Persona = Literal["new_developer", "experienced_developer", "coding_agent"]
@@ -171,8 +171,11 @@ class Runtime(Record):
     @field_validator("env")
     @classmethod
     def _holds_no_credential(cls, env: dict[str, str]) -> dict[str, str]:
-        for name in filter(names_a_credential, env):
-            raise ValueError(f'{name} looks like a credential; export it and name it in secrets = ["{name}"]')
+        for name in (name for name, value in env.items() if may_be_a_real_key(name, value)):
+            raise ValueError(
+                f'{name} looks like a credential; export it and name it in secrets = ["{name}"], '
+                'or give it a value with "dummy" in it'
+            )
         return env
 
     @model_validator(mode="after")
@@ -204,6 +207,12 @@ class Runtime(Record):
         if OWN_MCP_SERVER in self.mcp_servers:
             raise ValueError(f"mcp_servers.{OWN_MCP_SERVER} is the name of the audit's own server; choose another")
         return self
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """What stands in a plan for each key. A secret's value is put in only on the way into the sandbox."""
+        dummies = {name: value for name, value in self.env.items() if names_a_credential(name)}
+        return dummies | {name: STANDS_FOR_A_SECRET + name for name in self.secrets}
 
     @property
     def has_proxy(self) -> bool:

@@ -34,7 +34,7 @@ class Problem(_Problem, Enum):
         "blocked",
         "This step needs {name}, which the sandbox could not reach.",
         "To test it, add {name} to `allowed_hosts`.",
-        "To test it, use `--network public` where {name} can be reached.",
+        "To test it, use `--allow-host {name}` where it can be reached.",
     )
     NO_SERVICE = (
         "blocked",
@@ -98,7 +98,7 @@ class Problem(_Problem, Enum):
         "blocked",
         "This step needs what the sandbox lacks: {name}.",
         "To test it, provide that through `secrets`, `setup_commands` or `docker_image`.",
-        "To test it, provide that with `--setup` or `--env`. A key needs an audit, which `init` drafts.",
+        "To test it, provide that with `--setup` or `--env`, or a key with `--secret`.",
     )
     LACKS_TOOL = (
         "blocked",

@@ -73,6 +73,10 @@ def compiled_invocations_in(line: str) -> list[Invocation]:
     return [invocation for invocation in invocations_in(line, *Role) if invocation.ecosystem in COMPILED]
 
 
+def scaffolds(line: str) -> bool:
+    return any(invocation.scaffolds for invocation in invocations_in(line, Role.FETCH_AND_RUN))
+
+
 def install_in(line: str) -> Invocation | None:
     """Returns the first install on a command line, best one that names a package."""
     return max(invocations_in(line, Role.INSTALL), key=lambda install: bool(install.requirements), default=None)

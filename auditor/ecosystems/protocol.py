@@ -73,6 +73,8 @@ class Invocation(NamedTuple):
     is_plain: bool = True
     """It has no option that could be wrong."""
     project: Project | None = None
+    scaffolds: bool = False
+    """It makes a project, often after asking questions, and then says how to start it."""
     build: str = ""
     """A command that does its slow part ahead of it, and nothing else."""
     obstacle: Why | None = None

@@ -1,7 +1,7 @@
 """From pages to a plan. Each convention that pages follow is one rule in one of two lists."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from auditor.config.plan_entry import PlanEntry
 from auditor.docs.parsing import whole_page
@@ -23,6 +23,7 @@ from auditor.plan import (
     typed_code,
 )
 from auditor.plan.blocks import Block, blocks_of
+from auditor.plan.keys import fill_keys
 from auditor.plan.main_path import with_main_path
 from auditor.plan.service_steps import stand_in_for_containers
 from auditor.steps import Plan, Step
@@ -56,6 +57,7 @@ _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
     project_steps.complete_project,
     programs.run_unrun_programs,
     programs.mark_endless_runs,
+    programs.mark_scaffolders,
     programs.save_imported_files_first,
     programs.load_files_for_fragments,
     programs.mark_fresh_starts,
@@ -64,10 +66,16 @@ _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
 _WEIGHT_OF_AN_INSTALL = 100
 
 
-def draft_plan(pages: Sequence[Page], given: Sequence[PlanEntry] = (), *, strict: bool = False) -> Plan:
-    """With `strict`, an entry that finds no block raises `UsageError`."""
+def draft_plan(
+    pages: Sequence[Page],
+    given: Sequence[PlanEntry] = (),
+    *,
+    keys: Mapping[str, str] | None = None,
+    strict: bool = False,
+) -> Plan:
+    """`keys` fill placeholders for them. With `strict`, an entry that finds no block raises `UsageError`."""
     matches = entries.match_entries(given, pages, strict=strict)
-    steps = _steps_of(pages, matches)
+    steps = _steps_of(pages, matches, keys or {})
     if not any(step.kind == "command" and not step.skip and install_in(step.text) for step in steps):
         steps = [*_install_from_the_rest_of(pages[0], given), *steps]
     counts: Counter[str] = Counter()
@@ -96,13 +104,14 @@ def ecosystem_for(plan: Plan) -> Ecosystem:
     return max((each for each in ECOSYSTEMS if each not in COMPILED), key=votes.__getitem__)
 
 
-def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match]) -> list[Step]:
+def _steps_of(pages: Sequence[Page], matches: Sequence[entries.Match], keys: Mapping[str, str]) -> list[Step]:
     blocks = [block for page in pages for block in blocks_of(page)]
     blocks = entries.apply_entries(sentences.with_commands(blocks, pages), matches)
     seen_by_rules = notebook_cells.with_copies_of_cells(blocks)
     for annotate in _BLOCK_RULES:
         annotate(seen_by_rules)
     blocks = [block for block in blocks if block.lines]
+    fill_keys(blocks, keys)
     blocks = entries.apply_to_sentences(sentences.with_edits_and_visits(blocks, pages), matches)
     steps = stand_in_for_containers(notebook_cells.skip_what_leans_on_cells(examples.steps_in(blocks)))
     for revise in _STEP_RULES:
@@ -115,5 +124,5 @@ def _install_from_the_rest_of(page: Page, given: Sequence[PlanEntry]) -> list[St
     if not page.is_narrowed:
         return []
     whole = whole_page(page)
-    steps = _steps_of([whole], entries.match_entries(given, [whole], strict=False))
+    steps = _steps_of([whole], entries.match_entries(given, [whole], strict=False), {})
     return [step for step in steps if step.packages][:1]

@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
-from auditor.ecosystems import COMPILED, analyze, ecosystem_of, invocations_in
+from auditor.ecosystems import COMPILED, analyze, ecosystem_of, invocations_in, scaffolds
 from auditor.ecosystems.protocol import Role
+from auditor.shell import commands_in
 from auditor.steps import Step
 from auditor.text import words_in
 
@@ -49,6 +50,25 @@ def mark_endless_runs(steps: list[Step]) -> list[Step]:
             else step
         )
     return marked
+
+
+def mark_scaffolders(steps: list[Step]) -> list[Step]:
+    """Where the page itself goes on into the new project, its own steps are the ones to test."""
+    commands = [step for step in steps if step.kind == "command" and not step.is_side_track]
+    left = [
+        step
+        for step, following in pairwise([*commands, None])
+        if step and scaffolds(step.text) and not (_moves(step) or (following and _goes_on(step, following)))
+    ]
+    return [step.but(leaves_next_steps=True) if step in left else step for step in steps]
+
+
+def _goes_on(scaffolder: Step, following: Step) -> bool:
+    return _moves(following) or (following.section == scaffolder.section and not scaffolds(following.text))
+
+
+def _moves(step: Step) -> bool:
+    return any(command.program == "cd" for command in commands_in(step.text))
 
 
 def save_imported_files_first(steps: list[Step]) -> list[Step]:

@@ -74,7 +74,10 @@ class Documents:
         entries = moved_entries(
             [*self.entries, *self.audit.target.blocks], self.pages, pages, partial(self._origin, draft)
         )
-        plans = [draft_plan([page for page in pages if page.url in plan.pages], entries) for plan in self.plans]
+        plans = [
+            draft_plan([page for page in pages if page.url in plan.pages], entries, keys=self.audit.runtime.keys)
+            for plan in self.plans
+        ]
         return [
             step if self._is_html(step.page) else _renumbered(step, draft) for step in route_of(plans, self.actions)
         ]

@@ -139,7 +139,7 @@ class _Replayer:
         error = parse_error("\n".join(ran.output for ran in runs))
         failure = self._with_facts(attempt.failure, step, error)
         may_vary = failure.symptom == "wrong_output" or not error.is_in_the_text
-        is_local = not (step.packages or attempt.urls or any(ran.connections for ran in runs))
+        is_local = not (step.packages or step.leaves_next_steps or attempt.urls or any(ran.connections for ran in runs))
         repeats = self._repeats(step, failure) if self._repeat_failures and may_vary and is_local else ()
         self._supply_import(step, failure)
         return attempt.model_copy(update={"failure": failure, "repeats": repeats})
@@ -313,6 +313,7 @@ def _does_the_same(one: Step, other: Step) -> bool:
         "is_server",
         "magic",
         "checks_types",
+        "leaves_next_steps",
     }
     return one.model_dump(include=keys) == other.model_dump(include=keys)
 

@@ -22,6 +22,8 @@ class Server:
     script: str
     ports: list[int]
     log_read: int = 0
+    gives_way: bool = False
+    """A scaffolder started it, and it would hold the port of the page's own server."""
 
 
 class Servers:
@@ -34,6 +36,9 @@ class Servers:
 
     def launch(self, script: str, shown_as: str, seconds: float, *, runs_on: bool = False) -> Server | CommandRan:
         """With `runs_on`, a command that has neither ended nor listened in that time is left running."""
+        for server in [each for each in self.running if each.gives_way]:
+            self.running.remove(server)
+            self._workspace.stop(server.job)
         outcome = self._watch(script, shown_as, seconds, runs_on=runs_on)
         if isinstance(outcome, Server):
             self.running.append(outcome)

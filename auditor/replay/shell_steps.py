@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from auditor import shell
-from auditor.ecosystems import invocation_of, parse_error
+from auditor.ecosystems import invocation_of, parse_error, scaffolds
 from auditor.ecosystems.parsed_error import ErrorKind, complains
 from auditor.ecosystems.protocol import Role
 from auditor.journey.run_events import CommandRan
 from auditor.outputs import compare
 from auditor.reasons import Reason, why
+from auditor.replay.next_steps import next_steps_in
 from auditor.replay.observing import LOST_STATUS, Observer, attempt_of, not_compared
 from auditor.replay.origins import Origin
 from auditor.replay.servers import Server, Servers
+from auditor.sandbox.keyboard import TOOK_DEFAULTS, WAITING, misses_a_terminal, on_a_terminal
 from auditor.steps import Attempt, Step
 from auditor.text import LOCAL_URL, one_line, printable
 from auditor.workspace import Workspace
@@ -25,7 +27,6 @@ _CHANGES_THE_TERMINAL = frozenset(["cd", "export", "source", "."])
 _PROMPT_AND_ANSWER = re.compile(r"(.*?[:?>]) (.*)")
 _MAX_ANSWERS = 8
 _SECONDS_TO_WATCH = 5
-_MAX_DEFAULTS = 40
 _MAX_PROMPT_LENGTH = 200
 _SECONDS_FOR_UNASKED_RUN = 20
 # Bash reports only the last status of a pipe or a list. 141 is a writer whose reader, such as `head`, has had enough.
@@ -46,7 +47,7 @@ _NOTE_REFUSALS = (
     'sed -n \'s/^HTTP[^ ]* \\([45][0-9][0-9]\\).*/[status \\1]/p\' "$said" >&2; rm "$said"; return $status; }'
 )
 _REFUSAL = re.compile(r"\[status (\d+)\]$")
-_LAST_PROMPT = re.compile(r"[^\n]*[:?] ?(?P<default>[(\[].*[)\]]:?)? $")
+_LAST_PROMPT = re.compile(r"[^\n]*[:?] ?([(\[].*[)\]]:?)? $")
 
 
 class ShellSteps:
@@ -63,31 +64,24 @@ class ShellSteps:
             return self._failure_in_logs(step, ran) or _unless_refused(self._observer.observe(step, ran), ran)
         if slow := self._build_ahead(commands, timeout):
             return self._observer.observe(step, slow)
+        if scaffolds(step.text):
+            return self._run_on_a_terminal(step, timeout)
         if step.answers:
-            return self._observe_answered(step, self._run(step, patience, list(step.answers)))
+            ran = self._run(step, patience, list(step.answers))
+            wants_one = not ran.ok and misses_a_terminal(ran.output)
+            return self._run_on_a_terminal(step, patience) if wants_one else self._observe_answered(step, ran)
         if all(map(_ends_by_itself, commands)) and not step.is_server:
-            return self._observer.observe(step, self._run(step, timeout))
+            return self._observe_or_ask_again(step, self._run(step, timeout), timeout)
         seconds = min(patience, _SECONDS_FOR_UNASKED_RUN) if step.implied and not step.from_plan else patience
         seconds = min(seconds, _SECONDS_TO_WATCH) if step.never_ends else seconds
         script = _script_for(step.text.removesuffix(" &"))
         outcome = self._servers.launch(script, step.text, seconds, runs_on=step.is_server or step.text.endswith(" &"))
-        if isinstance(outcome, Server) or outcome.ok:
-            # A watched command has a shell of its own, but the `cd` in `acme new app && cd app` must last.
-            for command in (each for each in commands if each.program in _CHANGES_THE_TERMINAL):
-                self._workspace.run(command.text, actor="auditor")
+        self._keep_moves(step, outcome)
         if isinstance(outcome, Server):
             return self._try_server(step, outcome)
-        if answered := self._with_shown_answers(step, outcome, patience) or self._with_defaults(
-            step, outcome, patience
-        ):
+        if answered := self._with_shown_answers(step, outcome, patience):
             return self._observe_answered(step, answered)
-        if (
-            not outcome.ok
-            and _LAST_PROMPT.search(printable(outcome.stdout)[-_MAX_PROMPT_LENGTH:])
-            and not outcome.stderr.strip()
-        ):
-            return Attempt(step=step, outcome="skipped", why=why(Reason.NEEDS_INPUT), events=(outcome.id,))
-        return self._observer.observe(step, outcome)
+        return self._observe_or_ask_again(step, outcome, patience)
 
     def visit(self, step: Step, *, follows_server: bool, patience: float) -> Attempt:
         """Only an address that the page tells its reader to open, just after starting a server, has to be there."""
@@ -157,17 +151,44 @@ class ShellSteps:
             ran = self._run(step, patience, answers)
         return ran if answers else None
 
-    def _with_defaults(self, step: Step, ran: CommandRan, patience: float) -> CommandRan | None:
-        """Presses Enter at each prompt of a command that stopped at one which offers a default."""
-        prompt = _LAST_PROMPT.search(printable(ran.stdout)[-_MAX_PROMPT_LENGTH:])
-        if ran.ok or not prompt or not prompt["default"]:
-            return None
-        # Slowly, since some programs drop what was typed before they asked.
-        script = (
-            f"{{ {step.text}\n}} < <(for _ in {{1..{_MAX_DEFAULTS}}}; do sleep 0.2; echo || break; done 2>/dev/null)"
-        )
-        again = self._workspace.run(script, shown_as=step.text, timeout=patience)
-        return again if again.ok else None
+    def _keep_moves(self, step: Step, outcome: Server | CommandRan) -> None:
+        """A watched command has a shell of its own, but the `cd` in `acme new app && cd app` must last."""
+        for command in shell.commands_in(step.text) if isinstance(outcome, Server) or outcome.ok else ():
+            if command.program in _CHANGES_THE_TERMINAL:
+                self._workspace.run(command.text, actor="auditor")
+
+    def _observe_or_ask_again(self, step: Step, ran: CommandRan, patience: float) -> Attempt:
+        """A command that stopped at a question, or for want of a terminal, is run again on one."""
+        attempt, error = self._observer.observe(step, ran), parse_error(ran.output)
+        # Some programs take the end of their input for a wish to leave, and exit with 0.
+        ends_at_a_question = _LAST_PROMPT.search(printable(ran.stdout)[-_MAX_PROMPT_LENGTH:]) and not ran.stderr.strip()
+        has_failed = attempt.outcome != "passed" and not ran.ok
+        says_so = error.kind is ErrorKind.NEEDS_INPUT or misses_a_terminal(error.name or ran.output)
+        wants_one = not ran.timed_out and (ends_at_a_question or (has_failed and says_so))
+        return self._run_on_a_terminal(step, patience) if wants_one else attempt
+
+    def _run_on_a_terminal(self, step: Step, seconds: float) -> Attempt:
+        shown = step.shown.text if step.shown else ""
+        script = on_a_terminal(_script_for(step.text), step.answers, shown=shown, takes_defaults=True)
+        outcome = self._servers.launch(script, step.text, seconds, runs_on=step.is_server)
+        self._keep_moves(step, outcome)
+        if isinstance(outcome, Server):
+            outcome.gives_way = scaffolds(step.text)
+            return self._try_server(step, outcome)
+        # What a default leads to is not what the page is answerable for, unless the fault is in the code itself.
+        may_be_the_defaults = TOOK_DEFAULTS in outcome.stderr and not parse_error(outcome.output).is_in_the_text
+        if WAITING in outcome.stderr or (may_be_the_defaults and not outcome.connections):
+            return Attempt(step=step, outcome="skipped", why=why(Reason.NEEDS_INPUT), events=(outcome.id,))
+        if outcome.ok and step.leaves_next_steps and (line := next_steps_in(outcome.output)):
+            return self._follow_next_steps(step, line, seconds)
+        return self._observe_answered(step, outcome)
+
+    def _follow_next_steps(self, step: Step, line: str, seconds: float) -> Attempt:
+        outcome = self._servers.launch(line, line, seconds)
+        if not isinstance(outcome, Server):
+            return self._observe_answered(step, outcome)
+        outcome.gives_way = True
+        return self._try_server(step, outcome)
 
     def _observe_answered(self, step: Step, ran: CommandRan) -> Attempt:
         """A terminal would have echoed the answers, so the output cannot be held against the page's."""

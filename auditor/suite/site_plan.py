@@ -92,7 +92,11 @@ class Docs:
         groups: dict[tuple[str, Install], list[SitePage]] = defaultdict(list)
         idle = []
         for each in chosen:
-            plan = draft_plan([each.page], each.audit.target.blocks, strict=True) if each.page else None
+            plan = (
+                draft_plan([each.page], each.audit.target.blocks, keys=each.audit.runtime.keys, strict=True)
+                if each.page
+                else None
+            )
             if plan and not any(map(_is_to_run, plan.steps)):
                 idle.append(each.title)
             else:

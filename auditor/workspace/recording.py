@@ -1,6 +1,7 @@
 """One sandbox as readers and checks use it: with a terminal, and with all that happens in it recorded."""
 
 import posixpath
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ from auditor.journey.run_events import (
     ImagePulling,
     ServiceStarted,
 )
+from auditor.redaction import STANDS_FOR_A_SECRET
 from auditor.sandbox.contract import (
     MAX_FILE_BYTES,
     Backend,
@@ -34,6 +36,8 @@ from auditor.sandbox.contract import (
 from auditor.sandbox.terminal import Checkpoint, Job, Terminal
 
 _MAX_CONNECTIONS = 200
+_STAND_IN = re.compile(rf"{STANDS_FOR_A_SECRET}(\w+)")
+_PLAIN_VALUE = re.compile(r"[\w.+/=:~@-]+", re.ASCII)
 
 
 class Workspace:
@@ -41,7 +45,7 @@ class Workspace:
 
     def __init__(self, name: str, backend: Backend, spec: SandboxSpec, journey: Journey, timeout: float) -> None:
         self.name, self.journey, self.timeout = name, journey, timeout
-        self.opened_as = name
+        self.opened_as, self._variables = name, spec.env
         self.checkout: Callable[[str], CheckoutOffered] | None = None
         """Tells, as an event of the named sandbox, what has become of the checkout's build."""
         self._hosts: set[Connection] = set()
@@ -121,7 +125,7 @@ class Workspace:
         return self._recorded(
             shown_as or command,
             actor,
-            lambda: self._terminal.run(command, timeout=timeout or self.timeout, stdin=stdin),
+            lambda: self._terminal.run(self._with_secrets(command), timeout=timeout or self.timeout, stdin=stdin),
         )
 
     def run_check(self, command: str, *, shown_as: str = "") -> CommandRan:
@@ -134,8 +138,9 @@ class Workspace:
         self, command: str, *, shown_as: str, actor: Actor = "reader", timeout: float | None = None, stdin: bytes = b""
     ) -> CommandRan:
         """Runs a helper command for the reader and records it as `shown_as`, without changing the terminal's state."""
+        given = self._with_secrets(stdin.decode("latin-1")).encode("latin-1") if actor == "reader" else stdin
         return self._recorded(
-            shown_as, actor, lambda: self._terminal.run_aside(command, timeout=timeout or self.timeout, stdin=stdin)
+            shown_as, actor, lambda: self._terminal.run_aside(command, timeout=timeout or self.timeout, stdin=given)
         )
 
     def look(self, command: str, *, timeout: float = 30, stdin: bytes = b"") -> str | None:
@@ -145,7 +150,7 @@ class Workspace:
 
     def start(self, command: str, *, shown_as: str = "", actor: Actor = "reader") -> Job:
         self._announce(shown_as or command, actor)
-        return replace(self._terminal.start(command), command=shown_as or command)
+        return replace(self._terminal.start(self._with_secrets(command)), command=shown_as or command)
 
     def peek(self, job: Job, *, wait: float = 0) -> CommandRan:
         """Waits up to `wait` for a background command, and returns its state and output so far, unrecorded."""
@@ -185,12 +190,21 @@ class Workspace:
 
     def write(self, path: str, text: str, *, actor: Actor = "reader") -> FileWritten:
         path = self.resolve(path)
-        self._sandbox.write(path, text.encode(errors="replace"))
+        self._sandbox.write(path, self._with_secrets(text).encode(errors="replace"))
         return self.journey.record(FileWritten(sandbox=self.name, actor=actor, path=path, text=text))
 
     def close(self) -> float | None:
         """As `Sandbox.close`."""
         return self._sandbox.close()
+
+    def _with_secrets(self, text: str) -> str:
+        """Puts in each value that can stand in any kind of quotes without changing the code around it."""
+
+        def value_of(stand_in: re.Match[str]) -> str:
+            value = self._variables.get(stand_in[1], "")
+            return value if _PLAIN_VALUE.fullmatch(value) else stand_in[0]
+
+        return _STAND_IN.sub(value_of, text)
 
     def _announce(self, command: str, actor: Actor) -> None:
         self.record(CommandStarted(sandbox=self.name, actor=actor, command=command))

@@ -147,7 +147,7 @@ def test_an_override_replaces_the_files_key(load):
         ({"network": "all"}, "--network: "),
         ({"env": ["A"]}, "--env: "),
         ({"sandbox": "host"}, "--sandbox: "),
-        ({"env": ["API_KEY=1"]}, "--env: API_KEY looks like a credential. A key needs an audit"),
+        ({"env": ["API_KEY=1"]}, "--env: API_KEY looks like a credential. Export it and use --secret"),
     ],
 )
 def test_a_bad_option_is_named_as_it_was_typed(options, message):

@@ -65,8 +65,11 @@ def parse_command(node: Ecosystem, command: Command) -> Invocation | None:
             return Invocation(node, Role.RUN_CODE, command.here_document)
         case ["node"] if command.is_fed:
             return None
+        case ["npm" | "yarn" | "pnpm" | "bun", "create" | "init", kit, *_] if not kit.startswith("-"):
+            return Invocation(node, Role.FETCH_AND_RUN, kit, scaffolds=True)
     role, target = _role_of(words) or (None, "")
-    return role and Invocation(node, role, target)
+    scaffolds = role is Role.FETCH_AND_RUN and target.rpartition("/")[2].startswith("create")
+    return role and Invocation(node, role, target, scaffolds=scaffolds)
 
 
 def _role_of(words: list[str]) -> tuple[Role, str] | None:

@@ -105,6 +105,8 @@ class RunCommand(Arguments):
     command: Given
     background: bool = False
     """True for a server, or anything else that keeps running. Stop it with pkill -f."""
+    answers: tuple[str, ...] = ()
+    """Runs it on a terminal, and types these at its questions. "" is Enter."""
 
 
 class ReportFinding(Arguments):

@@ -84,7 +84,7 @@ def _sandbox(audit: Audit, facts: SandboxFacts, cwd: str) -> list[str]:
     tools = ", ".join(f"{name} {version}".strip() for name, version in facts.tools.items())
     lines = [
         f"Linux, with Bash in {cwd}. There is no root, sudo or system package manager.",
-        "There is no keyboard. Pipe in the answers to a command's questions: `printf 'Ada\\ny\\n' | command`.",
+        "A command that asks questions, or wants a terminal, stops at once. Run it again with `answers`.",
         "Run a `>>>` session as one script, without its prompts. Use `print(repr(...))` where the page shows a value.",
         f"Installed: {tools}.",
         f"Network: {_network(runtime)}. Servers that you start are reachable on localhost.",

@@ -10,6 +10,7 @@ from auditor.models.meter import LimitReachedError
 from auditor.readers.agent.calls import ListFiles, ReadFile, RunCommand, WriteFile
 from auditor.readers.agent.condense import condense
 from auditor.readers.docs_tools import Outcome
+from auditor.sandbox.keyboard import on_a_terminal
 from auditor.sandbox.terminal import Job
 from auditor.shell import commands_in
 from auditor.stops import Stop
@@ -73,14 +74,15 @@ class SandboxTools:
         if (time_left := self._run_seconds - workspace.journey.elapsed) <= 0:
             raise LimitReachedError(Stop.OUT_OF_TIME)
         before, started, readiness = workspace.cwd, [], []
+        script = on_a_terminal(call.command, call.answers, takes_defaults=False) if call.answers else call.command
         if call.background:
             taken = self._open_ports()
-            job = workspace.start(call.command)
+            job = workspace.start(script, shown_as=_as_recorded(call))
             ran = workspace.observe(job, wait=min(_START_UP_SECONDS, time_left))
             if _is_running(ran):
                 started, readiness = [_Background(job, ran)], [_readiness(ran, self._open_ports() - taken)]
         else:
-            ran = workspace.run(call.command, timeout=min(workspace.timeout, time_left))
+            ran = workspace.run(script, shown_as=_as_recorded(call), timeout=min(workspace.timeout, time_left))
         moved = [f"[Now in {workspace.cwd}]"] if workspace.cwd != before else []
         lines = [_status(ran), *self._output(ran), *readiness, *_network_notes(ran), *moved, *self._background_news()]
         self._running += started
@@ -109,6 +111,11 @@ class SandboxTools:
                 background.seen = now
         self._running = [background for background in self._running if _is_running(background.seen)]
         return news
+
+
+def _as_recorded(call: RunCommand) -> str:
+    """Answers are recorded as if they were piped in, which is how every reader's are recognized."""
+    return f"printf '%s\\n' {shlex.join(call.answers)} | {call.command}" if call.answers else call.command
 
 
 def _is_running(ran: CommandRan) -> bool:

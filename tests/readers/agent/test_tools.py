@@ -74,7 +74,7 @@ def test_the_eight_tools_have_their_published_arguments(trial):
         "list_files": ["path"],
         "read_file": ["path"],
         "write_file": ["path", "lines"],
-        "run_command": ["command", "background"],
+        "run_command": ["command", "background", "answers"],
         "report_finding": ["kind", "summary", "quote", "suggestion"],
         "final_answer": ["answer"],
     }
