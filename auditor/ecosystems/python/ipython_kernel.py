@@ -1,6 +1,7 @@
 """Runs inside the sandbox, in a live interpreter: IPython as a notebook's kernel sets it up, printing plain text."""
 
 import asyncio
+import codeop
 import linecache
 import os
 import subprocess
@@ -44,6 +45,8 @@ class NotebookKernel(InteractiveShell):
         super().__init__(config=config, compiler_class=Compiler, displayhook_class=PlainResults, separate_out="")
         self.display_formatter.active_types = ["text/plain"]
         self.display_formatter.mimebundle_formatter.enabled = False
+        # Or an unclosed bracket is only called "incomplete input", at the end of the cell.
+        self.compile.flags &= ~getattr(codeop, "PyCF_ALLOW_INCOMPLETE_INPUT", 0)
         self.loop = asyncio.new_event_loop()
         self.errors: list[BaseException] = []
         self.failed_status = 0
@@ -110,7 +113,7 @@ def report(error: BaseException, source: str, name: str) -> None:
     if isinstance(error, UsageError):
         sys.exit(f"IPython refused it: {error}")
     if isinstance(error, AttributeError) and f"'{NotebookKernel.__name__}' object" in str(error):
-        sys.exit(f"It needs Jupyter's front end: {error}")
+        sys.exit("It needs Jupyter's front end, and this kernel has none.")
     if isinstance(error, subprocess.CalledProcessError) and source.startswith("%%"):
         sys.exit(f"The script ended with status {error.returncode}.")
     summary = traceback.TracebackException.from_exception(error)
