@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import TypeVar
 
+from auditor.journey.experiment_events import Fix, PatchVerified
 from auditor.page import Page
 from auditor.reasons import Reason
 from auditor.scorecard import CellPlace, Finding, Scorecard, Skipped, StepResult, Trace
+from auditor.steps import Failure
 
 _Placed = TypeVar("_Placed", Finding, StepResult)
+_OnALine = TypeVar("_OnALine", Trace, Fix, Failure)
 _NAME_A_LINE = (Reason.NEEDS_STEP, Reason.BEHIND_ACCEPTED, Reason.ALTERNATIVE, Reason.FROM_SOURCE)
 _LINE = re.compile(r"\b([Ll]ine) (\d+)\b")
 _QUOTES_AN_ERROR = re.compile(r"\b(?:prints|printed|failed[^:.]*|to fail): ")
@@ -31,11 +34,16 @@ def with_notebook_places(card: Scorecard, pages: Sequence[Page]) -> Scorecard:
             "findings": tuple(_placed(finding, notebooks.get(finding.page or "")) for finding in card.findings),
             "steps": steps,
             "coverage": card.coverage and card.coverage.model_copy(update={"skipped": skipped}),
-            "traces": tuple(_traced(trace, notebooks.get(trace.page or "")) for trace in card.traces),
+            "traces": _in_the_file(card.traces, pages),
             "verdict_reason": _with_cells(card.verdict_reason, page),
             "invalid_reason": card.invalid_reason and _with_cells(card.invalid_reason, page),
         }
     )
+
+
+def with_file_lines(patch: PatchVerified, pages: Sequence[Page]) -> PatchVerified:
+    fixes, failing = _in_the_file(patch.fixes, pages), _in_the_file(patch.still_failing, pages)
+    return patch.model_copy(update={"fixes": fixes, "still_failing": failing})
 
 
 def _placed(record: _Placed, page: Page | None) -> _Placed:
@@ -52,8 +60,14 @@ def _placed(record: _Placed, page: Page | None) -> _Placed:
     return record.model_copy(update=changes)
 
 
-def _traced(trace: Trace, page: Page | None) -> Trace:
-    return trace.model_copy(update={"line": page.file_line(trace.line)}) if page and trace.line else trace
+def _in_the_file(records: Sequence[_OnALine], pages: Sequence[Page]) -> tuple[_OnALine, ...]:
+    by_name = {page.url: page for page in pages}
+    return tuple(
+        each.model_copy(update={"line": by_name[each.page].file_line(each.line)})
+        if each.page in by_name and each.line
+        else each
+        for each in records
+    )
 
 
 def _with_cells(sentence: str, page: Page | None) -> str:

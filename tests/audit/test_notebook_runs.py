@@ -60,6 +60,7 @@ def test_faults_are_placed_in_their_cells_and_patched_in_a_file_of_one_line(cli)
     for report in (outcome.stdout, outcome.read("report.md"), outcome.read("report.html")):
         assert "means.ipynb:1 (cell 4, line 4)" in report
         assert "mean = statistics.maen(sizes)" in report
+    assert "means.ipynb:1</p>" in outcome.read("report.html")
     git_apply(outcome.read("fix.patch"), cli.folder)
     assert (cli.folder / "means.ipynb").read_text() == file.replace("maen", "mean")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from auditor.diagnosis.journey_facts import pages_read, start_of
+from auditor.diagnosis.notebook_places import with_file_lines
 from auditor.journey.event import Event, every
 from auditor.journey.experiment_events import PatchVerified
 from auditor.reports.html.annotation import MAX_FINDINGS, annotate
@@ -21,12 +22,12 @@ def run_context(card: Scorecard, events: Sequence[Event]) -> dict[str, object]:
     """Returns the variables of the template `run.html`."""
     findings = card.findings[:MAX_FINDINGS]
     chapters = chapters_of(events, cited={event for finding in findings for event in finding.events})
-    pages = annotate(pages_read(events), card.steps, findings)
+    pages = annotate(read := pages_read(events), card.steps, findings)
     return {
         "card": card,
         "task": start_of(events).audit.target.task,
         "findings": findings,
-        "patch": next(reversed(every(PatchVerified, events)), None),
+        "patch": next((with_file_lines(each, read) for each in every(PatchVerified, events)[-1:]), None),
         "has_patch_file": start_of(events).writes_patch,
         "pages": pages,
         "step_numbers": {step: number for page in pages for step, number in page.step_numbers.items()},
