@@ -51,7 +51,7 @@ class Step(Record):
     guess: Guess | None = None
     main_path: bool = False
     path: str = ""
-    edit: Literal["replace", "append", "merge", "update"] = "replace"
+    edit: Literal["replace", "append", "merge", "update", "insert"] = "replace"
     replacing: str = ""
     flags: tuple[str, ...] = ()
     """For a program in a compiled language: the words beside its block's label."""

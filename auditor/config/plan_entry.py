@@ -31,8 +31,11 @@ class PlanEntry(Record):
     """What the block really is: `shell`, `python`, `javascript` or `output`."""
     file: Text | None = None
     """Save the block as this file."""
-    edit: Literal["replace", "append", "merge", "update"] | None = None
-    """`merge` is for JSON. `update` puts its functions and classes in place of those with the same names."""
+    edit: Literal["replace", "append", "merge", "update", "insert"] | None = None
+    """`merge` is for JSON. `update` puts its functions and classes in place of those with the same names.
+
+    `insert` is for a block that shows new lines among some of the file's own, with `...` for the rest.
+    """
     replacing: Text | None = None
     """Put the block in place of the statement or line of `file` that has this text."""
     fill: dict[Text, str] = Field(default_factory=dict)

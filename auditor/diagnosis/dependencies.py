@@ -94,6 +94,8 @@ class Dependencies:
         )
         if error.kind in _NOT_INSTALLED:
             causes += (gap for gap in self._gaps if gap.step.packages or _would_install(gap.step, error.name))
+        if error.kind is ErrorKind.MISSING_FILE and step.kind == "command":
+            causes += (gap for gap in self._gaps if gap.failure and error.name in gap.step.text.split())
         if error.kind is ErrorKind.NO_ANSWER:
             causes += [gap for gap in self._gaps if gap.step.kind == "command"][-1:]
         if not error.is_in_the_text or failure.symptom == "wrong_output":

@@ -50,7 +50,7 @@ class Block:
     entries: list[list[Line]] = field(default_factory=list)
     """For a session: its lines, prompt by prompt."""
     path: str = ""
-    edit: Literal["replace", "append", "merge", "update"] = "replace"
+    edit: Literal["replace", "append", "merge", "update", "insert"] = "replace"
     shown: Shown | None = None
     guess: Guess | None = None
     skip: Why | None = None

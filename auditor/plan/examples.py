@@ -13,6 +13,7 @@ from auditor.ecosystems.python.ipython_source import IPYTHON
 from auditor.outputs import is_value
 from auditor.plan import placeholders, transcripts
 from auditor.plan.blocks import Block, shown_in, text_of, trimmed
+from auditor.plan.file_changes import without_gap_lines
 from auditor.plan.languages import OTHER_LANGUAGES
 from auditor.plan.notebook_cells import steps_of_cell
 from auditor.reasons import Guess, Reason, Why, why
@@ -85,7 +86,9 @@ def _steps_of(block: Block, own_names: set[str]) -> Iterable[Step]:
 
 
 def _file(block: Block, path: str) -> Step:
-    info, text = block.info, block.text
+    # Gaps on lines of their own are filled by the file that is there.
+    text = without_gap_lines(block.text) if block.edit in ("insert", "merge") else block.text
+    info = analyze(block.language, text)
     has_gap = (
         info.has_gap
         if ecosystem_of(block.language) and not path.endswith(".json")

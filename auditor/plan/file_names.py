@@ -10,6 +10,7 @@ from auditor import shell
 from auditor.ecosystems import COMPILED, ecosystem_of, invocation_of
 from auditor.ecosystems.protocol import Role
 from auditor.plan.blocks import Block
+from auditor.plan.file_changes import has_gap_lines
 from auditor.plan.languages import TREE_BRANCH
 from auditor.plan.transcripts import commands_in
 from auditor.reasons import Guess
@@ -136,18 +137,28 @@ def place_in_folders(blocks: list[Block]) -> None:
 
 def choose_edits(blocks: list[Block]) -> None:
     """A later block for a file may replace it, or only add to it."""
-    written: set[str] = set()
+    written: dict[str, Block] = {}
     for block in blocks:
         if not block.path or block.skip:
             continue
-        adds = not _ADDS.isdisjoint(_words_of(block.lead_in))
+        adds, earlier = not _ADDS.isdisjoint(_words_of(block.lead_in)), written.get(block.path)
         if block.told and block.told.file:
             block.edit = block.told.edit or ("merge" if block.path.endswith("package.json") else "replace")
         elif block.path.endswith(".json"):
             block.edit = "merge" if adds or block.path.endswith("package.json") else "replace"
-        elif not _is_program(block) and (adds or (block.path in written and _is_partial(block))):
+        elif has_gap_lines(block.text) and (earlier or not (block.info.imports or block.toolchain)):
+            block.edit, block.guess = "insert", Guess.ADDED_TO_FILE
+        elif not _is_program(block) and (adds or (earlier and (_is_partial(block) or _goes_on_from(earlier, block)))):
             _add_to_file(block)
-        written.add(block.path)
+        written.setdefault(block.path, block)
+
+
+def _goes_on_from(first: Block, block: Block) -> bool:
+    """True if it has nothing of the file's first block, and so is no new version of it."""
+    if ecosystem_of(block.language):
+        only_defines = all(each.kind == "definition" for each in block.info.statements)
+        return bool(first.info.imports) and only_defines and not _own_names(first) & _own_names(block)
+    return block.text.startswith("[") and block.lines[0].text not in first.text and first.text.startswith("[")
 
 
 def join_fragments(blocks: list[Block]) -> None:

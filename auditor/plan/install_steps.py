@@ -1,11 +1,21 @@
 """Install steps: pages offer several ways to the same end, and not always before the example."""
 
 from auditor import shell
-from auditor.ecosystems import COMPILED, PROVIDED_PROGRAMS, install_in, invocation_of, invocations_in
+from auditor.ecosystems import (
+    COMPILED,
+    ECOSYSTEMS,
+    PROVIDED_PROGRAMS,
+    install_in,
+    invocation_of,
+    invocations_in,
+    scaffolds,
+)
 from auditor.ecosystems.protocol import Invocation, Role
 from auditor.reasons import Reason, why
 from auditor.steps import Step
 from auditor.text import words_in
+
+_MANIFESTS = {name for each in ECOSYSTEMS if each.packager for name in each.packager.manifests}
 
 
 def choose_among_alternatives(steps: list[Step]) -> list[Step]:
@@ -41,9 +51,11 @@ def skip_other_ways(steps: list[Step]) -> list[Step]:
     if release is None:
         return steps
     packages = {package for step in steps for package in step.packages}
-    revised, source_block = [], None
+    revised, source_block, has_own_project = [], None, False
     for step in steps:
-        if step.kind == "command" and not step.packages and not step.is_side_track and not step.from_plan:
+        has_own_project |= step.path in _MANIFESTS and not step.skip
+        installs_it = has_own_project and step.kind == "command" and "." in shell.first_command(step.text).operands
+        if step.kind == "command" and not (step.packages or step.is_side_track or step.from_plan or installs_it):
             if step.block_id == source_block or _is_from_source(step):
                 source_block, step = step.block_id, step.but(skip=why(Reason.FROM_SOURCE, release.line))
             elif not _is_the_toolchains(step) and _is_another_installer(shell.first_command(step.text), packages):
@@ -74,6 +86,8 @@ def install_first(steps: list[Step]) -> list[Step]:
         return steps
     at = steps.index(install)
     early = steps[:at]
+    if any(step.kind == "command" and not step.skip and scaffolds(step.text) for step in early):
+        return steps
     if all(step.skip or _prepares(step) or step.section == install.section != "" for step in early):
         return steps
     moved = [*(step for step in early if _prepares(step) and step.section == install.section), install]

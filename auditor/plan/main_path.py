@@ -11,6 +11,7 @@ from auditor.ecosystems import (
     install_in,
     invocation_of,
     invocations_in,
+    scaffolds,
 )
 from auditor.ecosystems.protocol import Role
 from auditor.page import Heading, Page
@@ -88,7 +89,7 @@ def _rank(step: Step, steps: Sequence[Step], *, is_trivial: bool) -> tuple[bool,
     reason = step.skip.reason if step.skip else None
     is_last_resort = reason in _LAST_RESORTS and (install is not None or reason is not Reason.LANGUAGE)
     is_teaser = bool(install and step.shown_on == install.shown_on and step.block < install.block)
-    return is_trivial, is_last_resort, is_teaser
+    return is_trivial, is_last_resort, is_teaser and not (step.kind == "command" and scaffolds(step.text))
 
 
 def _is_beside_the_path(step: Step, steps: Sequence[Step]) -> bool:

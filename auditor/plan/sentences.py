@@ -70,7 +70,8 @@ def with_edits_and_visits(blocks: list[Block], pages: Sequence[Page]) -> list[Bl
             commands = {step.text for step in transcripts.commands_in(block)}
             tries_a_file = bool(commands & typed or saved & words_in(" ".join(commands)))
             typed |= commands
-            revised += (edit for prose in waiting for edit in _edit_in(prose, block, must_name_a_file=not tries_a_file))
+            edits = (edit for prose in waiting for edit in _edit_in(prose, block, must_name_a_file=not tries_a_file))
+            revised += (edit for edit in edits if not _is_shown_below(edit, blocks))
         saved.add(posixpath.basename(block.path).partition(".")[0])
         revised.append(block)
         waiting = []
@@ -175,6 +176,14 @@ def _edit_in(prose: Block, following: Block, *, must_name_a_file: bool) -> list[
         if not must_name_a_file or any(name not in following.text for name in _FILE_NAME.findall(sentence)):
             return [_part_of(prose, " ".join(sentence.split()), prose.text.index(sentence), "words")]
     return []
+
+
+def _is_shown_below(edit: Block, blocks: list[Block]) -> bool:
+    """True if it only announces files that later blocks of its section give."""
+    later = (each for each in blocks if (each.page, each.headings) == (edit.page, edit.headings))
+    given = {posixpath.basename(each.path) for each in later if each.code.line > edit.code.line}
+    named = set(map(posixpath.basename, _FILE_NAME.findall(edit.text)))
+    return bool(named) and named <= given
 
 
 def _part_of(prose: Block, text: str, offset: int, language: str) -> Block:

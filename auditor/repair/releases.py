@@ -43,6 +43,7 @@ def may_be_a_releases_doing(case: FailureCase) -> bool:
         Reason.ENVIRONMENT,
         Reason.MAY_BE_MEANT,
         Reason.PASSED_OVER,
+        Reason.VARIES,
     )
     is_not_installed = page_cause(case).problem in (Problem.NEVER_INSTALLED, Problem.MISSING_PROGRAM)
     return (

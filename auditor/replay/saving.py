@@ -1,16 +1,23 @@
 """Saves the page's files: whole, added to, with a part replaced, or merged into JSON or a manifest."""
 
 import json
+import re
 import shlex
 from typing import Any
 
-from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of_manifest
+from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, ecosystem_of_manifest
 from auditor.ecosystems.compiled import CompiledEcosystem, rows_of
 from auditor.errors import FileError
+from auditor.plan.file_changes import inserted, without_gap_lines
+from auditor.plan.placeholders import PARTS_LEFT_OUT
 from auditor.reasons import Reason, why
 from auditor.replay.origins import Origin, Origins, lines_from
 from auditor.steps import Attempt, Step
 from auditor.workspace import Workspace
+
+_STRING = r'(?P<string>"(?:\\.|[^"\\\n])*")'
+_NOT_JSON = re.compile(rf"{_STRING}|//.*")
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
 
 Row = tuple[str, Origin | None]
 
@@ -19,11 +26,17 @@ class _DoesNotFitError(Exception):
     pass
 
 
+class _NoPlaceError(Exception):
+    """The lines that a block shows around its change are not in the file."""
+
+
 def save_file(file: Step, workspace: Workspace, origins: Origins) -> Attempt:
     path = workspace.resolve(file.path)
     try:
         rows = _rows_after(file, path, workspace, origins)
-        written = workspace.write(path, "".join(f"{text}\n" for text, _ in rows))
+        written = workspace.write(path, _text_of(rows))
+    except _NoPlaceError:
+        return Attempt(step=file, outcome="skipped", why=PARTS_LEFT_OUT)
     except (FileError, _DoesNotFitError) as error:
         return Attempt(step=file, outcome="skipped", why=why(Reason.NOT_WRITTEN, error))
     if file.text.startswith("#!"):
@@ -45,10 +58,23 @@ def _rows_after(file: Step, path: str, workspace: Workspace, origins: Origins) -
         return [(text, None) for text in _merged_json(old, file).split("\n")]
     texts, known = old.split("\n") if old else [], origins.lines_of(path)
     rows = list(zip(texts, known if len(known) == len(texts) else [None] * len(texts), strict=True))
+    if file.edit == "insert":
+        return _with_insertions(rows, new, file)
     if file.replacing:
         first, last = _span_holding(file, old)
         return [*rows[: first - 1], *new, *rows[last:]]
     return _updated(rows, new, file, old) if file.edit == "update" else [*rows, *([("", None)] if rows else []), *new]
+
+
+def _with_insertions(rows: list[Row], new: list[Row], file: Step) -> list[Row]:
+    merged = inserted(rows, new)
+    if not merged or (ecosystem_of(file.language) and not analyze(file.language, _text_of(merged)).is_valid):
+        raise _NoPlaceError
+    return merged
+
+
+def _text_of(rows: list[Row]) -> str:
+    return "".join(f"{text}\n" for text, _ in rows)
 
 
 def _updated(rows: list[Row], new: list[Row], file: Step, old: str) -> list[Row]:
@@ -104,7 +130,8 @@ def _key_of(line: str) -> str:
 
 
 def _merged_json(old: str, file: Step) -> str:
-    addition = "\n".join(line for line in file.text.split("\n") if not line.lstrip().startswith("//")).strip()
+    addition = _NOT_JSON.sub(lambda found: found["string"] or "", without_gap_lines(file.text))
+    addition = _LAST_COMMA.sub(lambda found: found["string"] or "", addition).strip()
     try:
         # Pages often show only the keys to add.
         new = json.loads(f"{{{addition.rstrip(',')}}}" if addition.startswith('"') else addition)

@@ -30,7 +30,9 @@ class Copies:
         for step in self.replayed:
             if step.kind == "file":
                 name = posixpath.basename(step.path)
-                files[name] = f"{files.get(name, '')}\n{step.text}" if step.edit in ("append", "update") else step.text
+                files[name] = (
+                    f"{files.get(name, '')}\n{step.text}" if step.edit not in ("replace", "merge") else step.text
+                )
         return files
 
     @cached_property

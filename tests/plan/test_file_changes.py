@@ -1,0 +1,62 @@
+"""Blocks that change a file which an earlier block has saved."""
+
+import pytest
+
+from auditor.plan.file_changes import inserted
+from tests.support.replays import block, fence, plan_of
+
+FACTORY = "import acme\n\ndef make(settings=None):\n    app = acme.App()\n    return app"
+ROUTER = "import { a } from 'acme';\nexport const all = a({\n  one: 1,\n});"
+
+
+@pytest.mark.parametrize(
+    ("old", "excerpt", "new"),
+    [
+        (
+            FACTORY,
+            "def make():\n    app = ...\n    # existing code omitted\n    app.more()\n    return app",
+            FACTORY.replace("    return", "    app.more()\n    return"),
+        ),
+        ("APPS = [\n    'a',\n]", "APPS = [\n    'b',\n    ...\n]", "APPS = [\n    'b',\n    'a',\n]"),
+        (
+            ROUTER,
+            "import { a, b } from 'acme';\nexport const all = a({\n  // ...\n  two: b(),\n});",
+            "import { a, b } from 'acme';\nexport const all = a({\n  one: 1,\n  two: b(),\n});",
+        ),
+        ("A = 1\nB = 2", "A = 1\n...\nC = 3", "A = 1\nB = 2\nC = 3"),
+        ("A = 1", "...\nC = 3", None),
+    ],
+)
+def test_new_lines_go_where_the_lines_around_them_say(old, excerpt, new):
+    rows = inserted(*([(line, None) for line in text.split("\n")] for text in (old, excerpt)))
+    assert (rows and "\n".join(line for line, _ in rows)) == new
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "first", "second", "edit"),
+    [
+        ("app.py", "python", FACTORY, "def make():\n    ...\n    return app", "insert"),
+        ("test_app.py", "python", "import acme\ndef test_a(): pass", "def test_b(client): pass", "update"),
+        ("pyproject.toml", "toml", "[project]\nname = 'a'", "[tool.acme]\nsize = 1", "append"),
+        ("pyproject.toml", "toml", "[project]\nname = 'a'", "[project]\nname = 'b'", "replace"),
+    ],
+)
+def test_a_later_block_replaces_a_file_only_if_it_is_a_new_version_of_it(name, label, first, second, edit):
+    *_, last = (step for step in plan_of(block(label, first, name) + block(label, second, name)).steps if step.path)
+    assert (last.edit, last.skip) == (edit, None)
+
+
+def test_installing_the_project_that_the_page_has_written_is_a_step():
+    page = fence("pip install acme", "sh") + block("toml", "[project]", "pyproject.toml") + fence("pip install -e .")
+    assert [step.skip for step in plan_of(page).steps] == [None] * 3
+
+
+def test_changes_are_made_to_the_saved_files(replayed):
+    page = (
+        block("python", "def sizes():\n    found = [1]\n    return found", "shop.py")
+        + block("python", "def sizes():\n    # ...\n    found.append(2)\n    return found", "shop.py")
+        + block("json", '{\n  ...\n  "home": "http://a.test", // where it lives\n}', "package.json")
+        + fence("$ python -c 'import shop; print(shop.sizes())'\n[1, 2]\n$ grep -c a.test package.json", "console")
+        + block("python", "def other():\n    ...\n    return 1", "shop.py")
+    )
+    assert [attempt.why and attempt.why.reason for attempt in replayed(page)] == [*[None] * 5, "fragment"]
