@@ -52,6 +52,7 @@ class _Stage(NamedTuple):
     page: str
     events: list[SandboxEvent]
     attempts: list[Attempt]
+    has_fetched_checkout: bool
 
 
 @dataclass
@@ -107,6 +108,7 @@ class SharedSandboxes:
         with suppress(SandboxError):
             if is_fit and kept.workspace.restore(kept.stages[-1].saved, READER):
                 kept.workspace.sandbox.forget_after(kept.stages[-1].saved.number)
+                kept.workspace.has_fetched_checkout = kept.stages[-1].has_fetched_checkout
                 return kept
         _close(kept)
         return None
@@ -141,7 +143,8 @@ class HeadStart:
         if not self.workspace.has_processes and (saved := self.workspace.checkpoint()):
             events = within(READER, SandboxEvent, self.workspace.journey.events)
             facts = [event for event in events if not isinstance(event, SandboxOpened | StepTried)]
-            self._kept.stages.append(_Stage(install, saved, self._page, facts, list(self._attempts)))
+            fetched = self.workspace.has_fetched_checkout
+            self._kept.stages.append(_Stage(install, saved, self._page, facts, list(self._attempts), fetched))
 
 
 def _for_steps(stage: _Stage, steps: Sequence[Step], new_ids: dict[int, int]) -> Checkpoint:

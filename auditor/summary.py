@@ -158,6 +158,8 @@ class Cell(CellOutline):
     has_nothing_to_run: bool = False
     """A page of a site whose run found no step to take. It does not affect the exit code."""
     warnings: tuple[str, ...] = ()
+    checkout: str | None = None
+    """The package and version, if its runs installed the build of a checkout."""
     exit_code: ExitCode = ExitCode.OK
     objection: str = ""
     """Why it does not pass the gate."""

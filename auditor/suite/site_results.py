@@ -92,7 +92,7 @@ def _scorecard(summary: Summary, cards: Sequence[Scorecard]) -> Scorecard:
 
 
 def _provenance(pages: Sequence[Provenance]) -> Provenance:
-    """Says only what holds for every page that had a sandbox. Each page's own scorecard has the rest."""
+    """Leaves out what differs between the pages that had a sandbox. Each page's own scorecard has that."""
     ran = [page for page in pages if page.backend]
 
     def common(name: str) -> str | None:
@@ -110,6 +110,7 @@ def _provenance(pages: Sequence[Provenance]) -> Provenance:
         reader="literal",
         **{name: common(name) for name in ("reader_version", "persona", "model", "provider")},
         **{name: common(name) for name in ("backend", "image", "commit")},
+        checkout=next((page.checkout for page in ran if page.checkout), None),
         sandbox_tools=agreed([page.sandbox_tools for page in ran]),
         network=common("network") or "",
         hosts=None if None in hosts else tuple(sorted({host for some in hosts for host in some or ()})),

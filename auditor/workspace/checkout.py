@@ -37,7 +37,7 @@ class CheckoutRegistry:
         registry, packager = checkout.ecosystem.registry, checkout.ecosystem.packager
         assert packager
         assert isinstance(workspace.sandbox, Tunnelled)
-        self._packager, self._was_fetched = packager, False
+        self._packager, self._workspace = packager, workspace
         build = 'mv -- * "$out"' if checkout.is_built else packager.build_command
         # The source goes, so that an agent cannot learn from it what the docs leave out.
         script = f'out={_FOLDER}; mkdir -p "$out.source" "$out" && cd "$out.source" && tar -xm && ({build})'
@@ -59,8 +59,8 @@ class CheckoutRegistry:
         workspace.run(f"export {shlex.join(settings)}", actor="auditor")
 
     def as_event(self, sandbox: str) -> CheckoutOffered:
-        name, version = self.build.name, self.build.version
-        return CheckoutOffered(sandbox=sandbox, package=name, version=version, was_installed=self._was_fetched)
+        name, version, fetched = self.build.name, self.build.version, self._workspace.has_fetched_checkout
+        return CheckoutOffered(sandbox=sandbox, package=name, version=version, was_installed=fetched)
 
     def _serve(self, connection: socket.socket) -> None:
         answer = self._answer
@@ -84,7 +84,7 @@ class CheckoutRegistry:
 
     def _answer(self, path: str) -> tuple[int, dict[str, str], bytes]:
         if path.startswith(_FILES):
-            self._was_fetched = True
+            self._workspace.has_fetched_checkout = True
             return 200, {"Content-Type": "application/octet-stream"}, self._archive
         if self._packager.package_at(unquote(path)) == self.build.name:
             return 200, {"Content-Type": self.build.listing_type}, self.build.listing

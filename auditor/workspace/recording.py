@@ -48,6 +48,7 @@ class Workspace:
         self.opened_as, self._variables = name, spec.env
         self.checkout: Callable[[str], CheckoutOffered] | None = None
         """Tells, as an event of the named sandbox, what has become of the checkout's build."""
+        self.has_fetched_checkout = False
         self._hosts: set[Connection] = set()
         self._last_asked: dict[Connection, float] = {}
         self._noting = threading.Lock()

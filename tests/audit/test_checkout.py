@@ -54,6 +54,16 @@ def test_a_page_that_does_not_get_the_checkout_is_not_verified(project, install)
     assert "checkout" in outcome.card["verdict_reason"]
 
 
+def test_a_page_of_a_site_gets_no_credit_for_the_checkout_that_another_installed(project):
+    for name in "ab":
+        project.write(f"docs/{name}.md", fence("pip install iniconfig", "sh") + PYTHON)
+    project.write("docs/c.md", fence("pip install six", "sh") + fence("import six\nprint(six.PY3)", "python"))
+    outcome = project("check", "docs", *OPTIONS)
+    assert (outcome.code, outcome.card["provenance"]["checkout"]) == (3, "iniconfig 0.0.1.dev1")
+    assert "2 pages tested the checkout" in outcome.stdout
+    assert "docs/c.md: No step installed `iniconfig`" in outcome.stdout
+
+
 def test_an_npm_package_is_built_and_packed(cli):
     (cli.folder / "next").mkdir()
     scripts = {"build": "echo 'exports.unreleased = 7' > index.js"}

@@ -41,7 +41,9 @@ def site_verdict(summary: Summary) -> Headline:
     headline = f"{lead}: of {count(len(rows) + idle, 'page')}, {counts}" + f", {idle} with nothing to run" * bool(idle)
     proven = sum(finding.is_proven_defect for finding, _ in findings_of(summary))
     defects = f"{count(proven, 'proven defect')} in the docs." * bool(proven)
-    detail = " ".join(filter(None, [f"{tally(all_steps(summary))}.", defects, unchanged]))
+    builds = [row.cell.checkout for row in rows if row.cell.checkout]
+    checkout = f"{count(len(builds), 'page')} tested the checkout ({builds[0]}), not a release." if builds else ""
+    detail = " ".join(filter(None, [f"{tally(all_steps(summary))}.", defects, checkout, unchanged]))
     is_all_good = all(row.tone == "good" for row in rows)
     tone = verdict_tone(summary.verdict, None, summary.exit_code if is_all_good else ExitCode.DEFECT)
     return Headline(tone, headline, detail)
