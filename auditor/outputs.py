@@ -46,7 +46,8 @@ def is_value(text: str) -> bool:
     return _value_of(text) is not _NOT_A_VALUE
 
 
-def compare(shown: str, real: str) -> Comparison:
+def compare(shown: str, real: str, *, strictly: bool = False) -> Comparison:
+    """A page may leave out some of the output without saying so, unless it is compared `strictly`."""
     if max(len(shown), len(real)) > _MAX_COMPARED_LENGTH:
         return "other_layout"
     expected, actual = _value_of(shown), _value_of(real)
@@ -56,7 +57,7 @@ def compare(shown: str, real: str) -> Comparison:
     wanted, printed = _words(shown), _words(real)
     found = _share_found(wanted, printed)
     if found == 1 and (wanted or not printed):
-        return "same"
+        return "differs" if strictly and not is_abridged and len(printed) > len(wanted) else "same"
     if shown.lstrip().startswith("<") and "</" not in shown and real.strip():
         return "other_layout"  # An object's repr may change between releases, so it is not compared.
     if not is_abridged and _has_other_values(wanted, printed):

@@ -136,7 +136,9 @@ def finding_of(case: FailureCase, cause: Cause) -> Finding:
         basis = f"{BEHIND_ANOTHER} {basis}"
     if case.earlier_release and cause.problem is Problem.BROKEN_BY_A_RELEASE:
         summary, suggestion = release_words(case.earlier_release, page_cause(case).in_words(for_check=False)[0])
-    place = line_at_fault(cause.cure, case) or failure
+    # An exception shows where a wrong value was used. Its cure shows where it was written.
+    is_raised_later = cause.blame == "docs" and cause.problem is Problem.EXCEPTION and case.cure
+    place = line_at_fault(case.cure.changes if case.cure and is_raised_later else cause.cure, case) or failure
     return Finding(
         kind=cause.problem.kind,
         blame=cause.blame,

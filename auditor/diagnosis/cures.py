@@ -98,7 +98,7 @@ def line_at_fault(changes: Sequence[Change], case: FailureCase) -> Failure | Non
     failure, error = case.failure, case.error
     # A command shows no line of the program that it ran, so then even an added line is nearer to the fault.
     kinds = ("correction", "value", *(("code", "import") if case.holder.kind in ("command", "visit") else ()))
-    edits = [change for change in changes if change.kind in kinds and change.line]
+    edits = sorted((change for change in changes if change.kind in kinds and change.line), key=lambda edit: edit.line)
     # An error that names something on its own line is in the right place, unless that name is mended elsewhere.
     is_in_place = error.is_in_the_text and error.name in failure.quote and case.holder.kind != "command"
     edits = [edit for edit in edits if not is_in_place or (error.name and error.name in edit.old + edit.new)]

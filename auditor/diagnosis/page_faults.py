@@ -279,7 +279,10 @@ def _missing_module(case: FailureCase) -> Cause:
     if name.startswith((".", "/")):
         return _missing_local_module(case)
     if error.package and name not in case.step.text + case.failure.quote:
+        # What a dependency loads only once it is called, such as a driver, depends on what the reader asks of it.
+        is_on_demand = not (case.is_product(error.package) or analyze(case.holder.language, case.failure.quote).imports)
         is_optional = _is_spoken_of(package, case) or _is_readers_own(package, case)
+        is_optional = is_optional or (is_on_demand and package == name and case.holder.kind != "command")
         doubt = Doubt.READERS_OWN if is_optional else None if case.in_first_example else Doubt.OPTIONAL_PART
         problem = Problem.UNDECLARED_DEPENDENCY if package == name else Problem.DRIFTED_DEPENDENCY
         return Cause(problem, doubt, name=name, owner=error.package)

@@ -19,7 +19,7 @@ def close_matches(word: str, real: Iterable[str], cutoff: float = _ALIKE) -> lis
 def marked_names(answer: str) -> list[str]:
     """Reads a probe's answer. Imports may print, so each name is marked. It goes into a page, so it is one word."""
     names = (line.removeprefix(_MARK) for line in answer.splitlines() if line.startswith(_MARK))
-    return [name for name in names if name and all(letter.isalnum() or letter in "_$.<[]-" for letter in name)]
+    return [name for name in names if name and all(letter.isalnum() or letter in "_$.<[]-@/:" for letter in name)]
 
 
 def _likeness(word: str, name: str) -> float:

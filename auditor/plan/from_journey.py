@@ -15,6 +15,7 @@ from auditor.config.plan_entry import PlanEntry
 from auditor.ecosystems import (
     ECOSYSTEMS,
     KNOWN_PROGRAMS,
+    analyze,
     compiled_ecosystem_of,
     ecosystem_of,
     language_of_file,
@@ -66,13 +67,10 @@ def entries_from_journey(
 def entries_for_disputes(
     pages: Sequence[Page], attempts: Sequence[Attempt], disputed: Iterable[tuple[str, int]]
 ) -> list[PlanEntry]:
-    """Has output compared after all, at each page and line where the agent has reported it as wrong."""
-    not_compared = [each.step for each in attempts if each.outcome == "passed" and each.why]
+    """Has output compared, and strictly, at each page and line where the agent has reported it as wrong."""
+    passed = [each.step for each in attempts if each.outcome == "passed" and each.step.shown]
     steps = (
-        step
-        for page, line in disputed
-        for step in not_compared
-        if step.page == page and step.line <= line <= step.last_line
+        step for page, line in disputed for step in passed if step.page == page and step.line <= line <= step.last_line
     )
     pointers = (Pointers(pages).to(step.page, step.line, step.end_line) for step in steps)
     return [PlanEntry.model_validate(pointer | {"compare": True}) for pointer in pointers if pointer]
@@ -176,8 +174,7 @@ class _Reading:
     def _of_code(self, steps: Sequence[Step], copy: Action) -> Said:
         said: Said = {}
         reasons = {self._reason(step) for step in steps}
-        is_taken_for_a_fragment = len(steps) == 1 and Reason.FRAGMENT in reasons and "..." not in steps[0].text
-        is_taken_for_a_fragment &= not compiled_ecosystem_of(steps[0].language)  # No entry makes a program of it.
+        is_taken_for_a_fragment = len(steps) == 1 and Reason.FRAGMENT in reasons and self._is_whole(steps[0], copy)
         lines = [line for step in steps if not step.implied for line in step.numbered_lines]
         alignment = align(lines, copy.code)
         # A note often repeats an example with one line changed.
@@ -198,6 +195,13 @@ class _Reading:
             said["answers"] = run.typed
         return said | ({"fill": fill} if fill else {})
 
+    def _is_whole(self, step: Step, copy: Action) -> bool:
+        """Dots that the agent left in a valid program, and ran, are no gap."""
+        if compiled_ecosystem_of(step.language):
+            return False  # No entry makes a program of it.
+        info, keeps_them = analyze(step.language, step.text), copy.code.count("...") >= step.text.count("...")
+        return "..." not in step.text or bool(keeps_them and info.is_valid and info.stands_alone and self._run_of(copy))
+
     def _of_file(self, copy: Action, places: Sequence[Place]) -> Iterator[tuple[Place, Said]]:
         """Yields the agent's name for the blocks that it saved together, and its command, where a replay needs them."""
         places = _parts_of(copy, [place for place in places if not _is_a_session(place)])
@@ -208,7 +212,8 @@ class _Reading:
         named = [step for step in steps if step.path and not step.scratch and step.guess is not Guess.FILE_NAME]
         # With a tool that the page never names, it is the agent's own way of running it.
         is_the_pages_way = run and (
-            run.has_role(Role.RUN_FILE)
+            run.gist.partition(" ")[0] in (each.runtime for each in ECOSYSTEMS)
+            or run.has_role(Role.RUN_FILE)
             or (
                 run.command.name in words_in(self._source)
                 and (run.invocation or run.command.name not in KNOWN_PROGRAMS)
@@ -227,13 +232,15 @@ class _Reading:
         if not (needs_a_file or own_run or self._is_missed(copy) or not steps):
             return
         path = posixpath.relpath(copy.path, (run or copy).folder)
+        name = _name_that_suits(copy, run)
+        path = path.removesuffix(copy.name) + name
         for place in places if not path.startswith("..") else ():
             edit = "update" if ecosystem_of(language_of_file(path)) else "append"
             yield place, {"file": path} | ({} if place is places[0] else {"edit": edit})
         if run and run.gist not in self._planned and not path.startswith(".."):
             yield (
                 places[-1],
-                _as_an_entry(run) | self._request_after(run),
+                _as_an_entry(run) | {"run": command_of(run).replace(copy.name, name)} | self._request_after(run),
             )
 
     def _is_missed(self, copy: Action) -> bool:
@@ -253,7 +260,8 @@ class _Reading:
             for each in later
             if each.command.program not in shell.ORDINARY_TOOLS and not each.only_looks and not each.install
         ]
-        runs = [action for action in later if stem and stem in words_in(action.text)]
+        # A variable of the agent's shell would be empty in a replay.
+        runs = [action for action in later if stem and stem in words_in(action.text) and "$" not in action.command.bare]
         runs = runs or [action for action in later if action.has_role(Role.FIND_FILES) and copy.is_code]
         runs = [run for run in runs if not self._dodges_the_program(run, copy, runs)]
         crashed_in_it = [run for run in runs if run.ran and copy.name in run.ran.stderr]
@@ -334,6 +342,14 @@ def _changes_more(before: str, after: str, asked: set[str]) -> bool:
     hunks = (hunk for hunk in align(lines, after).hunks if len(hunk.old) == len(hunk.new) == 1)
     pairs = [(words_in(old[0].text), words_in(new[0])) for old, new, _ in hunks]
     return len(pairs) > 1 and any(asked.isdisjoint(old ^ new) for old, new in pairs)
+
+
+def _name_that_suits(copy: Action, run: Action | None) -> str:
+    """A name that the agent chose is not the page's fault, if the runtime refuses the code under it."""
+    error = parse_error(run.ran.output) if run and run.ran else None
+    ecosystem = ecosystem_of(language_of_file(copy.name))
+    is_refused = ecosystem and error and error.kind is ErrorKind.MODULE_SYSTEM
+    return ecosystem.scratch_name(copy.name.partition(".")[0], copy.code) if ecosystem and is_refused else copy.name
 
 
 def _is_plain_run(run: Action) -> bool:

@@ -156,13 +156,23 @@ def _is_program(step: Step) -> bool:
     if step.kind != "file" or step.skip or step.edit != "replace":
         return False
     info, ecosystem = analyze(step.language, step.text), ecosystem_of(step.language)
-    if "/" in step.path.removeprefix("./") and not (info.starts_a_server and info.stands_alone):
-        return False  # In a folder, it is most likely a part of something.
+    if "/" in step.path.removeprefix("./") and not _runs_from_its_folder(step):
+        return False
     words = posixpath.basename(step.path).replace("_", ".").split(".")
     is_for_a_tool = not _LOADED_BY_A_TOOL.isdisjoint(words) or not words[0] or words[0].endswith(("file", "rc"))
     is_plain = ecosystem is not None and not info.obstacle and words[-1] != "json"
     does_something = any(statement.kind in ("expression", "entry_point") for statement in info.statements)
     return step.scratch or (is_plain and (step.whole or does_something) and not is_for_a_tool)
+
+
+def _runs_from_its_folder(file: Step) -> bool:
+    """A file in a folder is most likely a part of something, unless it starts itself and needs no package around it."""
+    info, folder = analyze(file.language, file.text), file.path.removeprefix("./").partition("/")[0]
+    starts = info.starts_a_server or any(each.kind == "entry_point" for each in info.statements)
+    is_in_a_package = any(
+        each.module.partition(".")[0] in ("", folder) and "/" not in each.module for each in info.imports
+    )
+    return starts and info.stands_alone and not is_in_a_package
 
 
 def _is_run(file: Step, later: Sequence[Step], steps: Sequence[Step]) -> bool:

@@ -12,7 +12,7 @@ from auditor.reasons import Reason, why
 _OTHER_SYSTEM = why(Reason.OTHER_SYSTEM, "operating system")
 _SECTIONS = {
     why(Reason.CONTRIBUTORS): r"""
-        .*\bcontribut.* | (local\ |for\ )?(develop(ment|ers?|ing)|dev)(\ (setup|guide|install\w*|environment|notes))?
+        .*\bcontribut.* | (local\ |for\ )?(develop(ment|ers?|ing)?|dev)(\ (setup|guide|install\w*|environment|notes))?
         | how\ to\ (build|release) | hacking | build(ing)?(\ (the\ )?(docs|documentation)|\ from\ source)?
         | releas(e|ing)(\ process)? | publishing | benchmarks? | lint(ing)? | maintainers?""",
     why(Reason.OTHER_VERSION): r"""

@@ -138,7 +138,7 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
             ran = ran.model_copy(update={"stderr": toolchain.chatter.sub("", printable(ran.stderr))})
     if not shown.text.strip():
         return not_compared(passed, Reason.NOT_PROMISED)
-    real, result = _best_reading(shown.text, ran)
+    real, result = _best_reading(shown.text, ran, strictly=bool(step.must_match))
     if result == "same":
         return passed
     if reason := None if step.must_match else _reason_not_to_compare(step, real, result, code):
@@ -178,10 +178,10 @@ def _reason_not_to_compare(step: Step, real: str, result: Comparison, code: list
     return Reason.VARIES if may_vary or step.must_match is False else None
 
 
-def _best_reading(shown: str, ran: CommandRan) -> tuple[str, Comparison]:
+def _best_reading(shown: str, ran: CommandRan, *, strictly: bool) -> tuple[str, Comparison]:
     """A terminal shows both streams, but a page often leaves out what went to the second."""
     printed, both = printable(ran.stdout), printable(ran.output)
-    alone = compare(shown, printed)
+    alone = compare(shown, printed, strictly=strictly)
     if alone in ("same", "differs") or printed.strip() == both.strip():
         return printed, alone
     return both, compare(shown, both)

@@ -1,5 +1,7 @@
 """`--secret`, and dummy keys."""
 
+import json
+
 import pytest
 
 from auditor.plan import draft_plan
@@ -53,3 +55,10 @@ def test_a_dummy_key_needs_no_secret_and_a_fault_behind_it_is_proven(cli):
 def test_a_key_goes_only_where_the_page_means_it(code, filled):
     [step] = draft_plan([page_of(fence(code, "python"))], keys={"ACME_API_KEY": "K"}).steps
     assert step.text == (filled or code)
+
+
+def test_a_key_goes_into_a_notebooks_cell():
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": 1, "source": 'use("YOUR_API_KEY")'}
+    notebook = json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]})
+    [step] = draft_plan([page_of(notebook, "a.ipynb")], keys={"ACME_API_KEY": "K"}).steps
+    assert (step.text, step.placeholder) == ('use("K")', "")

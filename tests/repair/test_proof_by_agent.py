@@ -272,3 +272,48 @@ def test_output_that_seems_to_vary_is_compared_once_the_agent_disputes_it(mend_b
     page = saved("month.py", code) + block("console", "$ python month.py\nMarch")
     calls = [write("month.py", code), run("python month.py")]
     assert mend_by_agent(page, *calls, report("March", kind="wrong_output")).proven == ["March"]
+
+
+def test_a_fault_that_the_agent_met_is_not_cleared_by_moving_its_line(mend_by_agent):
+    program = 'const path = require("path");\nconsole.log(path.basename(file));\nconst file = "a/b";'
+    calls = [
+        write("a.js", program),
+        run("node a.js"),
+        run("sed -i -e 2d -e '$a console.log(path.basename(file));' a.js && node a.js"),
+    ]
+    mended = mend_by_agent(block("js", program), *calls)
+    assert mended.proven == ["console.log(path.basename(file));"]
+
+
+def test_output_that_has_more_than_the_page_shows_is_wrong_once_the_agent_says_so(mend_by_agent):
+    program = 'import string\nprint("id name\\n7 bolt")'
+    page = saved("rows.py", program) + block("console", "$ python rows.py\nname\nbolt")
+    calls = [write("rows.py", program), run("python rows.py")]
+    assert_sound(mend_by_agent(page, *calls))
+    assert mend_by_agent(page, *calls, report("name\nbolt", kind="wrong_output")).proven == ["name\nbolt"]
+
+
+def test_dots_that_the_agent_ran_as_they_are_hide_no_fault(mend_by_agent):
+    program = "import dataclasses\nsize = dataclasses.feild(default=...)"
+    calls = [write("size.py", program), run("python size.py"), run("sed -i s/feild/field/ size.py && python size.py")]
+    assert mend_by_agent(saved("size.py", program), *calls).proven == ["size = dataclasses.feild(default=...)"]
+
+
+def test_a_variable_of_the_agents_shell_stays_out_of_the_plan(mend_by_agent):
+    program = 'import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument("n")\nparser.parse_args()'
+    mended = mend_by_agent(
+        block("python", program), write("a.py", program), run("for n in 1 2; do python a.py $n; done")
+    )
+    assert (mended.card.verdict, mended.entries) == ("passed", [])
+
+
+def test_a_wrong_value_is_blamed_where_it_is_written_and_not_where_it_raises(mend_by_agent):
+    program = 'import json\ntext = "{size: 1}"\nlabel = "x"\nprint(json.loads(text))'
+    calls = [write("a.py", program.replace("{size: 1}", "[1]")), run("python a.py"), report('text = "{size: 1}"')]
+    assert mend_by_agent(saved("a.py", program), *calls).proven == ['text = "{size: 1}"']
+
+
+def test_the_agents_own_command_gets_a_terminal_and_returns_at_a_question_with_no_answer(audit_by_agent, model_server):
+    asks = 'python -c \'import sys; assert sys.stdin.isatty(); print(input("A? ") * 2); input("B? ")\''
+    audit_by_agent(AVERAGE_PAGE, [("run_command", {"command": asks, "answers": ["ha"]})])
+    assert all(words in str(model_server.received[-1]) for words in ("haha", "B? ", "it is waiting for input"))

@@ -259,3 +259,8 @@ def test_a_request_that_the_server_refuses_fails_although_curl_exits_with_0(foll
 def test_a_module_with_imports_does_not_get_the_names_of_commonjs(follow):
     attempt = attempts_in(follow(fence("import path from 'node:path'\npath.join(__dirname, 'a')", "js")))[-1]
     assert "__dirname is not defined" in attempt.failure.error
+
+
+def test_a_forgotten_import_is_found_among_the_exports_of_what_the_page_imports(replayed):
+    *_, attempt = replayed(fence('import { join } from "node:path";\nbasename(join("a", "b"));', "js"))
+    assert attempt.failure.missing_import == 'import { basename } from "node:path";'

@@ -49,8 +49,9 @@ def test_a_menu_takes_its_first_choice(replayed):
     assert outcomes(replayed(saved("menu.js", MENU) + fence("node menu.js", "sh"))) == ["passed"] * 2
 
 
-def test_a_question_with_no_answer_and_no_default_is_not_tested(replayed):
-    page = saved("new.py", ASKS.format("")) + fence("python new.py", "sh")
+@pytest.mark.parametrize("program", [ASKS.format(""), ASKS.replace('"Name{}? "', '"Your name\\n"')])
+def test_a_question_with_no_answer_and_no_default_is_not_tested(replayed, program):
+    page = saved("new.py", program) + fence("python new.py", "sh")
     assert outcomes(replayed(page)) == ["passed", "needs_input"]
 
 

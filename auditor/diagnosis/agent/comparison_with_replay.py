@@ -33,11 +33,11 @@ def _compared(finding: Finding, comparison: AgentComparison) -> Finding:
         return finding
     if changes and all(is_readers_part(change, case, cause_without_trials(case)) for change in changes):
         return _cleared(finding, "It passes with something that the reader is to bring.", evidence)
-    success, failure = comparison.faithful_success, comparison.own_failure
-    between = (
-        each for each in comparison.actions if success and failure and failure.event < each.event < success.event
-    )
-    owes_it_to_a_step = finding.fails and any(not each.only_looks for each in between)
+    success, failure, actions = comparison.faithful_success, comparison.own_failure, comparison.actions
+    # Once the agent has met the error itself, only the same again, with nothing done between, clears the page.
+    between = actions[actions.index(failure) + 1 : actions.index(success)] if success and failure else ()
+    is_in_turn = success and failure and failure.event < success.event
+    owes_it_to_a_step = finding.fails and failure and not (is_in_turn and all(each.only_looks for each in between))
     if success and not owes_it_to_a_step and not (finding.proven and (changes or case.earlier_release)):
         return _cleared(finding, "The reader ran the same step with success.", [success.event])
     return _revised(finding, evidence)

@@ -26,19 +26,30 @@ for (const module of [...modules, { String, Array, Object, Number, Map, Promise,
 }
 process.exit(0);
 """
+_FIND_EXPORT = """
+for (const name of JSON.parse(process.argv[1]))
+  if (process.argv[2] in await import(name).catch(() => ({}))) console.log(`\\nname: ${name}`);
+process.exit(0);
+"""
 
 
 def find_import(name: str, example: Example, ask: SandboxQuery) -> str:
-    """Finds one of Node's modules, or of the project's own dependencies."""
+    """Finds one of Node's modules, a dependency of the project, or an export of what the page imports."""
     module = f"node:{name}" if name in BUILT_IN_MODULES and f"{name}." in example.statement else ""
     with suppress(ValueError, AttributeError):
         project = json.loads(ask("cat package.json", b""))
         if name in project.get("dependencies", {}) or name in project.get("devDependencies", {}):
             module = module or name
+    bound = name
+    if not module:
+        imports = (each for source in [example.source, *example.earlier] for each in analyze(source).imports)
+        modules = json.dumps(list(dict.fromkeys(each.module for each in imports if not each.is_local)))
+        found = ask(shlex.join(["node", "--input-type=module", "-e", _FIND_EXPORT, modules, name]), b"")
+        module, bound = next(iter(marked_names(found)), ""), f"{{ {name} }}"
     if not module:
         return ""
     uses_modules = any(map(is_module, [example.source, *example.earlier[-1:]]))
-    return f'import {name} from "{module}";' if uses_modules else f'const {name} = require("{module}");'
+    return f'import {bound} from "{module}";' if uses_modules else f'const {bound} = require("{module}");'
 
 
 def from_the_error(error: ParsedError, example: Example) -> Iterator[Repair]:

@@ -21,20 +21,26 @@ _QUIET_SECONDS = 0.4
 """Some programs drop what is typed before they have finished asking."""
 _PATIENCE_SECONDS = 2
 _MAX_DEFAULTS = 40
+_READ = "0" if os.uname().machine == "x86_64" else "63"
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[78])")
 _PROMPT = re.compile(r"[:?>] *$|[)\]] $")
 _OFFERS_A_DEFAULT = re.compile(r"[(\[].*[)\]]\W*$")
 
 
 class Typist:
-    def __init__(self, keyboard: int, answers: list[str], shown: list[str], *, takes_defaults: bool) -> None:
+    def __init__(
+        self, keyboard: int, terminal: str, answers: list[str], shown: list[str], *, takes_defaults: bool
+    ) -> None:
         """`shown` is the page's transcript, which may have an answer beside each question."""
         self._keyboard, self._answers, self._shown, self._takes_defaults = keyboard, answers, shown, takes_defaults
-        self._ports, self._screen, self._heard_at = _listening(), "", time.monotonic()
+        self._terminal = terminal
+        self._ports, self._heard_at = _listening(), time.monotonic()
+        self._heard: dict[int, str] = {}
+        """By stream, since the order in which two streams arrive is not the order in which they were written."""
         self.defaults = 0
 
-    def hear(self, output: bytes) -> None:
-        self._screen = (self._screen + output.decode(errors="replace"))[-2000:]
+    def hear(self, stream: int, output: bytes) -> None:
+        self._heard[stream] = (self._heard.get(stream, "") + output.decode(errors="replace"))[-2000:]
         self._heard_at = time.monotonic()
 
     def answer(self) -> bool:
@@ -42,9 +48,10 @@ class Typist:
         quiet = time.monotonic() - self._heard_at
         if quiet < _QUIET_SECONDS or _listening() - self._ports:  # A server's keys are commands.
             return True
-        line = _ESCAPE_SEQUENCE.sub("", self._screen).rpartition("\n")[2].rpartition("\r")[2]
-        reads_keys = bool(self._screen) and not termios.tcgetattr(self._keyboard)[3] & termios.ICANON
-        is_asking = reads_keys or bool(_PROMPT.search(line))
+        texts = (_ESCAPE_SEQUENCE.sub("", text) for text in self._heard.values())
+        line = max((re.split("[\r\n]", text)[-1] for text in texts), key=len, default="")
+        reads_keys = bool(self._heard) and not termios.tcgetattr(self._keyboard)[3] & termios.ICANON
+        is_asking = reads_keys or bool(_PROMPT.search(line)) or _is_read(self._terminal)
         shown = [each.strip() for each in self._shown if line.strip() and each.strip().startswith(line.strip())]
         if self._answers and (is_asking or quiet > _PATIENCE_SECONDS):
             self._type(self._answers.pop(0))
@@ -63,7 +70,17 @@ class Typist:
             os.write(self._keyboard, text.encode())
             time.sleep(_TICK_SECONDS)  # Or a program that reads keys takes Enter for a part of pasted text.
         os.write(self._keyboard, b"\r")
-        self._screen, self._heard_at = "", time.monotonic()
+        self._heard, self._heard_at = {}, time.monotonic()
+
+
+def _is_read(terminal: str) -> bool:
+    """True if a process is waiting in `read` on the terminal. Not every kernel tells."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):
+            call, descriptor, *_ = (process / "syscall").read_text().split()
+            if call == _READ and str((process / "fd" / str(int(descriptor, 16))).readlink()) in (terminal, "/dev/tty"):
+                return True
+    return False
 
 
 def _listening() -> set[str]:
@@ -86,13 +103,15 @@ def _start(command: str, terminal: int, errors: int) -> subprocess.Popen[bytes]:
 def main() -> None:
     request = json.loads(sys.argv[1])
     (keyboard, terminal), (errors, errors_end) = os.openpty(), os.pipe()
-    typist = Typist(keyboard, request["answers"], request["shown"], takes_defaults=request["defaults"])
+    typist = Typist(
+        keyboard, os.ttyname(terminal), request["answers"], request["shown"], takes_defaults=request["defaults"]
+    )
     shell, streams = _start(request["command"], terminal, errors_end), {keyboard: 1, errors: 2}
     while True:
         has_ended = shell.poll() is not None
         ready = select.select(list(streams), [], [], _TICK_SECONDS)[0]
         for stream in ready:
-            typist.hear(output := os.read(stream, 2**16))
+            typist.hear(stream, output := os.read(stream, 2**16))
             os.write(streams[stream], output)
         if has_ended and not ready:
             break
