@@ -1,5 +1,6 @@
 """Finds the one bracket, mark or indent whose correction makes broken code parse, in any language."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from auditor.ecosystems.protocol import Example, Rewrite
@@ -34,6 +35,9 @@ def _changes_of(number: int, lines: dict[int, str], comment_mark: str, marks: st
             yield Rewrite({number: body + mark + rest}, f"Add the missing `{mark}`.")
     if body.endswith((")", "]", "}")) and len(body.strip()) > 1:
         yield Rewrite({number: body[:-1] + rest}, f"Remove the extra `{body[-1]}`.")
+    if doubled := re.search(r"(,) *,", code):
+        once = lines[number].replace(doubled[0], doubled[1], 1)
+        yield Rewrite({number: once}, f"Remove the extra `{doubled[1]}`.")
     for beside in filter(str.strip, (lines.get(number + 1, ""), lines.get(number - 1, ""))):
         indent = beside.removesuffix(beside.lstrip())
         yield Rewrite({number: indent + lines[number].lstrip()}, "Indent it like the line beside it.")

@@ -67,6 +67,7 @@ def users_of(at: int, steps: Sequence[Step]) -> list[Step]:
 
 def with_main_path(steps: Sequence[Step], pages: Sequence[Page]) -> list[Step]:
     applicable = [at for at, step in enumerate(steps) if not (step.skip and step.skip.outcome == "not_applicable")]
+    applicable = [at for at in applicable if not _is_a_draft(at, steps)]
     examples = [at for at in applicable if is_example(steps[at]) or (is_program(steps[at]) and not users_of(at, steps))]
     path = {at for at in applicable if not _is_beside_the_path(steps[at], steps)}
     if notebooks := {step.shown_on for step in steps if step.cell}:
@@ -82,6 +83,12 @@ def with_main_path(steps: Sequence[Step], pages: Sequence[Page]) -> list[Step]:
         passed_over = {at for at in examples if at not in own and (at not in trivial or steps[at].skip)}
         path = {at for at in path if at <= end} - passed_over | {first}
     return [step.but(main_path=at in path) for at, step in enumerate(steps)]
+
+
+def _is_a_draft(at: int, steps: Sequence[Step]) -> bool:
+    """True for a version of a file that the page replaces before anything has used it."""
+    later = steps[at + 1 :]
+    return is_program(steps[at]) and len(until_replaced(steps[at], later)) < len(later) and not users_of(at, steps)
 
 
 def _rank(step: Step, steps: Sequence[Step], *, is_trivial: bool) -> tuple[bool, ...]:

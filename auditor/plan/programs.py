@@ -168,7 +168,8 @@ def _is_program(step: Step) -> bool:
 def _runs_from_its_folder(file: Step) -> bool:
     """A file in a folder is most likely a part of something, unless it starts itself and needs no package around it."""
     info, folder = analyze(file.language, file.text), file.path.removeprefix("./").partition("/")[0]
-    starts = info.starts_a_server or any(each.kind == "entry_point" for each in info.statements)
+    is_named_so = posixpath.basename(file.path).partition(".")[0] in ("index", "main")
+    starts = is_named_so or info.starts_a_server or any(each.kind == "entry_point" for each in info.statements)
     is_in_a_package = any(
         each.module.partition(".")[0] in ("", folder) and "/" not in each.module for each in info.imports
     )

@@ -36,6 +36,7 @@ def changes_for(open_workspaces):
     [
         ("print(len('a')  # one", "SyntaxError: '(' was never closed", ["print(len('a'))  # one"]),
         ("print 'a'", "SyntaxError: Missing parentheses in call to 'print'.", ["print('a')"]),
+        ("print([1, , 2])", "SyntaxError: invalid syntax", ["print([1, 2])"]),
         (
             "from collections import Mapping",
             "ImportError: cannot import name 'Mapping' from 'collections'",

@@ -18,7 +18,7 @@ def test_blocks_share_state_and_saved_files_run_as_modules(follow):
         + fence(TYPED, "ts")
         + fence('import { valid } from "semver";\n\nvalid(`${Size.Small}.0.0`); // => "1.0.0"', "ts")
         + fence("basename(parsed.base as string); // => 'b.txt'", "ts")
-        + block("ts", "export const twice = async <T>(item: T) => [item, item];", "twice.ts")
+        + block("ts", "export const twice = await Promise.resolve(<T>(item: T) => [item, item]);", "twice.ts")
         + block("ts", 'import { twice } from "./twice";\n\nconsole.log(await twice(1));', "main.ts")
     )
     card = judge(follow(page, network="packages"))

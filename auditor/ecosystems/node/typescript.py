@@ -13,7 +13,8 @@ RUNNER = "run-typescript"
 _AS_MODULES = r"""
 export async function resolve(specifier, context, next) {
   const found = await next(specifier, context);
-  return /\.ts($|\?)/.test(found.url) && !found.url.includes("/node_modules/") ? { ...found, format: "module" } : found;
+  const [url] = found.url.split(/\?|%3F/);
+  return url.endsWith(".ts") && !url.includes("/node_modules/") ? { ...found, url, format: "module" } : found;
 }
 """
 _LOADER = """
