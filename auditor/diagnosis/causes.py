@@ -180,7 +180,7 @@ def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None
     for step in case.code:
         if step.placeholder and name in step.placeholder and error.kind is not ErrorKind.SYNTAX:
             return Suspicion(Doubt.PLACEHOLDER, step.placeholder)
-    for step in case.code:
+    for step in () if _is_about_a_name_that_no_block_has(case) else case.code:
         if step.guess and not (name and _is_the_products(name, case)):
             return Suspicion(Doubt.GUESS, step.guess_sentence)
     warning = _warning_at(case) if failure.symptom == "error" else ""
@@ -215,6 +215,17 @@ def _is_the_products(name: str, case: FailureCase) -> bool:
         case.error.owner in step.path for step in steps if step.path
     )
     return not (is_on_the_page or owner_is_the_pages or is_a_module)
+
+
+def _is_about_a_name_that_no_block_has(case: FailureCase) -> bool:
+    """True if only the failing statement has the name, so that no way of putting the blocks together supplies it."""
+    name, quote = case.error.quoted_name, case.failure.quote
+    is_in_code = case.holder.kind == "command" or name in analyze(case.holder.language, quote).identifiers
+    has_includes = any(each.step.page != each.step.shown_on or not each.step.text for each in case.replay.attempts)
+    is_about_it = (
+        name and is_in_code and case.failure.symptom == "error" and case.error.kind is not ErrorKind.MISSING_MODULE
+    )
+    return bool(is_about_it) and not has_includes and case.replay.source.count(name) == quote.count(name) > 0
 
 
 def _warning_at(case: FailureCase) -> str:

@@ -218,7 +218,7 @@ def _rejected_word(case: FailureCase) -> Cause | None:
     offers = difflib.get_close_matches(
         word, sorted(set(WORD.findall(f"{case.output} {case.replay.source}")) - {word}), 1, 0.8
     )
-    cause = Cause(Problem.REJECTED_WORD, name=word, owner=command.program, offer="".join(offers))
+    cause = Cause(Problem.REJECTED_WORD, name=word, owner=_program_run_by(command), offer="".join(offers))
     invocation = invocation_of(command)
     # Such a tool takes its options and commands from a project or a plug-in too.
     is_extended = invocation is not None and invocation.role is Role.FIND_FILES and not made_by(case.done)
@@ -230,6 +230,16 @@ def _rejected_word(case: FailureCase) -> Cause | None:
         return cause if offers or "command" in case.error.text.lower() else replace(cause, doubt=Doubt.LATER_EXAMPLE)
     # A program that the page wrote takes what we made of the page; an installed one answers for itself.
     return replace(cause, is_decisive=not (invocation or case.step.guess or case.step.warning or len(case.code) > 2))
+
+
+def _program_run_by(command: shell.Command) -> str:
+    """Returns `acme` for `npx acme`, and `app.py` for `uv run python app.py`."""
+    invocation = invocation_of(command)
+    if invocation and invocation.role is Role.RUN_FILE:
+        return invocation.target
+    runners = (runner.split() for each in ECOSYSTEMS for runner in each.runners)
+    skipped = next((len(words) for words in runners if list(command.words[: len(words)]) == words), 0)
+    return next((word for word in command.words[skipped:] if not word.startswith("-")), command.program)
 
 
 def _no_answer(case: FailureCase) -> Cause | None:

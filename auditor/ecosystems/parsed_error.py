@@ -75,6 +75,12 @@ class ParsedError:
         return self.kind in _ABOUT_A_SYMBOL
 
     @property
+    def quoted_name(self) -> str:
+        """The name that it is about, or else the only one that its message quotes."""
+        quoted = set(_QUOTED_NAME.findall(self.text)) if self.kind is ErrorKind.EXCEPTION else set()
+        return self.name if self.names_a_symbol else quoted.pop() if len(quoted) == 1 else ""
+
+    @property
     def is_in_the_text(self) -> bool:
         """True if the code's own text causes it, whatever happens while it runs."""
         return self.names_a_symbol or self.kind in (
@@ -97,6 +103,7 @@ _ABOUT_A_SYMBOL = (
     ErrorKind.MISSING_MEMBER,
     ErrorKind.WRONG_KEYWORD,
 )
+_QUOTED_NAME = re.compile(r"""['"`]([A-Za-z_]\w*)['"`]""")
 _MAX_LINES = 4
 _MAX_LINE_LENGTH = 400
 _COMPLAINT = re.compile(

@@ -12,7 +12,10 @@ from auditor.diagnosis.finding_words import Problem
 from auditor.diagnosis.page_faults import page_cause
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.ecosystems.protocol import Releases
+from auditor.journey.event import first
 from auditor.journey.experiment_events import ReleasesTried
+from auditor.journey.run_events import CheckoutOffered
+from auditor.plan.programs import stem_of
 from auditor.reasons import Reason
 from auditor.repair.documents import CHANGELOG_NAMES, Documents
 from auditor.repair.faults import Candidate, Fault
@@ -38,6 +41,9 @@ def may_be_a_releases_doing(case: FailureCase) -> bool:
     error = case.error
     names_the_file = error.kind is ErrorKind.MISSING_FILE and bool(error.name) and error.name in case.step.text
     is_the_pages_own = names_the_file or (error.kind in _CANNOT_BE_A_RELEASES_DOING and not error.package)
+    checkout = first(CheckoutOffered, case.replay.events)
+    own = {stem_of(step) for step in case.done if step.path} | {checkout.package.replace("-", "_") if checkout else ""}
+    is_the_pages_own = is_the_pages_own or (error.names_a_symbol and error.owner.partition(".")[0] in own - {""})
     is_in_doubt = cause_of(case).untested in (
         Reason.READERS_OWN,
         Reason.ENVIRONMENT,

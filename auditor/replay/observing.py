@@ -48,7 +48,7 @@ class Observer:
             words = f"It was still running after {ran.seconds:.0f} seconds.\n{error_summary(output)}".strip()
             return attempt_of(step, Origin.of_all(step).failure(words).model_copy(update={"symptom": "timeout"}), ran)
         error, code = parse_error(output), code_behind(step, self._origins.steps)
-        origin = self._origins.locate(error) or (first_mention(error.name, code) if error.names_a_symbol else None)
+        origin = self._origins.locate(error) or first_mention(error.quoted_name, code)
         if ran.ok and not _crashed_unseen(step, output, error, origin):
             if step.should_fail:
                 return attempt_of(

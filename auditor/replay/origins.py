@@ -101,7 +101,8 @@ def lines_from(step: Step) -> list[Origin | None]:
 def code_behind(step: Step, earlier: Sequence[Step]) -> list[Step]:
     """Returns the files that a command runs, or the statements whose names a statement uses."""
     if step.kind != "code":
-        files = [each for each in earlier if each.kind == "file"]
+        saved = [each for each in earlier if each.kind == "file"]
+        files = [each for at, each in enumerate(saved) if until_replaced(each, saved[at + 1 :]) == saved[at + 1 :]]
         named = [file for file in files if stem_of(file) in words_in(step.text)]
         if not step.scratch and not any(invocations_in(step.text, Role.INSTALL)):  # A project is built as a whole.
             project = [file for file in files if compiled_ecosystem_of(file.language) and not file.scratch]

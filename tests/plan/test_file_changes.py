@@ -3,6 +3,7 @@
 import pytest
 
 from auditor.plan.file_changes import inserted
+from auditor.verdict import judge
 from tests.support.replays import block, fence, plan_of
 
 FACTORY = "import acme\n\ndef make(settings=None):\n    app = acme.App()\n    return app"
@@ -60,3 +61,25 @@ def test_changes_are_made_to_the_saved_files(replayed):
         + block("python", "def other():\n    ...\n    return 1", "shop.py")
     )
     assert [attempt.why and attempt.why.reason for attempt in replayed(page)] == [*[None] * 5, "fragment"]
+
+
+@pytest.mark.parametrize(("name", "is_proven"), [("weights", True), ("colours", False)])
+def test_a_guess_about_a_file_leaves_no_doubt_about_a_name_that_no_block_has(follow, name, is_proven):
+    page = (
+        block("python", "import json\ndef sizes():\n    return []", "shop.py")
+        + block("python", "def sizes():\n    # ...\n    return []", "shop.py")
+        + "It should have colours too.\n\n"
+        + fence(f"python -c 'import shop; shop.{name}()'", "sh")
+    )
+    assert [finding.proven for finding in judge(follow(page)).findings] == [is_proven]
+
+
+def test_a_version_that_is_replaced_before_it_is_used_is_off_the_main_path():
+    versions = "".join(block("js", f"export const size = {size};", "src/size.js") for size in (1, 2))
+    page = versions + block("js", 'import { size } from "./size.js";\nconsole.log(size);', "src/index.js")
+    assert [(step.kind, step.main_path) for step in plan_of(page).steps] == [
+        ("file", False),
+        ("file", True),
+        ("file", True),
+        ("command", True),
+    ]
