@@ -48,9 +48,16 @@ def test_the_dataset_index_opens(stored):
 def test_a_summary_opens_whole(stored):
     summary, written = read_summary(stored / "suite"), json.loads((stored / "suite/summary.json").read_bytes())
     assert (summary.verdict, summary.exit_code, [run.verdict for run in summary.runs]) == ("fails", 2, ["fails"] * 2)
-    for cell, was in zip(summary.model_dump(mode="json")["cells"], written["cells"], strict=True):
-        assert all(cell[key] == value for key, value in was.items() if key != "findings")
-        assert was["findings"][0]["finding"].items() <= cell["findings"][0]["finding"].items()
+    assert holds(summary.model_dump(mode="json")["cells"], written["cells"])
+
+
+def holds(opened, written):
+    """True if all that was written is there. Later releases may add keys."""
+    if isinstance(written, dict):
+        return all(holds(opened[key], value) for key, value in written.items())
+    if isinstance(written, list):
+        return len(opened) == len(written) and all(map(holds, opened, written))
+    return opened == written
 
 
 def test_a_summary_of_format_1_never_reads_as_passed(tmp_path):
