@@ -286,7 +286,7 @@ def _missing_module(case: FailureCase) -> Cause:
     if name == ecosystem.installer.split()[-1] and case.holder.kind == "command":
         meant = case.failure.quote.replace(name, ecosystem.installer, 1)
         return Cause(Problem.NO_INSTALLER, offer=meant, is_decisive=True)
-    if name.startswith((".", "/")):
+    if not name or name.startswith((".", "/")):
         return _missing_local_module(case)
     if error.package and name not in case.step.text + case.failure.quote:
         # What a dependency loads only once it is called, such as a driver, depends on what the reader asks of it.

@@ -117,6 +117,7 @@ _OF_ANY_PROGRAM: Patterns = [
     (ErrorKind.NEEDS_INPUT, re.compile(r"Aborted[!.]|not a (tty|terminal)|Inappropriate ioctl|raw ?mode", re.I)),
     (ErrorKind.LIMIT, re.compile(r"No space left|ENOSPC|Too many open files")),
     (ErrorKind.MISSING_PROGRAM, re.compile(r"(?P<name>[\w.+-]+): (?:command )?not found$", re.M)),
+    (ErrorKind.MISSING_PROGRAM, re.compile(r"Failed to spawn: `?(?P<name>[\w.+-]+)")),
     (ErrorKind.NO_ANSWER, re.compile(r"Failed to connect to (localhost|127\.0\.0\.1|0\.0\.0\.0)\b")),
     (
         ErrorKind.REJECTED_WORD,
@@ -133,7 +134,7 @@ _OF_ANY_PROGRAM: Patterns = [
         re.compile(
             r"""Connection\ ?(?:Refused|Error|reset) | ConnectError | Proxy\ ?Error | Tunnel\ connection | URLError
                 | gaierror | name\ resolution | Name\ or\ service | resolve\ host
-                | Network\ is\ unreachable | fetch\ failed
+                | Network\ is\ unreachable | fetch\ failed | Failed\ to\ fetch\ http
                 | (?:Could\ not|Couldn't|Can't|Unable\ to|Failed\ to)\ connect | Error\ \d+\ connecting | Connect\ call
                 | ServerSelectionTimeout | connection\ to\ server
                 | \bE(?:CONNREFUSED|NOTFOUND|AI_AGAIN|NETUNREACH)\b""",

@@ -146,6 +146,8 @@ def choose_edits(blocks: list[Block]) -> None:
             block.edit = block.told.edit or ("merge" if block.path.endswith("package.json") else "replace")
         elif block.path.endswith(".json"):
             block.edit = "merge" if adds or block.path.endswith("package.json") else "replace"
+        elif block.path.endswith("pyproject.toml") and not re.search(r"^name *=|^\W*\.\.\.", block.text, re.M):
+            block.edit = "append"  # It is a part of the project's file, which a tool may have made.
         elif has_gap_lines(block.text) and (earlier or not (block.info.imports or block.toolchain)):
             block.edit, block.guess = "insert", Guess.ADDED_TO_FILE
         elif not _is_program(block) and (adds or (earlier and (_is_partial(block) or _goes_on_from(earlier, block)))):
@@ -206,7 +208,8 @@ def _names_in_prose(block: Block) -> Iterator[str]:
 
 
 def _names_in(paragraph: str, block: Block) -> Iterator[str]:
-    for mention in _MENTION.finditer(paragraph):
+    mentions = sorted(_MENTION.finditer(paragraph), key=lambda each: not _AFTER_A_NAME.match(paragraph, each.end()))
+    for mention in mentions:
         left, right = paragraph[max(0, mention.start() - 200) : mention.start()], paragraph[mention.end() :]
         stands_alone = not any(map(str.isalnum, left + right))
         is_left_to_the_reader = right.lstrip("`* ").startswith("yourself")

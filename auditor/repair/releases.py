@@ -62,9 +62,10 @@ def may_be_a_releases_doing(case: FailureCase) -> bool:
 def find_last_good_release(
     case: FailureCase, fault: Fault, trials: Trials, documents: Documents, *, is_cured: bool
 ) -> ReleasesTried | None:
-    """Once a cure has proven the fault, the search only adds to the report, so it gives up sooner."""
-    steps_back = _SERIES_BACK[1::2] if is_cured else _SERIES_BACK
-    for releases in list(islice(_suspects(fault), _MAX_PACKAGES)):
+    """Once the fault is proven, the search only adds to the report, so it gives up sooner."""
+    is_a_wrong_name = cause_of(case).blame == "docs" and case.error.names_a_symbol and not case.error.package
+    steps_back = _SERIES_BACK[1::2] if is_cured or is_a_wrong_name else _SERIES_BACK
+    for releases in list(islice(_suspects(fault), 1 if is_a_wrong_name else _MAX_PACKAGES)):
         notes = [*documents.changelogs(), _in_the_sandbox(fault)] if releases.package in case.installed else []
         try_release = cache(partial(_with_release, releases.package, fault=fault, trials=trials))
         if good := _last_good(releases.earlier, steps_back, try_release):

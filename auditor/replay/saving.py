@@ -3,7 +3,11 @@
 import json
 import re
 import shlex
+import tomllib
+from contextlib import suppress
 from typing import Any
+
+import tomli_w
 
 from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, ecosystem_of_manifest
 from auditor.ecosystems.compiled import CompiledEcosystem, rows_of
@@ -58,6 +62,8 @@ def _rows_after(file: Step, path: str, workspace: Workspace, origins: Origins) -
         return [(text, None) for text in _merged_json(old, file).split("\n")]
     texts, known = old.split("\n") if old else [], origins.lines_of(path)
     rows = list(zip(texts, known if len(known) == len(texts) else [None] * len(texts), strict=True))
+    if file.edit == "append" and path.endswith(".toml") and (merged := _merged_toml(old, file.text)):
+        return [(text, None) for text in merged.splitlines()]
     if file.edit == "insert":
         return _with_insertions(rows, new, file)
     if file.replacing:
@@ -138,6 +144,16 @@ def _merged_json(old: str, file: Step) -> str:
         return json.dumps(_merged(json.loads(old or "{}"), new), indent=2)
     except json.JSONDecodeError:
         raise _DoesNotFitError(f"it is no JSON that we can merge into `{file.path}`") from None
+
+
+def _merged_toml(old: str, addition: str) -> str:
+    """Returns nothing if the addition can simply go at the end, or is no TOML."""
+    with suppress(tomllib.TOMLDecodeError):
+        tomllib.loads(f"{old}\n{addition}")
+        return ""
+    with suppress(tomllib.TOMLDecodeError):
+        return tomli_w.dumps(_merged(tomllib.loads(old), tomllib.loads(addition)))
+    return ""
 
 
 def _merged(old: Any, new: Any) -> Any:

@@ -22,7 +22,7 @@ from auditor.text import LOCAL_URL, one_line, printable
 from auditor.workspace import Workspace
 
 _ENDING_ROLES = (Role.INSTALL, Role.BUILD_FROM_SOURCE, Role.MAKE_ENVIRONMENT, Role.PREPARE, Role.BUILD)
-_ENDING_WORDS = frozenset(["install", "add", "init", "create", "download", "--help", "--version"])
+_ENDING_WORDS = frozenset(["install", "add", "init", "create", "new", "download", "--help", "--version"])
 _CHANGES_THE_TERMINAL = frozenset(["cd", "export", "source", "."])
 _PROMPT_AND_ANSWER = re.compile(r"(.*?[:?>]) (.*)")
 _MAX_ANSWERS = 8
@@ -176,8 +176,9 @@ class ShellSteps:
             outcome.gives_way = scaffolds(step.text)
             return self._try_server(step, outcome)
         # What a default leads to is not what the page is answerable for, unless the fault is in the code itself.
-        may_be_the_defaults = TOOK_DEFAULTS in outcome.stderr and not parse_error(outcome.output).is_in_the_text
-        if WAITING in outcome.stderr or (may_be_the_defaults and not outcome.connections):
+        error = parse_error(outcome.output)
+        is_explained = error.is_in_the_text or error.kind in (ErrorKind.NO_SERVICE, ErrorKind.REGISTRY_DOWN)
+        if WAITING in outcome.stderr or (TOOK_DEFAULTS in outcome.stderr and not is_explained):
             return Attempt(step=step, outcome="skipped", why=why(Reason.NEEDS_INPUT), events=(outcome.id,))
         if outcome.ok and step.leaves_next_steps and (line := next_steps_in(outcome.output)):
             return self._follow_next_steps(step, line, seconds)

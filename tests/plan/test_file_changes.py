@@ -83,3 +83,24 @@ def test_a_version_that_is_replaced_before_it_is_used_is_off_the_main_path():
         ("file", True),
         ("command", True),
     ]
+
+
+def test_settings_are_merged_into_the_projects_file_that_a_tool_has_made(replayed):
+    page = (
+        fence("printf '[project]\\nname = \"a\"\\n' > pyproject.toml", "sh")
+        + block("toml", "[project]\nversion = '1'\n[tool.acme]\nsize = 1", "pyproject.toml")
+        + block("toml", "[tool.acme]\nsize = 2", "pyproject.toml")
+        + fence("import tomllib\nsettings = tomllib.load(open('pyproject.toml', 'rb'))", "python")
+        + fence("assert (settings['project']['name'], settings['tool']['acme']['size']) == ('a', 2)", "python")
+    )
+    assert {attempt.outcome for attempt in replayed(page)} == {"passed"}
+
+
+def test_of_two_files_in_a_sentence_the_block_is_the_one_that_it_is_said_to_fill():
+    page = "Clear out the text in `a.py` and create `b.py` with this code:\n\n" + fence("import io", "python")
+    assert plan_of(page).steps[0].path == "b.py"
+
+
+def test_a_relative_import_that_we_ran_outside_its_package_does_not_fail_the_page(follow):
+    page = fence("import json\njson.dumps(1)", "python") + fence("import io\nfrom .shop import app\napp(io)", "python")
+    assert judge(follow(page)).verdict == "passed"

@@ -23,7 +23,7 @@ _NAMES_SOMETHING: Patterns = [
     ),
     (
         ErrorKind.MISSING_MEMBER,
-        re.compile(r"(?:(?P<value>[\w$.]*[\w$)])\.)?(?P<name>[\w$]+) is not a (function|constructor)"),
+        re.compile(r"(?:(?P<value>[\w$.()]*[\w$)])\.)?(?P<name>[\w$]+) is not a (function|constructor)"),
     ),
 ]
 _OTHERS: Patterns = [

@@ -16,6 +16,7 @@ _TYPO = re.compile(
 )
 _NAMES_SOMETHING: Patterns = [
     (ErrorKind.LACKS_FACILITY, re.compile(r"No module named '?(?P<name>_?tkinter|ensurepip|pip|venv)\b")),
+    (ErrorKind.MISSING_MODULE, re.compile(r"attempted relative import with no known parent")),
     (ErrorKind.MISSING_MODULE, re.compile(r"No module named '?(?P<name>[\w.]*\w)")),
     (ErrorKind.MISSING_EXPORT, re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<owner>[\w.]+)'")),
     (
