@@ -393,7 +393,8 @@ def _undefined_name(case: FailureCase) -> Cause | None:
     is_needed = (
         case.in_whole_example or is_a_typo or is_owed or (case.holder.kind == "file" and case.step is not case.holder)
     )
-    is_as_read = not is_needed or (is_shown and not case.in_first_example)
+    is_complete = case.in_whole_example or case.holder.kind == "file"
+    is_as_read = not is_needed or (is_shown and not (case.in_first_example and is_complete))
     return Cause(Problem.FORGOTTEN_IMPORT, Doubt.IMPORT_AS_READ if is_as_read else None, name=name, offer=statement)
 
 

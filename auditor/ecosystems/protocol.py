@@ -299,6 +299,8 @@ class Ecosystem(ABC):
     runners: tuple[str, ...] = ()
     """What may stand before a package's own program on a command line, such as `npx`."""
     registry: Registry
+    local_programs = ""
+    """The folder in which a project's packages put their programs, if that is not on the PATH."""
     packager: Packager | None = None
     tools: tuple[Tool, ...] = ()
     """What a sandbox provides to a page that uses it."""

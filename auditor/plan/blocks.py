@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from auditor.config.plan_entry import PlanEntry
-from auditor.ecosystems import ECOSYSTEMS, analyze, install_in
+from auditor.ecosystems import ECOSYSTEMS, KNOWN_PROGRAMS, analyze, install_in
 from auditor.ecosystems.compiled import CompiledEcosystem
 from auditor.ecosystems.protocol import SourceInfo
 from auditor.ecosystems.python.ipython_source import IPYTHON
@@ -200,6 +200,11 @@ def shown_in(lines: Sequence[Line], *, apart: bool = False) -> Shown | None:
     return Shown(text=text_of(lines), line=lines[0].number, end_line=lines[-1].number, apart=apart) if lines else None
 
 
+def _is_a_command(line: str, language: str) -> bool:
+    """Some pages use a language's prompt for the shell too."""
+    return bool(install_in(line)) or (line.partition(" ")[0] in KNOWN_PROGRAMS and not analyze(language, line).is_valid)
+
+
 def _pieces_of(code: Code) -> Iterator[tuple[list[Line], str, list[list[Line]]]]:
     """A block that opens in the shell, or with a script, and goes on at a language's prompt is two pieces."""
     lines = trimmed(list(map(Line, code.lines, textwrap.dedent(code.text).split("\n"))))
@@ -208,7 +213,7 @@ def _pieces_of(code: Code) -> Iterator[tuple[list[Line], str, list[list[Line]]]]
         return
     for ecosystem in ECOSYSTEMS:
         session = ecosystem.read_session([line.text for line in lines])
-        if session and not install_in(session.entries[0][0]):
+        if session and not _is_a_command(session.entries[0][0], ecosystem.name):
             if opening := trimmed(lines[: session.start]):
                 yield opening, "", []
             numbers = (line.number for line in lines[session.start :])

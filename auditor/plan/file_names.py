@@ -33,7 +33,7 @@ _EXTENSIONS = {
     "shell": "sh",
     "output": "json txt csv toml yaml yml ini cfg env html md xml sql css",
 }
-_PATH = r"(?:\./)?(?:[\w.-]+/)*[\w.-]*\.[a-z]{1,7}"
+_PATH = r"(?:\./)?(?:[\w.-]+/)*(?:[\w.-]*\.[a-z]{1,7}|\.[a-z][\w-]+)"
 _ONLY_A_PATH = re.compile(_PATH)
 _IN_COMMENT = re.compile(
     rf"""(?:\#|//|/\*|<!--|--|;) [\s-]* (?: (?:contents?\ of|file(?:name)?|in|save\ as) :? \s+ )?
@@ -263,7 +263,13 @@ def _suits(path: str, block: Block) -> bool:
         extensions = ["json"]
     elif ecosystem and block.text.startswith(("{", '"')):
         extensions.append("json")
-    return path.rpartition(".")[2] in extensions and ".." not in path and path.lower() not in _NOT_FILES
+    # A tool's own dotfile has no extension to go by.
+    is_a_dotfile = re.fullmatch(r"\.[\w-]{5,}", posixpath.basename(path)) and not (ecosystem or block.is_commands)
+    return (
+        (path.rpartition(".")[2] in extensions or bool(is_a_dotfile))
+        and ".." not in path
+        and path.lower() not in _NOT_FILES
+    )
 
 
 def _is_program(block: Block) -> bool:

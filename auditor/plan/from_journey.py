@@ -31,6 +31,7 @@ from auditor.plan.placeholders import gap_in_command, placeholder_in_text
 from auditor.plan.transcripts import without_prompt
 from auditor.reasons import Guess, Reason
 from auditor.redaction import HIDDEN
+from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Attempt, Line, Step
 from auditor.text import LOCAL_URL, words_in
 
@@ -153,7 +154,9 @@ class _Reading:
     def _placeholders_filled_in(self, step: Step) -> dict[str, str]:
         program = shell.first_command(step.text).program
         runs = [
-            command_of(action) for action in self._commands if action.command.program == program and not action.failed
+            command_of(action)
+            for action in self._commands
+            if action.command.program == program and not action.failed and REPOSITORY not in action.command.words
         ]
         nearest = max(runs, key=lambda text: likeness(step.text, text), default="")
         if likeness(step.text, nearest) < _SAME_COMMAND:

@@ -75,17 +75,17 @@ def save_imported_files_first(steps: list[Step]) -> list[Step]:
     """A page may show the main program, and only then the module that it imports."""
     ordered: list[Step] = []
     waiting = [step for step in steps if step.kind == "file" and not step.skip]
-    saved: set[str] = set()
+    saved: set[tuple[str, str]] = set()
     for step in steps:
         if step.kind == "file" and not step.skip:
             if step not in waiting:
                 continue
             waiting.remove(step)
-            saved.add(step.path)
+            saved.add((step.section, step.path))
         for file in [file for file in waiting if file.section == step.section and _needs(step, file)]:
-            if file.path not in saved:
+            if (file.section, file.path) not in saved:
                 waiting.remove(file)
-                saved.add(file.path)
+                saved.add((file.section, file.path))
                 ordered.append(file)
         ordered.append(step)
     return ordered

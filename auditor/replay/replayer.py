@@ -30,6 +30,7 @@ from auditor.replay.observing import Observer
 from auditor.replay.origins import Origins
 from auditor.replay.saving import save_file
 from auditor.replay.shell_steps import ShellSteps
+from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Attempt, Failure, Step
 from auditor.workspace import Checkpoint as SavedState
 from auditor.workspace import Workspace
@@ -202,6 +203,7 @@ class _Replayer:
             )
         if any(map(activates, shell.commands_in(step.text))):
             self._interpreters.stop()
+        self._expose_what_was_set_up(step)
         project = next((each.project for each in invocations_in(step.text, Role.INSTALL) if each.project), None)
         # Where the page makes a project, it has to lead its reader into it too.
         if project and not any(makes_a_project(attempt.step) for attempt in self.attempts):
@@ -211,6 +213,13 @@ class _Replayer:
             self._interpreters.stop()
             self._workspace.run(project.enter, actor="auditor")
         return attempt
+
+    def _expose_what_was_set_up(self, step: Step) -> None:
+        """A page with no install takes its product's programs as given, wherever the set-up has put them."""
+        folders = {install.ecosystem.local_programs for install in self._setup} - {""}
+        if is_example(step) and not any(attempt.step.packages for attempt in self.attempts):
+            for folder in (f"{REPOSITORY}/{each}" for each in folders):
+                self._workspace.run(f"[[ $PATH == *{folder}* ]] || PATH=$PATH:{folder}", actor="auditor")
 
     def _with_facts(self, failure: Failure, step: Step, error: ParsedError) -> Failure:
         """Adds what only the live sandbox can tell about a failure."""

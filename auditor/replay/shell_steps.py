@@ -163,7 +163,9 @@ class ShellSteps:
         # Some programs take the end of their input for a wish to leave, and exit with 0.
         ends_at_a_question = _LAST_PROMPT.search(printable(ran.stdout)[-_MAX_PROMPT_LENGTH:]) and not ran.stderr.strip()
         has_failed = attempt.outcome != "passed" and not ran.ok
-        says_so = error.kind is ErrorKind.NEEDS_INPUT or misses_a_terminal(error.name or ran.output)
+        says_so = error.kind is ErrorKind.NEEDS_INPUT or misses_a_terminal(
+            error.text if error.is_in_the_text else ran.output
+        )
         wants_one = not ran.timed_out and (ends_at_a_question or (has_failed and says_so))
         return self._run_on_a_terminal(step, patience) if wants_one else attempt
 

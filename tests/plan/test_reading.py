@@ -259,3 +259,18 @@ def test_any_page_is_read_and_every_line_points_at_its_text(blocks):
         if not step.implied and not (step.packages and step.guess):
             for number, text in zip(step.lines, step.text.split("\n"), strict=True):
                 assert text.strip() in source[number - 1]
+
+
+def test_a_shell_command_behind_a_languages_prompt_is_a_command():
+    [step] = read(fence(">>> python main.py add 1 1\n2", "bash"))
+    assert (step.kind, step.text, step.shown.text) == ("command", "python main.py add 1 1", "2")
+
+
+def test_a_tools_dotfile_is_saved():
+    assert to_run("Create a file named `.acmelint`:\n\n", fence("[acme]\nsize = 1", "cfg")) == ["write .acmelint"]
+
+
+def test_each_section_runs_its_program_with_its_own_version_of_a_module():
+    files = [fence("# main.py\nimport job\njob.go()", "python"), fence("# job.py\nimport os", "python")]
+    each = ["write job.py", "write main.py", "python main.py"]
+    assert to_run("# One\n\n", *files, "# Two\n\n", *files) == each * 2

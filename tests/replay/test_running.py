@@ -264,3 +264,13 @@ def test_a_module_with_imports_does_not_get_the_names_of_commonjs(follow):
 def test_a_forgotten_import_is_found_among_the_exports_of_what_the_page_imports(replayed):
     *_, attempt = replayed(fence('import { join } from "node:path";\nbasename(join("a", "b"));', "js"))
     assert attempt.failure.missing_import == 'import { basename } from "node:path";'
+
+
+def test_a_page_with_no_install_finds_the_programs_that_the_set_up_installed(follow):
+    events = follow(fence("semver 1.2.3", "sh"), setup_commands=["npm install semver@7.6.3"], network="packages")
+    assert judge(events).verdict == "passed"
+
+
+def test_a_fragment_is_not_accused_of_an_import_that_the_page_shows_further_down(follow):
+    whole = fence("from fractions import Fraction\nFraction(1, 3)", "python")
+    assert judge(follow(fence("Fraction(1, 2)", "python") + whole)).proven_defects == []

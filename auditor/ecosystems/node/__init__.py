@@ -56,6 +56,7 @@ class Node(Ecosystem):
     runners: tuple[str, ...] = ("npx",)
     may_have_packages = "test -f package.json"
     registry: Registry = NpmRegistry()
+    local_programs = "node_modules/.bin"
     packager = Tarballs()
     needs = Needs(
         tools=("node", "npm", "npx"),
