@@ -4,6 +4,7 @@ from auditor import shell
 from auditor.ecosystems import (
     COMPILED,
     ECOSYSTEMS,
+    KNOWN_PROGRAMS,
     PROVIDED_PROGRAMS,
     install_in,
     invocation_of,
@@ -25,6 +26,7 @@ def choose_among_alternatives(steps: list[Step]) -> list[Step]:
     programs = {command.program for step in commands.values() for command in shell.commands_in(step.text)}
     chosen = [_without_sudo(step) if at in commands else step for at, step in enumerate(steps)]
     installed_at: dict[tuple[str, bool], int] = {}
+    runs_a_package = any(program.isidentifier() or "-" in program for program in programs - KNOWN_PROGRAMS)
     runners = {shell.first_command(step.text).program for step in commands.values() if " run " in step.text[:12]}
 
     def rank(offer: tuple[int, Invocation]) -> tuple[bool, bool]:
@@ -32,7 +34,7 @@ def choose_among_alternatives(steps: list[Step]) -> list[Step]:
 
     for at, install in sorted(offers, key=rank):
         # A package's command is on the path only after a global install, and its module only after a local one.
-        is_apart = install.is_global and install.is_native and not programs.isdisjoint(install.packages)
+        is_apart = install.is_global and install.is_native and runs_a_package
         is_apart |= install.is_global and install.ecosystem in COMPILED
         wanted = [(requirement.name + requirement.extras, is_apart) for requirement in install.requirements]
         does_more = any(invocation_of(command) != install for command in shell.commands_in(steps[at].text))

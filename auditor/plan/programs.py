@@ -75,17 +75,18 @@ def save_imported_files_first(steps: list[Step]) -> list[Step]:
     """A page may show the main program, and only then the module that it imports."""
     ordered: list[Step] = []
     waiting = [step for step in steps if step.kind == "file" and not step.skip]
-    saved: set[tuple[str, str]] = set()
-    for step in steps:
+    saved: set[str] = set()  # In this section. Another may have its own version of a file.
+    for previous, step in zip([None, *steps], steps, strict=False):
+        saved = saved if previous and previous.section == step.section else set()
         if step.kind == "file" and not step.skip:
             if step not in waiting:
                 continue
             waiting.remove(step)
-            saved.add((step.section, step.path))
+            saved.add(step.path)
         for file in [file for file in waiting if file.section == step.section and _needs(step, file)]:
-            if (file.section, file.path) not in saved:
+            if file.path not in saved:
                 waiting.remove(file)
-                saved.add((file.section, file.path))
+                saved.add(file.path)
                 ordered.append(file)
         ordered.append(step)
     return ordered

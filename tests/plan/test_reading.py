@@ -273,4 +273,9 @@ def test_a_tools_dotfile_is_saved():
 def test_each_section_runs_its_program_with_its_own_version_of_a_module():
     files = [fence("# main.py\nimport job\njob.go()", "python"), fence("# job.py\nimport os", "python")]
     each = ["write job.py", "write main.py", "python main.py"]
-    assert to_run("# One\n\n", *files, "# Two\n\n", *files) == each * 2
+    assert to_run("# Use\n\n", *files, "# More\n\n", *files, "# Use\n\n", *files) == each * 3
+
+
+def test_a_global_install_is_no_alternative_where_the_page_runs_a_program_under_another_name():
+    lines = ["npm install acme", "npm install -g acme", "acmec build"]
+    assert to_run(fence("\n".join(lines), "sh")) == lines
