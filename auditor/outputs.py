@@ -5,9 +5,11 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
+from auditor.ecosystems.node.javascript_values import literal_value
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.python.python_source import parse
 
@@ -24,8 +26,6 @@ VOLATILE = re.compile(
     re.I | re.X,
 )
 _WORD = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|[^\W\d_]+")
-_BARE_KEY = re.compile(r"(?<=[{,])\s*([A-Za-z_$]\w*):")
-"""Matches an unquoted object key, as JavaScript prints them."""
 _LITERAL_MARK = re.compile(r"\b[ub](?=['\"])|(?<=\d)L\b")
 """Matches the marks that Python 2 printed on literals, as in `u'a'` and `1L`."""
 _SHOWS_FAILURE = re.compile(
@@ -57,7 +57,8 @@ def compare(shown: str, real: str, *, strictly: bool = False) -> Comparison:
     wanted, printed = _words(shown), _words(real)
     found = _share_found(wanted, printed)
     if found == 1 and (wanted or not printed):
-        return "differs" if strictly and not is_abridged and len(printed) > len(wanted) else "same"
+        is_more = len(printed) > len(wanted) or _marks(shown) != _marks(real)
+        return "differs" if strictly and not is_abridged and is_more else "same"
     if shown.lstrip().startswith("<") and "</" not in shown and real.strip():
         return "other_layout"  # An object's repr may change between releases, so it is not compared.
     if not is_abridged and _has_other_values(wanted, printed):
@@ -65,6 +66,12 @@ def compare(shown: str, real: str, *, strictly: bool = False) -> Comparison:
     if found < _MIN_SHARE_IN_COMMON and (printed or not real.strip()):
         return "unlike"
     return "abridged" if is_abridged else "other_layout"
+
+
+def lines_not_printed(shown: Sequence[str], real: str) -> list[int]:
+    """Returns the positions of the shown lines whose words the real output does not have in that order."""
+    printed = f" {' '.join(_words(real))} "
+    return [at for at, line in enumerate(shown) if _words(line) and f" {' '.join(_words(line))} " not in printed]
 
 
 def shows_failure(error: ParsedError, output: str, *, shown: str, warning: str) -> bool:
@@ -83,12 +90,12 @@ def _value_of(text: str) -> Any:
     """Parses text as JSON, a JavaScript literal or a Python literal. Returns `_NOT_A_VALUE` if it is none of them."""
     with suppress(ValueError, RecursionError):
         return json.loads(text)
-    with suppress(ValueError, RecursionError):
-        return json.loads(_BARE_KEY.sub(r'"\1":', text.replace("'", '"')))
     match parse(text.strip()):
         case ast.Module(body=[ast.Expr(value=expression)]):
             with suppress(ValueError, TypeError, RecursionError):
                 return ast.literal_eval(expression)
+    with suppress(ValueError, RecursionError):
+        return literal_value(text)
     return _NOT_A_VALUE
 
 
@@ -133,6 +140,11 @@ def _share_found(wanted: list[str], printed: list[str]) -> float:
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(_LITERAL_MARK.sub("", VOLATILE.sub(" ", text)).lower())
+
+
+def _marks(text: str) -> set[str]:
+    """Returns the signs that stand by themselves, as a status does before a name."""
+    return {part for part in text.split() if not any(letter.isalnum() or letter in "()[]{},'\"" for letter in part)}
 
 
 def _close(shown: str, real: str) -> bool:

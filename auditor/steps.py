@@ -89,6 +89,8 @@ class Step(Record):
     """The exception that a cell is stored with, or `ANY_ERROR` if its tag allows all."""
     checks_types: bool = False
     """Its code is given to the compiler, and not run."""
+    checks_name: bool = False
+    """Its text is a name that one of the page's functions calls, and that the page never defines."""
     only_types: tuple[str, ...] = ()
     """Names that it imports and that no code of the page reads."""
 
@@ -138,6 +140,8 @@ class Failure(Record):
     """For an unknown name: the import that provides it."""
     similar_program: str = ""
     """For an unknown program: an installed one with nearly its name."""
+    missing_path: str = ""
+    """For a command's error in words of its own: a path that both name, and that is not there."""
     held_back: str = ""
     """A release that the sandbox's runtime is too old for."""
 

@@ -63,3 +63,7 @@ def name_lookalike(text: str, start: int = 0) -> str:
 def retyped(text: str) -> str:
     """Returns the text with each `LOOKALIKE` replaced by the character that it looks like."""
     return LOOKALIKE.sub(lambda found: _MEANT[str(found.lastgroup)], text)
+
+
+def without_digits(name: str) -> str:
+    return "".join(letter for letter in name if not letter.isdigit())

@@ -125,11 +125,12 @@ class Trials:
 
 def without_timeouts(steps: Sequence[Step], earlier: Sequence[Attempt]) -> list[Step]:
     """A timeout proves nothing however often it is seen, so none is waited for twice."""
-    slow = (attempt.step for attempt in earlier if attempt.failure and attempt.failure.symptom == "timeout")
+    timed_out = why(Reason.TIMED_OUT)
+    slow = (
+        each.step for each in earlier if each.why == timed_out or (each.failure and each.failure.symptom == "timeout")
+    )
     places = {(step.page, step.line, step.kind) for step in slow}
-    return [
-        step.but(skip=why(Reason.TIMED_OUT)) if (step.page, step.line, step.kind) in places else step for step in steps
-    ]
+    return [step.but(skip=timed_out) if (step.page, step.line, step.kind) in places else step for step in steps]
 
 
 def only_what_leads_to_the_last(steps: Sequence[Step]) -> list[Step]:

@@ -56,3 +56,15 @@ def test_a_value_that_really_differs_is_noticed(shown, real):
 )
 def test_output_of_another_shape_is_wrong_only_if_it_is_nothing_like_the_pages(shown, real, result):
     assert compare(shown, real) == result
+
+
+@pytest.mark.parametrize(
+    ("shown", "real"),
+    [
+        (r"{ url: 'a\/b', said: 'it\'s \"so\"', ok: true, }", r"""{"url":"a/b","said":"it's \"so\"","ok":true}"""),
+        (r"{ face: '\ud83d\ude00' /* a grin */ }", '{"face":"😀"}'),
+    ],
+)
+def test_a_javascript_literal_is_read_as_javascript_reads_it(shown, real):
+    assert compare(shown, real) == "same"
+    assert compare(shown, real.replace('":"', '":"x')) == "differs"

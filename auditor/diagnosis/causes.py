@@ -6,6 +6,7 @@ from itertools import dropwhile
 
 from auditor.diagnosis.agent.copies import holds
 from auditor.diagnosis.agent.route import taken_at
+from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.cures import (
     SETTLED_BY_A_READER,
     UNCLEAR_ERRORS,
@@ -19,18 +20,20 @@ from auditor.diagnosis.dependencies import Suspicion
 from auditor.diagnosis.environment import environment_cause
 from auditor.diagnosis.failure_cases import FailureCase, Replay
 from auditor.diagnosis.finding_words import BEHIND_ANOTHER, BLOCKED, PROVEN, Doubt, Problem, release_words
-from auditor.diagnosis.page_faults import Cause, page_cause
+from auditor.diagnosis.page_faults import page_cause
 from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.event import CONTROL, READER, every
 from auditor.journey.experiment_events import STEP_KINDS, Change, PatchVerified
+from auditor.outputs import lines_not_printed
 from auditor.page import Code
 from auditor.plan.blocks import calls_it_wrong
 from auditor.reasons import Reason
 from auditor.replay.origins import Origin
 from auditor.scorecard import Finding
-from auditor.steps import Step
+from auditor.steps import Failure, Step
 
+_MAX_LINES_QUOTED_WHOLE = 5
 _SAYS_NOTHING_EITHER_WAY = (Reason.READERS_OWN, Reason.MAY_BE_MEANT, Reason.NEEDS_ARGUMENTS, Reason.ENVIRONMENT)
 
 
@@ -65,6 +68,8 @@ def cause_of(case: FailureCase) -> Cause:
     if case.earlier_release and is_open_to_trials(case):
         return replace(cause, problem=Problem.BROKEN_BY_A_RELEASE, doubt=None)
     proofs = [change for change in case.cure.changes if would_prove(change, case)] if case.cure else []
+    if cause.problem is Problem.FORGOTTEN_IMPORT and not case.in_whole_example and _is_passed_over(case):
+        return replace(cause, doubt=Doubt.IMPORT_AS_READ)
     if proofs and cause.blame != "docs":
         return replace(cause, problem=problem_cured_by(proofs, cause), doubt=None, cure=tuple(proofs))
     if cause.doubt in UNCLEAR_ERRORS and not cause.untested and _is_passed_over(case):
@@ -119,7 +124,7 @@ def needs_confirming(case: FailureCase) -> bool:
     """True if a second failure could change what is concluded."""
     if case.accepted or case.failure.symptom == "timeout":
         return False
-    lacks_a_name = case.error.kind is ErrorKind.UNDEFINED_NAME and case.in_whole_example
+    lacks_a_name = case.error.kind is ErrorKind.UNDEFINED_NAME and case.may_have_a_wrong_name
     may_be_cured = case.replay.has_agent or bool(case.failure.missing_import) or lacks_a_name
     return may_be_cured or cause_of(case).untested not in _SAYS_NOTHING_EITHER_WAY
 
@@ -138,7 +143,8 @@ def finding_of(case: FailureCase, cause: Cause) -> Finding:
         summary, suggestion = release_words(case.earlier_release, page_cause(case).in_words(for_check=False)[0])
     # An exception shows where a wrong value was used. Its cure shows where it was written.
     is_raised_later = cause.blame == "docs" and cause.problem is Problem.EXCEPTION and case.cure
-    place = line_at_fault(case.cure.changes if case.cure and is_raised_later else cause.cure, case) or failure
+    place = line_at_fault(case.cure.changes if case.cure and is_raised_later else cause.cure, case)
+    place = place or _lines_that_differ(case) or failure
     return Finding(
         kind=cause.problem.kind,
         blame=cause.blame,
@@ -156,13 +162,27 @@ def finding_of(case: FailureCase, cause: Cause) -> Finding:
     )
 
 
+def _lines_that_differ(case: FailureCase) -> Failure | None:
+    """Narrows a long output down to the part that was not printed."""
+    failure, shown = case.failure, case.failure.quote.split("\n")
+    is_long = _MAX_LINES_QUOTED_WHOLE < len(shown) == failure.end_line - failure.line + 1
+    wrong = lines_not_printed(shown, case.output) if failure.symptom == "wrong_output" and is_long else []
+    if not wrong:
+        return None
+    quote = "\n".join(shown[wrong[0] : wrong[-1] + 1])
+    return failure.model_copy(
+        update={"line": failure.line + wrong[0], "end_line": failure.line + wrong[-1], "quote": quote}
+    )
+
+
 def _is_passed_over(case: FailureCase) -> bool:
     """True if an agent that followed the page did not take this for one of its steps."""
     actions, statement = case.replay.actions, case.failure.quote
     # In a program of the agent's, the same statement has what it needs around it.
     is_unchanged = any(holds(action.code, statement) for action in actions if action.is_code)
     is_changed = not is_unchanged and any(taken_at(step, actions) for step in (case.step, case.holder))
-    is_taken = case.is_reported or case.is_met_by_agent or is_changed
+    # One command prints many things in a tutorial, so only a report says that it was this step.
+    is_taken = case.is_reported or ((case.is_met_by_agent or is_changed) and not case.failure.unlike)
     return bool(actions) and not case.step.main_path and not is_taken
 
 
@@ -231,7 +251,8 @@ def _is_about_a_name_that_no_block_has(case: FailureCase) -> bool:
 def _warning_at(case: FailureCase) -> str:
     holder, failure = case.holder, case.failure
     inside = [at for at, line in enumerate(holder.lines, 1) if failure.line <= line <= failure.end_line]
-    return (Origin(holder, inside[0], inside[-1]).warning if inside else "") or case.step.warning
+    at_the_call = Origin.of_all(case.step).warning if case.step is not holder else case.step.warning
+    return (Origin(holder, inside[0], inside[-1]).warning if inside else "") or at_the_call
 
 
 def _unsteadiness(case: FailureCase) -> Suspicion | None:

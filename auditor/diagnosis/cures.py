@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from auditor.actions import Action, is_code_file
 from auditor.diagnosis.agent.own_steps import excuse_for
 from auditor.diagnosis.agent.subjects import is_named_in, subjects_of
+from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
-from auditor.diagnosis.page_faults import Cause
 from auditor.ecosystems import analyze
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.experiment_events import STEP_KINDS, Change
@@ -65,7 +65,7 @@ def is_readers_part(change: Change, case: FailureCase, cause: Cause) -> bool:
             if case.error.kind is ErrorKind.UNDEFINED_NAME
             else not (is_needed or case.is_reported)
         )
-    return change.kind != "output" and _fills_something_in(change, case, cause)
+    return change.kind != "output" and (_suits_a_fragment(change, case) or _fills_something_in(change, case, cause))
 
 
 def dispels(change: Change, doubt: Doubt, case: FailureCase) -> bool:
@@ -74,8 +74,11 @@ def dispels(change: Change, doubt: Doubt, case: FailureCase) -> bool:
         return doubt is Doubt.NO_ARGUMENTS and case.is_reported
     if doubt.untested in (None, Reason.READERS_OWN) and doubt not in (Doubt.LEANS_ON_A_GAP, Doubt.LEANS_ON_A_NAME):
         return True
-    # However we have read the rest of the page, the failing line had a wrong name.
-    corrects_it = change.kind == "correction" and _is_in(change, case.failure) and doubt in (Doubt.GUESS, Doubt.GAP)
+    # However we have read the rest of the page, the failing line was wrong. A missing mark is noticed further down.
+    is_there = _is_in(change, case.failure) or (
+        case.error.kind is ErrorKind.SYNTAX and change.line in case.holder.lines
+    )
+    corrects_it = change.kind == "correction" and is_there and doubt in (Doubt.GUESS, Doubt.GAP)
     only_takes_out = words_in(change.new) < words_in(change.old)  # What we missed may have provided it.
     return (
         (corrects_it and not only_takes_out)
@@ -152,6 +155,16 @@ def _fills_something_in(change: Change, case: FailureCase, cause: Cause) -> bool
     return may_be_the_readers and not (is_a_typo(change) or case.is_reported)
 
 
+def _suits_a_fragment(change: Change, case: FailureCase) -> bool:
+    """Past the first example, a page may leave unsaid what a name stands for, and how a program is started."""
+    if case.is_reported or case.step.main_path:
+        return False
+    if case.error.kind is ErrorKind.MISSING_PROGRAM:
+        return any(f"{runner} {case.error.name}" in change.new for runner in case.ecosystem.runners)
+    is_in_a_fragment = case.holder.kind == "code" and not (case.in_whole_example or case.step.cell)
+    return case.error.kind is ErrorKind.UNDEFINED_NAME and is_in_a_fragment and bool(change.event)
+
+
 def _makes_the_readers_file(change: Change, case: FailureCase) -> bool:
     name = posixpath.basename(case.error.name) if case.error.kind is ErrorKind.MISSING_FILE else ""
     return bool(name) and name in change.new and case.prose_mentions(name)
@@ -161,7 +174,11 @@ def _takes_the_import_as_read(change: Change, case: FailureCase) -> bool:
     """A fragment may lean on an import that the page shows elsewhere, or on the usual ones once it is under way."""
     names = analyze(case.holder.language, change.new.strip()).imported
     is_shown = any(names & analyze(each.step.language, each.step.text).imported for each in case.replay.attempts)
-    return not (case.in_whole_example or case.is_reported or (case.in_first_example and not is_shown))
+    # A page that gives neither an install nor any import takes both for granted.
+    steps = [each.step for each in case.replay.attempts]
+    starts_from_nothing = any(step.packages or analyze(step.language, step.text).imports for step in steps)
+    is_owed = case.in_first_example and starts_from_nothing and not (is_shown or case.step.checks_name)
+    return not (case.in_whole_example or case.is_reported or is_owed)
 
 
 def _brings_something(change: Change, case: FailureCase, cause: Cause) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from auditor.diagnosis.finding_words import Doubt
-from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, install_in
+from auditor.ecosystems import analyze, compiled_ecosystem_of, ecosystem_of, install_in, scaffolds
 from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import SourceInfo
@@ -61,6 +61,8 @@ class Dependencies:
         )
         """Those three for each notebook's kernel, and for all other code."""
         self._blocks: dict[tuple[str, int], int] = {}
+        self._unused: dict[tuple[str, int], frozenset[str]] = defaultdict(frozenset)
+        """For each block, the names that it has defined and not yet used."""
 
     def record(self, attempt: Attempt, error: ParsedError | None) -> tuple[Attempt, Suspicion | None]:
         """Takes the attempts in order. One that was no test comes back as skipped."""
@@ -70,10 +72,12 @@ class Dependencies:
         if step.checks_types:
             self._mistyped.update([(failure.page, failure.line)] if failure else ())
             return attempt, None  # It stands alone, and changes nothing.
+        self._unused[step.block_id] = (self._unused[step.block_id] | _info(step).defined) - _info(step).used
         if failure and (failure.page, failure.line) in self._mistyped:
             attempt = Attempt(step=step, outcome="skipped", why=why(Reason.NEEDS_STEP, failure.line))
         elif failure and error:
             if reason := self._why_no_test(step, failure, error):
+                reason = why(Reason.TIMED_OUT) if failure.symptom == "timeout" else reason
                 attempt = Attempt(step=step, outcome="skipped", why=reason, events=attempt.events)
             else:
                 suspicion = self._suspicion(step, failure, error)
@@ -95,7 +99,7 @@ class Dependencies:
         if error.kind in _NOT_INSTALLED:
             causes += (gap for gap in self._gaps if gap.step.packages or _would_install(gap.step, error.name))
         if error.kind is ErrorKind.MISSING_FILE and step.kind == "command":
-            causes += (gap for gap in self._gaps if gap.failure and error.name in gap.step.text.split())
+            causes += (gap for gap in self._gaps if gap.failure and _would_make(gap.step, error.name))
         if error.kind is ErrorKind.NO_ANSWER:
             causes += [gap for gap in self._gaps if gap.step.kind == "command"][-1:]
         if not error.is_in_the_text or failure.symptom == "wrong_output":
@@ -103,6 +107,12 @@ class Dependencies:
             causes += (cause for name in used if (cause := self._disturbed.get(name)) and _comes_of_a_failure(cause))
         if causes:
             return _needs(causes[0])
+        if step.checks_name:  # Unless a package has the name, it stands for a function of the reader's.
+            return (
+                None
+                if failure.missing_import
+                else why(Reason.FRAGMENT, f"which uses `{step.text}` without defining it")
+            )
         if step.kind == "code" and step.implied:
             return why(Reason.FRAGMENT, "and the file that it leans on could not be loaded")
         if step.implied and step.packages and error.kind is ErrorKind.UNKNOWN:
@@ -111,7 +121,7 @@ class Dependencies:
         is_a_snippet = step.implied and step.path and not step.whole and compiled_ecosystem_of(error.language)
         if is_a_snippet and error.is_in_the_text and not _is_wrong_anywhere(failure, error):
             return why(Reason.FRAGMENT, "which does not compile by itself")
-        is_a_typo = failure.missing_import or close_matches(error.name, _unused_names(step), _NEARLY_THE_SAME)
+        is_a_typo = failure.missing_import or close_matches(error.name, self._unused[step.block_id])
         if is_undefined and step.kind == "code" and not (step.whole or is_a_typo or self._tries_fragments):
             return why(Reason.FRAGMENT, f"which uses `{error.name}` without defining it")
         return None
@@ -225,16 +235,14 @@ def _names_used(step: Step, failure: Failure) -> list[str]:
     return sorted(_info(step).free & words_in(failure.quote) if is_here else _info(step).free)
 
 
-def _unused_names(step: Step) -> frozenset[str]:
-    return _info(step).defined - _info(step).used
-
-
 def _would_install(gap: Step, name: str) -> bool:
-    return (
-        gap.kind == "command"
-        and "install" in gap.text
-        and (bool(install_in(gap.text)) or name.lower() in gap.text.lower())
-    )
+    installs_it = "install" in gap.text and (bool(install_in(gap.text)) or name.lower() in gap.text.lower())
+    return gap.kind == "command" and (installs_it or scaffolds(gap.text))
+
+
+def _would_make(gap: Step, path: str) -> bool:
+    """True if it names the path, or a folder on the way to it."""
+    return any(f"{path}/".startswith(f"{word.rstrip('/')}/") for word in gap.text.split() if word != "/")
 
 
 def _may_need(step: Step, error: ParsedError, gap: Step) -> bool:

@@ -2,10 +2,10 @@
 
 import re
 
+from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.contradictions.versions import is_below, runtime_floors
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
-from auditor.diagnosis.page_faults import Cause
 from auditor.diagnosis.service_faults import service_cause
 from auditor.ecosystems import KNOWN_PROGRAMS, PROVIDED_PROGRAMS
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -11,7 +11,7 @@ from auditor.config import Runtime
 from auditor.diagnosis.agent.quotes import TESTED_BY_RUNNING, Passage, echoes, locate
 from auditor.diagnosis.dependencies import Dependencies, Suspicion
 from auditor.ecosystems import ECOSYSTEMS, analyze, ecosystem_of, install_in, parse_error
-from auditor.ecosystems.parsed_error import ParsedError
+from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
 from auditor.ecosystems.protocol import Ecosystem
 from auditor.journey.agent_events import FindingReported
 from auditor.journey.event import CONTROL, READER, Event, confirming, every, first, within
@@ -19,7 +19,7 @@ from auditor.journey.experiment_events import FixTried, ReleasesTried
 from auditor.journey.replay_events import PlanMade, StepTried
 from auditor.journey.run_events import CommandRan, PageRead, RepositoryCloned, RunStarted, SandboxOpened
 from auditor.outputs import compare
-from auditor.page import Prose
+from auditor.page import Code, Prose
 from auditor.replay.origins import code_behind
 from auditor.replay.replayer import installs_in_setup
 from auditor.steps import AcceptedFault, Attempt, Failure, Step, error_gist
@@ -43,6 +43,8 @@ class Replay:
         self.accepted = made.plan.accepted if made else ()
         self.is_check = bool(start and start.audit.is_check)
         self.has_agent = runtime.has_agent
+        self.hears_reports = runtime.reader == "agent"
+        """Only our own agent is asked to report each fault, so only its silence says something."""
         self.has_repository = first(RepositoryCloned, events) is not None
         self.forbids_repeats = bool(runtime.secrets) and not runtime.replay_with_secrets
         self.is_offline = runtime.network == "none"
@@ -105,11 +107,16 @@ class Replay:
     def error_of(self, attempt: Attempt) -> ParsedError:
         """Parses the stored output, so that old runs gain from better parsers."""
         outputs = [self.commands[id].output for id in attempt.events if id in self.commands]
-        return parse_error("\n".join(outputs) or (attempt.failure.error if attempt.failure else ""))
+        error = parse_error("\n".join(outputs) or (attempt.failure.error if attempt.failure else ""))
+        path = attempt.failure.missing_path if attempt.failure else ""
+        return replace(error, kind=ErrorKind.MISSING_FILE, name=path) if path else error
 
     @cached_property
     def prose_words(self) -> set[str]:
-        texts = (block.text for page in self.pages for block in page.blocks if isinstance(block, Prose))
+        """A tab's label counts too: it names what its reader is taken to have."""
+        blocks = [block for page in self.pages for block in page.blocks]
+        texts = [block.text for block in blocks if isinstance(block, Prose)]
+        texts += (block.tab.label for block in blocks if isinstance(block, Code) and block.tab)
         return words_in("\n".join(texts).lower().replace("_", "-"))
 
     @cached_property
@@ -228,7 +235,13 @@ class FailureCase:
 
     @property
     def in_whole_example(self) -> bool:
-        return self.holder.whole and self.holder.kind != "command"
+        is_never_run = self.step.checks_name and not self.in_first_example  # Then it may well be a sketch.
+        return self.holder.whole and self.holder.kind != "command" and not is_never_run
+
+    @property
+    def may_have_a_wrong_name(self) -> bool:
+        """True if the name that the example lacks may be a slip: it is whole, or the page has that name just once."""
+        return self.in_whole_example or self.replay.source.count(self.error.name) == 1
 
     @property
     def in_first_example(self) -> bool:

@@ -251,6 +251,11 @@ class Problem(_Problem, Enum):
         "The example uses `{name}` without defining or importing it.",
         "Define `{name}`, or say what it stands for.",
     )
+    DEFINED_TOO_LATE = (
+        "broken_example",
+        "The example uses `{name}` before it defines it.",
+        "Move the definition at line {offer} above this line.",
+    )
     BAD_SYNTAX = "broken_example", "The example is not valid code.", "Correct the syntax at this line."
     DOES_NOT_COMPILE = "broken_example", "The example does not compile.", "Correct what the compiler objects to."
     LOOKALIKE = "broken_example", "This line has {name}.", "Type that character again."

@@ -15,6 +15,7 @@ from auditor.journey.agent_events import FindingReported
 from auditor.journey.event import Event, every, first
 from auditor.journey.replay_events import PlanMade, RouteChosen
 from auditor.journey.run_events import CheckoutOffered
+from auditor.page import Code
 from auditor.plan.entries import Pointers
 from auditor.plan.main_path import is_example, is_program, with_main_path
 from auditor.plan.suggested_entries import entry_that_settles
@@ -75,9 +76,28 @@ def judge_steps(
         return _stopped_by(in_the_way, judgement)
     if not is_seen_to_work:
         return judgement._replace(stop=Stop.NOTHING_TO_TEST, reason="the page has no step that can be run")
+    if report := _untested_report(complaints, results, witness, replay):
+        return judgement._replace(reason=f"the reader found fault with line {report.line}, which no replay has tested")
     if (checkout := first(CheckoutOffered, events)) and not checkout.was_installed:
         return judgement._replace(reason=f"no step installed `{checkout.package}`, so the checkout was not tested")
     return judgement._replace(verdict="passed")
+
+
+def _untested_report(
+    complaints: Sequence[Finding], results: Sequence[Result], witness: Witness, replay: Replay
+) -> Finding | None:
+    """Returns what the agent said of code that it ran, where the replay has nothing to set against it."""
+    blocks = [block for page in replay.pages for block in page.blocks if isinstance(block, Code)]
+    last_run = max((at for at, result in enumerate(results) if result.tested_by and is_example(result.step)), default=0)
+    tested = [result.step for result in results[: last_run + 1] if result.tested_by]
+    for report in (each for each in complaints if each.kind in ("broken_example", "wrong_output")):
+        is_code = any(block.source == report.page and report.line in block.lines for block in blocks)
+        is_tested = any(
+            step.page == report.page and step.line <= (report.line or 0) <= step.last_line for step in tested
+        )
+        if is_code and not is_tested and witness.wrote(report.quote):
+            return report
+    return None
 
 
 def _outdated_entries(events: Sequence[Event], results: Sequence[Result]) -> Iterator[str]:

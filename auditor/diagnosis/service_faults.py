@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Sequence
 
 from auditor.config.service_spec import ServiceSpec
+from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Problem
-from auditor.diagnosis.page_faults import Cause
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.journey.event import every
 from auditor.journey.run_events import ServiceStarted

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from auditor.actions import line_gist
+from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.causes import cause_of
 from auditor.diagnosis.dependencies import line_needed
 from auditor.diagnosis.failure_cases import FailureCase, Replay
-from auditor.diagnosis.page_faults import Cause
+from auditor.diagnosis.finding_words import Doubt
+from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.plan.blocks import text_of
-from auditor.plan.main_path import is_program, users_of
+from auditor.plan.main_path import is_example, is_program, users_of
 from auditor.reasons import Outcome, Reason, Why, why
 from auditor.scorecard import Finding, StepResult
 from auditor.steps import Attempt, Failure, Step
@@ -112,7 +114,9 @@ def _of_attempt(attempt: Attempt) -> Result:
 def _of_failure(step: Step, case: FailureCase, finding: Finding) -> Result:
     cause = cause_of(case)
     result = Result(step, "failed", failure=case.failure, finding=finding, tested_by="replay")
-    if finding.fails and cause.untested and finding.line != case.failure.line:
+    if _is_the_tools_answer(case, cause):
+        result.outcome, result.failure, result.tested_by = "passed", None, "reader"
+    elif finding.fails and cause.untested and finding.line != case.failure.line:
         result.leave_untested(why(Reason.NEEDS_STEP, finding.line))
     elif finding.fails:
         return result
@@ -124,6 +128,18 @@ def _of_failure(step: Step, case: FailureCase, finding: Finding) -> Result:
     else:
         result.leave_untested(why_untested(cause, case))
     return result
+
+
+def _is_the_tools_answer(case: FailureCase, cause: Cause) -> bool:
+    """A linter or a test runner ends with an error when it has worked. An agent saw that, and found no fault in it."""
+    error, is_a_command = case.error, case.step.kind == "command" and is_example(case.step)
+    if not (is_a_command and error.kind is ErrorKind.UNKNOWN and case.failure.symptom == "error" and not error.frames):
+        return False
+    brought = (step.text for step in case.done if step.from_plan and step.implied)
+    files = {word for text in brought for word in text.partition("<<")[0].split() if "." in word}
+    is_expected = cause.doubt is Doubt.MAY_BE_MEANT or any(f"{file}:" in case.output for file in files)
+    is_unopposed = case.replay.hears_reports and case.is_met_by_agent and not case.is_reported
+    return is_expected and is_unopposed and cause.blame != "docs"
 
 
 def why_untested(cause: Cause, case: FailureCase) -> Why:

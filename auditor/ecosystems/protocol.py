@@ -292,6 +292,8 @@ class Ecosystem(ABC):
     """How the lines start that must stay above a file's imports."""
     runs_statements_alone = False
     """Nothing changes if there is a pause between two statements."""
+    closes_servers = ""
+    """Code that frees the ports on which its live interpreter listens."""
     image: str
     """The container image for a page in this language."""
     runtime_pattern: str

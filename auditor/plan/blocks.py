@@ -30,7 +30,8 @@ _SPEAKS_OF_ERRORS = re.compile(
     re.X,
 )
 _CALLS_IT_WRONG = re.compile(
-    r"❌|\b(wrong|incorrect|bad|don't|(won't|doesn't|not) (work|compile)|will fail|this fails)\b", re.I
+    r"❌|\b(wrong|incorrect|bad|don't(?! forget| worry)|(won't|doesn't|not) (work|compile)|will fail|this fails)\b",
+    re.I,
 )
 
 

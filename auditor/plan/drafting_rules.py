@@ -60,8 +60,10 @@ _STEP_RULES: list[Callable[[list[Step]], list[Step]]] = [
     programs.mark_scaffolders,
     programs.save_imported_files_first,
     programs.load_files_for_fragments,
+    programs.import_ahead,
     programs.mark_fresh_starts,
     typed_code.mark_imported_types,
+    programs.check_names_in_functions,
 ]
 _WEIGHT_OF_AN_INSTALL = 100
 

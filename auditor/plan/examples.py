@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
+from auditor.actions import PRINTS
 from auditor.ecosystems import analyze, ecosystem_of
 from auditor.ecosystems.compiled import CompiledEcosystem
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
@@ -20,8 +22,12 @@ from auditor.reasons import Guess, Reason, Why, why
 from auditor.steps import Line, Shown, Step
 
 _OUTPUT_MARK = re.compile(
-    r"\s*(?:[=-]+>|→|>>>?|(?:outputs?|out|prints?|logs|returns?|result):|(?:prints|logs|returns) (?=['\"\d]))", re.I
+    r"""\s* (?: [=-]+> | [→↦⇒⇨➔➜➞➡⟶⟹] | >>>?
+              | (?:outputs?|out|prints?|logs|returns?|result): | (?:prints|logs|returns)\ (?=['"\d]) )""",
+    re.I | re.X,
 )
+_LEADS_TO_OUTPUT = re.compile(r"\s*(?:(?:this|it|will|should) )*(?:return|print|output|log|yield)s?\b.*:\s*", re.I)
+_COMMENT_STARS = re.compile(r"\*/.*|^\s*/?\*(?!/)")
 _SESSION_MARK = "=> "
 _Cell = tuple[list[Line], Shown | None, Why | None]
 """Lines to enter at once, their output, and why not to."""
@@ -220,15 +226,34 @@ def _shown_for(statement: Statement, lines: list[Line], mark: str, *, in_session
     if statement.kind != "expression":
         return None
     beside = [Line(lines[statement.last - 1].number, statement.comment)] if statement.comment.startswith(mark) else []
-    for comments in (beside, under):
+    enclosed = _block_comment_after(statement, lines)
+    for comments in (beside, under, enclosed):
         texts = [Line(number, text.lstrip(mark).removeprefix(" ").removesuffix(";")) for number, text in comments]
+        leads_in = _LEADS_TO_OUTPUT.fullmatch(text_of(texts[:1]))
         marked = _OUTPUT_MARK.match(texts[0].text) if texts else None
         if marked:
             texts[0] = Line(texts[0].number, texts[0].text[marked.end() :].strip())
+        if comments is enclosed and not (marked or leads_in or lines[statement.first - 1].text.startswith(PRINTS)):
+            break  # It may as well show what the statement has made of something else.
         # The next statement's own comment may follow without a gap.
-        for candidate in (texts, texts[:1]):
-            if is_value(text_of(candidate)):
+        for candidate in (texts, texts[:1], texts[1:] if leads_in else []):
+            if is_value(textwrap.dedent(text_of(candidate))):
                 return shown_in(candidate)
-        if marked:
+        if marked and comments is not enclosed and not _names_a_variable(texts[0].text, lines[: statement.first - 1]):
             return shown_in(texts)
     return None
+
+
+def _names_a_variable(text: str, above: list[Line]) -> bool:
+    """As in `// => expected`, where the example has set `expected` to the result."""
+    return text.isidentifier() and any(f" {text} = " in f" {line.text}" for line in above)
+
+
+def _block_comment_after(statement: Statement, lines: list[Line]) -> list[Line]:
+    """Returns what is between `/*` and `*/` beside or right under it, with the space that follows a comment's mark."""
+    beside = [Line(lines[statement.last - 1].number, statement.comment.partition("\n")[0])] if statement.comment else []
+    rest = [*beside, *lines[statement.last :]]
+    end = next((at + 1 for at, line in enumerate(rest) if "*/" in line.text), 0)
+    if not end or not rest[0].text.lstrip().startswith("/*") or rest[0].text.lstrip().startswith("/**"):
+        return []
+    return trimmed([Line(number, f" {_COMMENT_STARS.sub('', text).rstrip()}") for number, text in rest[:end]])

@@ -164,7 +164,7 @@ def _goes_on_from(first: Block, block: Block) -> bool:
 
 
 def join_fragments(blocks: list[Block]) -> None:
-    """Code that leans on a file's names, and that a command then tries, belongs in that file."""
+    """Code that leans on a file's names or gives them anew, and that a command then tries, belongs in that file."""
     program = None
     for block, following in pairwise(block for block in blocks if not block.skip and block.language != "output"):
         if block.path and _is_program(block):
@@ -178,7 +178,8 @@ def join_fragments(blocks: list[Block]) -> None:
             info = block.info
             only_defines = all(each.kind in ("definition", "import") for each in info.statements)
             is_tried = only_defines or any(_is_same_file(path, program.path) for path in _files_run_by(following))
-            if info.is_valid and info.free and info.free <= program.info.defined and is_tried:
+            goes_on = info.free or (only_defines and _own_names(block) & _own_names(program))
+            if info.is_valid and goes_on and info.free <= program.info.defined and is_tried:
                 block.path, following.guess = program.path, None
                 _add_to_file(block)
 
@@ -235,7 +236,7 @@ def _name_program(path: str, programs: list[Block], command: Block, *, run_befor
     if named and not run_before:
         return
     since = [program for program in programs[named[-1] + 1 if named else 0 :] if not program.path]
-    program = next(filter(_is_program, reversed(since)), None)
+    program = next((each for each in reversed(since) if _is_program(each) or path in each.lead_in), None)
     if program and (program.headings == command.headings or "/" not in path):
         program.path = path
         program.guess = Guess.FILE_NAME if len(since) > 1 else None
@@ -263,6 +264,8 @@ def _suits(path: str, block: Block) -> bool:
         extensions = ["json"]
     elif ecosystem and block.text.startswith(("{", '"')):
         extensions.append("json")
+    elif ecosystem and not block.info.has_types:  # Plain JavaScript is often labelled as TypeScript.
+        extensions += ecosystem.extensions[ecosystem.name]
     # A tool's own dotfile has no extension to go by.
     is_a_dotfile = re.fullmatch(r"\.[\w-]{5,}", posixpath.basename(path)) and not (ecosystem or block.is_commands)
     return (

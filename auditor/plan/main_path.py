@@ -1,6 +1,7 @@
 """Which steps must work for a page to pass: those from its install through its first example."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from auditor import shell
 from auditor.ecosystems import (
@@ -16,7 +17,7 @@ from auditor.ecosystems import (
 from auditor.ecosystems.protocol import Role
 from auditor.page import Heading, Page
 from auditor.plan.languages import OTHER_LANGUAGES
-from auditor.plan.programs import stem_of, until_replaced
+from auditor.plan.programs import only_imports, stem_of, until_replaced
 from auditor.reasons import Reason
 from auditor.steps import Step
 from auditor.text import LOCAL_URL, words_in
@@ -113,14 +114,16 @@ def _is_beside_the_path(step: Step, steps: Sequence[Step]) -> bool:
 
 def _trivial_ones(steps: Sequence[Step], examples: list[int]) -> set[int]:
     """Returns the examples that only show that the product is there, or that come before it is imported."""
-    first_use = next((at for at, step in enumerate(steps) if _imports_a_package(step)), 0)
-    telling = {step.block_id for step in steps if step.kind != "command" and not _only_imports(step)}
+    installed = words_in(" ".join(package for step in steps for package in step.packages))
+    naming = (at for at, step in enumerate(steps) if installed & analyze(step.language, step.text).free)
+    first_use = next(chain((at for at, step in enumerate(steps) if _imports_a_package(step)), naming), 0)
+    telling = {step.block_id for step in steps if step.kind != "command" and not _only_loads(step)}
     trivial = set()
     for at in examples:
         step = steps[at]
         if step.kind == "command" and not step.implied:
             words = [word for command in shell.commands_in(step.text)[-1:] for word in command.words]
-            is_trivial = bool(words) and words[-1] in _ASKS_ABOUT_ITSELF
+            is_trivial = (bool(words) and words[-1] in _ASKS_ABOUT_ITSELF) or _only_sets_up(step, installed)
         else:
             is_early = (
                 at < first_use and step.block_id != steps[first_use].block_id and bool(ecosystem_of(step.language))
@@ -156,11 +159,16 @@ def _imports_a_package(step: Step) -> bool:
     )
 
 
-def _only_imports(step: Step) -> bool:
-    info = analyze(step.language, step.text)
-    return bool(info.statements) and (
-        all(each.kind == "import" for each in info.statements) or "__version__" in info.identifiers
-    )
+def _only_loads(step: Step) -> bool:
+    return only_imports(step) or "__version__" in analyze(step.language, step.text).identifiers
+
+
+def _only_sets_up(command: Step, installed: set[str]) -> bool:
+    """True for a scaffolder that the page goes on from, and for a helper that is fetched beside the product."""
+    if scaffolds(command.text):
+        return not command.leaves_next_steps
+    fetched = [words_in(each.target) for each in invocations_in(command.text, Role.FETCH_AND_RUN)]
+    return bool(fetched and installed) and all(installed.isdisjoint(words) for words in fetched)
 
 
 def _only_prepares(command: shell.Command) -> bool:

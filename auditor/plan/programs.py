@@ -1,6 +1,7 @@
 """Files that are programs, and the interpreter that examples share."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 
@@ -10,6 +11,7 @@ from auditor.shell import commands_in
 from auditor.steps import Step
 from auditor.text import words_in
 
+_CALLED_NAME = re.compile(r"(?<![\w.@])(\w+)\(")
 _LOADED_BY_A_TOOL = frozenset(
     ["admin", "conf", "config", "conftest", "models", "settings", "setup", "spec", "test", "tests", "urls", "views"]
 )
@@ -110,6 +112,36 @@ def load_files_for_fragments(steps: list[Step]) -> list[Step]:
     return revised
 
 
+def import_ahead(steps: list[Step]) -> list[Step]:
+    """A block of nothing but imports says how to load the product for the fragments above it too."""
+    code = [step for step in steps if step.kind == "code" and not step.skip]
+    mixed = {step.block_id for step in code if not only_imports(step)}
+    imports = [step for step in code if step.block_id not in mixed and not _takes_a_common_name(step)]
+    revised: list[Step] = []
+    known: set[str] = set()
+    for step in steps:
+        info = analyze(step.language, step.text)
+        for later in imports if step.kind == "code" and not (step.skip or step.whole) else ():
+            names = analyze(later.language, later.text).imported
+            if later.language == step.language and names & (info.free - known):
+                revised.append(later.but(implied=True))
+                known |= names
+        known |= info.defined
+        revised.append(step)
+    return revised
+
+
+def _takes_a_common_name(step: Step) -> bool:
+    """The language's own modules share names such as `parse`, so another section may mean another."""
+    ecosystem, imports = ecosystem_of(step.language), analyze(step.language, step.text).imports
+    return any(each.member and ecosystem.is_standard(each.module) for each in imports if ecosystem)
+
+
+def only_imports(step: Step) -> bool:
+    statements = analyze(step.language, step.text).statements
+    return bool(statements) and all(each.kind == "import" for each in statements)
+
+
 def mark_fresh_starts(steps: list[Step]) -> list[Step]:
     """Examples that stand alone must not be changed by what earlier ones set or registered."""
     code = [(at, step) for at, step in enumerate(steps) if step.kind == "code" and not step.skip]
@@ -128,6 +160,32 @@ def mark_fresh_starts(steps: list[Step]) -> list[Step]:
         if any(info.imports for info in infos[at]) and is_new_section and not looks_back:
             marked[index] = step.but(fresh=True)
     return marked
+
+
+def check_names_in_functions(steps: list[Step]) -> list[Step]:
+    """No step need call a function, so a name that it lacks is looked up once its example has run."""
+    known = set().union(*(analyze(step.language, step.text).defined for step in steps))
+    if "*" in known:
+        return steps
+    revised: list[Step] = []
+    for _, group in groupby(steps, key=lambda step: step.block_id):
+        revised += (own := list(group))
+        for step in (step for step in own if not (step.skip or step.implied or step.cell)):
+            for name, line in _called_in_functions(step):
+                if name not in known and ecosystem_of(step.language) not in COMPILED:
+                    place = {"line": line, "end_line": line, "lines": (line,), "path": "", "shown": None}
+                    revised.append(
+                        step.but(kind="code", text=name, implied=True, checks_name=True, fresh=False, **place)
+                    )
+                    known.add(name)
+    return revised
+
+
+def _called_in_functions(step: Step) -> Iterator[tuple[str, int]]:
+    info = analyze(step.language, step.text)
+    for statement in (each for each in info.statements if each.kind == "definition" and not info.obstacle):
+        for number, text in step.numbered_lines[statement.first - 1 : statement.last]:
+            yield from ((name, number) for name in _CALLED_NAME.findall(text) if name in info.free)
 
 
 def until_replaced(file: Step, later: Iterable[Step]) -> list[Step]:

@@ -73,7 +73,7 @@ def _from_the_cause(fault: Fault) -> Iterator[Candidate]:
         yield from _other_words(fault, cause.name, fault.case.error.suggestions, "the program itself offers it")
     elif cause.problem is Problem.WRONG_PORT and (served := LOCAL_URL.search(cause.offer)):
         yield _renamed_in_step(fault, cause.name, served["port"], "the page's server listens on that port")
-    elif cause.problem is Problem.UNDEFINED_NAME and not cause.offer and fault.case.in_whole_example:
+    elif cause.problem is Problem.UNDEFINED_NAME and not cause.offer and fault.case.may_have_a_wrong_name:
         infos = [analyze(step.language, step.text) for step in fault.steps if step.block_id == fault.holder.block_id]
         unused = {name for info in infos for name in info.defined} - {name for info in infos for name in info.used}
         if fault.step.cell:

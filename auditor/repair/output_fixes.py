@@ -1,7 +1,10 @@
 """The last resort for output that differs: showing what was really printed."""
 
+import json
 import re
+import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 
 from auditor.config import Target
 from auditor.outputs import compare
@@ -28,10 +31,20 @@ def corrected_output(fault: Fault, target: Target) -> Iterator[Candidate]:
     looks_broken = any(sign[0] not in shown for sign in _SIGN_OF_A_BUG.finditer(real))
     if looks_broken or any(text in real for text in _CANNOT_BE_SHOWN) or _is_the_goal(shown, real, target):
         return
+    real = _laid_out_like(shown, real)
     summary = "Update the shown output. If it is right, fix the code instead."
     # The code may be in an included file while its output is in the page.
     for page in dict.fromkeys([failure.page, *(page.url for page in fault.pages)]):
         yield Candidate(summary, list(_edits(page, failure.line, shown, real)), kind="output")
+
+
+def _laid_out_like(shown: str, real: str) -> str:
+    """Spreads JSON over several lines if the page does."""
+    with suppress(ValueError):
+        if "\n" in shown and "\n" not in real:
+            indent = shown.removesuffix(shown.lstrip())
+            return textwrap.indent(json.dumps(json.loads(real), indent=2, ensure_ascii=False), indent)
+    return real
 
 
 def _is_the_goal(shown: str, real: str, target: Target) -> bool:

@@ -56,7 +56,8 @@ def _entries_for(case: FailureCase, fix_trials: FixTrials) -> Iterator[PlanEntry
         """A step may need the reader's part and have a fault besides, so it is enough that it no longer lacks it."""
         version = fix_trials.run(case, fault.step, candidates, is_final=False)
         further = version and version.case_at(fault.step)
-        if further and case.error.kind in _LACKS_SOMETHING:
+        is_the_steps_own = further and further.step.from_plan == case.step.from_plan
+        if further and is_the_steps_own and case.error.kind in _LACKS_SOMETHING:
             return further.error.name != case.error.name and further.failure.line >= case.failure.line
         return bool(version and not version.problem_at(fault.step))
 

@@ -51,11 +51,12 @@ def may_be_a_releases_doing(case: FailureCase) -> bool:
         Reason.PASSED_OVER,
         Reason.VARIES,
     )
+    is_in_doubt = is_in_doubt or error.kind is ErrorKind.SHARED_STATE
     is_not_installed = page_cause(case).problem in (Problem.NEVER_INSTALLED, Problem.MISSING_PROGRAM)
     return (
         bool(case.installed)
         and not case.failure.held_back
-        and not (is_the_pages_own or is_in_doubt or is_not_installed or case.step.packages or case.failure.unlike)
+        and not (is_the_pages_own or is_in_doubt or is_not_installed or only_prepares(case.step) or case.failure.unlike)
     )
 
 

@@ -51,6 +51,15 @@ class Interpreters:
         *earlier, entry = self._entered[ecosystem]
         return self._observed(step, self._send(ecosystem.enter(entry, earlier), step, seconds))
 
+    def close_servers(self) -> bool:
+        """Returns whether an interpreter could have had one."""
+        running = [ecosystem for ecosystem in self._entered if ecosystem.closes_servers]
+        for ecosystem in running:
+            name = f".example-{next(self._numbers)}"
+            command, stdin = ecosystem.enter(Entry(ecosystem.closes_servers, name, echo=False, seconds=_GRACE_SECONDS))
+            self._workspace.look(command, stdin=stdin)
+        return bool(running)
+
     def stop(self) -> None:
         while self._entered:
             command, stdin = self._entered.popitem()[0].enter(Entry("", "", echo=False, seconds=0, fresh=True))

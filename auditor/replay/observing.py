@@ -174,7 +174,8 @@ def _reason_not_to_compare(step: Step, real: str, result: Comparison, code: list
         return Reason.NOT_PROMISED
     # Output that the page's own code spells out owes nothing to the day or the machine.
     is_spelt_out = set() < words_in(real) <= words_in(" ".join(each.text for each in code))
-    may_vary = _may_vary(step) or (any(map(_may_vary, code)) and not is_spelt_out)
+    data = words_in(" ".join(each.text for each in code if each.kind == "file" and not ecosystem_of(each.language)))
+    may_vary = _may_vary(step, data) or (any(_may_vary(each, data) for each in code) and not is_spelt_out)
     return Reason.VARIES if may_vary or step.must_match is False else None
 
 
@@ -187,12 +188,12 @@ def _best_reading(shown: str, ran: CommandRan, *, strictly: bool) -> tuple[str, 
     return both, compare(shown, both)
 
 
-def _may_vary(step: Step) -> bool:
+def _may_vary(step: Step, data: set[str]) -> bool:
     info = analyze(step.language, step.text)
     is_an_import = all(statement.kind == "import" for statement in info.statements)
     names = shell.parse(step.text).unquoted if step.kind == "command" else " ".join(info.identifiers)
-    # A variable called `id` or `time` is the page's own.
-    own = {name.lower() for name in info.defined - info.imported}
+    # A variable or a column called `id` or `time` is the page's own.
+    own = {name.lower() for name in (data if step.kind == "command" else info.defined - info.imported)}
     parts = {part.lower() for part in _PART_OF_A_NAME.findall(names)} - own
     return (step.kind == "command" or not is_an_import) and not _VARIES.isdisjoint(parts)
 

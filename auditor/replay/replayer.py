@@ -2,6 +2,8 @@
 
 import difflib
 import math
+import re
+import shlex
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -29,6 +31,7 @@ from auditor.replay.kernels import Kernel
 from auditor.replay.observing import Observer
 from auditor.replay.origins import Origins
 from auditor.replay.saving import save_file
+from auditor.replay.servers import PORT_TAKEN
 from auditor.replay.shell_steps import ShellSteps
 from auditor.sandbox.contract import REPOSITORY
 from auditor.steps import Attempt, Failure, Step
@@ -43,6 +46,8 @@ _SECONDS_FOR_REPEATS_OF_AN_ERROR = 1.5
 _SECONDS_WORTH_SAVING = 1.5
 _MAX_CHECKPOINTS = 3
 _MAX_PACKAGES_ASKED_ABOUT = 3
+_AROUND_A_PATH = "'\"`.,:;()/"
+_SAYS_IT_IS_ABSENT = re.compile(r"(not|n't) (exist|find|found)|\bno (such|files?)\b", re.I)
 _LIST_PROGRAMS = """IFS=:; for folder in $PATH */.bin; do
     [[ $folder == /usr/* || $folder == /bin || $folder == /sbin ]] || ls "$folder"
 done; true"""
@@ -133,7 +138,10 @@ class _Replayer:
             return Attempt(step=step, outcome="skipped", why=reason)
         if reason := step.skip or self._reason_to_skip(step) or (OUT_OF_TIME if seconds_left <= 0 else None):
             return Attempt(step=step, outcome="skipped", why=reason)
-        attempt = self._carry_out(step, min(self._workspace.timeout, seconds_left))
+        timeout = min(self._workspace.timeout, seconds_left)
+        attempt = self._carry_out(step, timeout)
+        if attempt.failure and PORT_TAKEN.search(attempt.failure.error) and self._free_ports():
+            attempt = self._carry_out(step, timeout)
         if not attempt.failure or attempt.failure.symptom == "timeout":
             return attempt
         runs = [ran for ran in every(CommandRan, self._workspace.journey.events) if ran.id in attempt.events]
@@ -160,8 +168,13 @@ class _Replayer:
         self._interpreters.stop()
         self._kernel.stop()
 
+    def _free_ports(self) -> bool:
+        """A reader stops one example's server before starting the next. Returns whether there may have been one."""
+        self._shell.stop_servers()
+        return self._interpreters.close_servers() or any(attempt.urls for attempt in self.attempts)
+
     def _reason_to_skip(self, step: Step) -> Why | None:
-        if step.checks_types:
+        if step.checks_types or step.checks_name:
             return self._reason_not_to_check(step)
         if step.kind != "command":
             return None
@@ -226,13 +239,24 @@ class _Replayer:
         facts: dict[str, str] = {}
         ecosystem = ecosystem_of(error.language or step.language)
         if error.kind is ErrorKind.UNDEFINED_NAME and ecosystem and not error.package:
-            facts["missing_import"] = ecosystem.find_import(error.name, self._example(failure), self._ask)
+            facts["missing_import"] = ecosystem.find_import(error.name, self._example(step, failure), self._ask)
         if error.kind is ErrorKind.MISSING_PROGRAM:
             installed = sorted(set(self._ask(_LIST_PROGRAMS, b"").split()) - KNOWN_PROGRAMS - {error.name})
             facts["similar_program"] = "".join(difflib.get_close_matches(error.name, installed, n=1, cutoff=0.75))
+        is_vague = error.kind in (ErrorKind.UNKNOWN, ErrorKind.MISSING_FILE) and not error.name
+        if is_vague and step.kind == "command" and is_example(step):
+            facts["missing_path"] = self._missing_path(step, failure)
         if not step.packages and not self._repeat_failures and error.kind is not ErrorKind.UNDEFINED_NAME:
             facts["held_back"] = self._held_back(error)
         return failure.model_copy(update=facts)
+
+    def _missing_path(self, step: Step, failure: Failure) -> str:
+        named = {word.strip(_AROUND_A_PATH) for word in failure.error.split()}
+        for word in (word for command in shell.commands_in(step.text) for word in command.operands):
+            is_a_path = ("." in word or "/" in word or "exist" in failure.error) and "://" not in word
+            if word.strip(_AROUND_A_PATH) in named and is_a_path and _SAYS_IT_IS_ABSENT.search(failure.error):
+                return "" if self._ask(f"compgen -G {shlex.quote(word)}", b"") else word
+        return ""
 
     def _installs(self) -> list[Invocation]:
         passed = (attempt.step for attempt in self.attempts if attempt.step.packages and attempt.outcome == "passed")
@@ -253,13 +277,13 @@ class _Replayer:
                 return f"{package} {version}"
         return ""
 
-    def _example(self, failure: Failure) -> Example:
+    def _example(self, failed: Step, failure: Failure) -> Example:
         steps = self._origins.steps
         holder = next(
             (step for step in reversed(steps) if step.page == failure.page and failure.line in step.lines), None
         )
         return Example(
-            statement=failure.quote,
+            statement=f"{failure.quote}()" if failed.checks_name else failure.quote,
             line=holder.lines.index(failure.line) + 1 if holder else 1,
             source=holder.text if holder else failure.quote,
             earlier=[step.text for step in steps if step is not holder],

@@ -11,7 +11,7 @@ from auditor.sandbox.terminal import Job
 from auditor.workspace import Workspace
 
 _LISTENING_SOCKET = re.compile(r"^\s*\d+: \w+:(?P<port>\w{4}) \w+:0000 0A ", re.M)
-_PORT_TAKEN = re.compile(r"address already in use|EADDRINUSE|port (\d+ )?is (already )?in use", re.I)
+PORT_TAKEN = re.compile(r"address already in use|EADDRINUSE|port (\d+ )?is (already )?in use", re.I)
 _POLL_SECONDS = 0.5
 _SECONDS_SILENT_AFTER_CRASH = 2
 
@@ -70,11 +70,12 @@ class Servers:
     def stop(self) -> None:
         while self.running:
             self._workspace.stop(self.running.pop().job)
+        self._ports_at_start = None  # Whatever else held one may be stopped too.
 
     def _is_in_the_way(self, output: str) -> bool:
         """Each framework has its own words for a port that is taken."""
         names_our_port = any(f"port {port}" in output.lower() for server in self.running for port in server.ports)
-        return bool(self.running) and (names_our_port or bool(_PORT_TAKEN.search(output)))
+        return bool(self.running) and (names_our_port or bool(PORT_TAKEN.search(output)))
 
     def _watch(self, script: str, shown_as: str, seconds: float, *, runs_on: bool) -> Server | CommandRan:
         workspace = self._workspace

@@ -203,7 +203,7 @@ def test_an_audit_takes_its_entries_and_options_from_a_plan(cli):
     [
         "auditor.plan.examples.steps_in",
         "auditor.replay.observing.attempt_of",
-        "auditor.diagnosis.page_faults.is_stand_in",
+        "auditor.diagnosis.code_faults.is_stand_in",
     ],
 )
 def test_an_error_of_ours_leaves_a_report_and_its_traceback(check, cli, monkeypatch, broken):

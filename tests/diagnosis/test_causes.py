@@ -140,6 +140,48 @@ FAULTS = {
         "broken_example",
         "seperator",
     ),
+    "in a function that nothing calls": (
+        python("import fractions\n\ndef half():\n    return Fraction(1, 2)"),
+        5,
+        "broken_example",
+        "from fractions import Fraction",
+    ),
+    "a function that is defined too late": (
+        python("import os\nsizes = sorted('ab', key=size)\ndef size(name): return 1"),
+        3,
+        "broken_example",
+        "line 4",
+    ),
+    "output in a block comment": (
+        "```js\nconst path = require('path')\nconsole.log(path.parse('a.md'))\n/* Returns the parts:\n"
+        "  { name: 'it\\'s', ext: '.md', }\n*/\n```",
+        5,
+        "wrong_output",
+        "real",
+    ),
+    "output after another arrow": ("```js\nrequire('path').extname('a.md') // ⇨ 'md'\n```", 2, "wrong_output", "real"),
+    "prompts that mark the results": (python("import math\nmath.gcd(4, 6)\n>>> 3"), 4, "wrong_output", "real"),
+    "one line of a long output": (
+        "```python title=a.py\nimport os\nfor word in 'ab cd ef gh ij kl'.split(): print(word)\n```\n"
+        "```console\n$ python a.py\nab\ncd\nef\nxy\nij\nkl\n```",
+        10,
+        "wrong_output",
+        "real",
+    ),
+    "output for a column called id": (
+        "```csv title=a.csv\nid,name\n```\n"
+        "```python title=a.py\nimport sys\nprint(len(open(sys.argv[1]).read()))\n```\n"
+        "```console\n$ python a.py a.csv --key=id\n7\n```",
+        10,
+        "wrong_output",
+        "real",
+    ),
+    "inside a function of an earlier statement": (
+        python("import json\ndef read():\n    return json.loads('{')\nread()"),
+        4,
+        "broken_example",
+        "Correct",
+    ),
     "folder": ("```sh\nmkdir my-site\ncd my_site\n```", 3, "broken_example", "same name"),
     "node": ("```js\nconst path = require('path')\npath.glue('a')\n```", 3, "broken_example", "glue"),
 }
@@ -165,6 +207,10 @@ NO_FAULT_OF_THE_DOCS = {
     "the reader's file": (python("import io\nio.open('photo.jpg')"), "undetermined"),
     "the reader's data": (python("import json\njson.dumps(records)"), "undetermined"),
     "meant to fail": ("This one is invalid:\n\n" + python("import json\njson.loads('{')"), "undetermined"),
+    "meant to fail at the call": (
+        python("import json\ndef read():\n    json.loads('{')\n\n\n\nread()  # invalid"),
+        "undetermined",
+    ),
     "meant to fail here": (python("import json\njson.loads('{')  # invalid"), "undetermined"),
     "shown as wrong": ("```js\nconst path = require('path')\npath.glue('a') // Wrong!\n```", "undetermined"),
     "after a gap": (python("import json\nrows = []\nrows.append('YOUR_ROW')\nrows[0]"), "undetermined"),

@@ -26,9 +26,17 @@ class Page(web.BaseHTTPRequestHandler):
         self.end_headers()
 web.HTTPServer(("127.0.0.1", 8132), Page).serve_forever()"""
 SERVED = saved("shop.py", SERVER) + block("sh", "python shop.py")
+LISTENS = "const web = require('http')\nconst start = () => web.createServer()['listen'](8134)\nstart()"
 TESTS = "import unittest\nclass Sums(unittest.TestCase):\n    def test_sum(self):\n        self.assertSame(1, 1)"
 
 FAILING = {
+    "an output file that a command cannot write": (
+        SOUND
+        + saved("export.py", "import sys\nsys.exit(f'Cannot write {sys.argv[1]}: bad format')")
+        + block("sh", "python export.py report.html"),
+        "export.py report",
+    ),
+    "a session after an import with no prompt": (block("python", "import math\n>>> 2 ** 3\n9"), "9"),
     "a first example that lacks a bracket": (block("python", "print(len('a')") + "## Then\n\n" + SOUND, "len('a')"),
     "an exit with a complaint": (block("python", "import sys\nsys.exit('the settings are broken')"), "sys.exit"),
     "an exit from a handler": (block("js", LOGGED % "() => process.exit(2)"), "main().catch"),
@@ -76,6 +84,10 @@ FAILING = {
     "in a later fragment": (SOUND + "## More\n\n" + block("python", "string.capwords(7)"), "capwords(7)"),
 }
 NOT_VERIFIED = {
+    "the reader's folder, missed in a tool's own words": (
+        saved("pack.py", "import sys\nsys.exit(f'{sys.argv[1]} does not exist')") + block("sh", "python pack.py src"),
+        "readers_own",
+    ),
     "an option that the reader is told to add": (
         saved("cli.py", "import argparse\nargparse.ArgumentParser().parse_args()")
         + "Now add an option to `cli.py`, and try it:\n\n"
@@ -121,6 +133,55 @@ NOT_VERIFIED = {
     "a tutorial with a later gap": ("# Tutorial\n\n" + SOUND + block("sh", "acme up <site>"), "placeholder"),
 }
 PASSING = {
+    "comments that show something other than the result": (
+        block("python", "import os\nopen('a.json', 'w').write('[1]')\n# a.json now contains:\n# [1]")
+        + block(
+            "js", "const names = require('os').EOL.split()\nnames.push('b')\n/* ['a', 'b'] */\nnames.pop() // ↓ below"
+        ),
+        ["passed"] * 4,
+    ),
+    "a fragment with a name that the prose explains": (
+        SOUND + "Here `header` is your own.\n\n" + block("python", "headers = {}\nprint(header)"),
+        ["passed", "passed", "not_tested"],
+    ),
+    "a fragment that wraps a name of the reader's": (
+        SOUND + block("python", "tokens = [token]"),
+        ["passed", "not_tested"],
+    ),
+    "a common name that a later section imports": (
+        SOUND
+        + block("js", "parse('a=1') // => { a: '1' }")
+        + "## Paths\n\n"
+        + block("js", "const { parse } = require('path')"),
+        ["passed", "not_tested", "passed"],
+    ),
+    "two servers on one port, each in its turn": (
+        block("js", LISTENS) + block("js", LISTENS) + saved("web.js", LISTENS),
+        ["passed"] * 5,
+    ),
+    "an import in a section further down": (
+        block("js", "path.extname('a.md') //=> '.md'") + "## Loading\n\n" + block("js", "const path = require('path')"),
+        ["passed"] * 2,
+    ),
+    "a result that is given as a variable": (
+        block("js", "const path = require('path')\nconst expected = '.md'\npath.extname('a.md') // => expected"),
+        ["passed"] * 2,
+    ),
+    "a function that calls one of the reader's": (
+        block("python", "import os\ndef greet():\n    return look_up_user()"),
+        ["passed"] * 2,
+    ),
+    "a later sketch that calls a name of a package": (
+        SOUND + "## More\n\n" + block("python", "import fractions\ndef half():\n    return Fraction(1, 2)"),
+        ["passed", "passed", "passed", "not_tested"],
+    ),
+    "a task that is given anew": (
+        saved("tasks.py", "import os\ndef build(): print('one')")
+        + block("console", "$ python -c 'import tasks; tasks.build()'\none")
+        + block("python", "def build(): print('quite another')")
+        + block("console", "$ python -c 'import tasks; tasks.build()'\nquite another"),
+        ["passed"] * 4,
+    ),
     "an optional import that a comment explains": (
         SOUND + "## In colour\n\n" + block("python", "# This one needs `pip install acme-colour`\nimport acme_colour"),
         ["passed", "not_tested"],

@@ -279,3 +279,29 @@ def test_each_section_runs_its_program_with_its_own_version_of_a_module():
 def test_a_global_install_is_no_alternative_where_the_page_runs_a_program_under_another_name():
     lines = ["npm install acme", "npm install -g acme", "acmec build"]
     assert to_run(fence("\n".join(lines), "sh")) == lines
+
+
+def main_path(*parts):
+    return [step.text for step in read(*parts) if step.main_path]
+
+
+@pytest.mark.parametrize("helper", ["npm init acme", "npx mkdirp site"])
+def test_a_command_that_only_sets_up_is_not_the_first_example(helper):
+    assert main_path(fence(f"{helper}\nnpm install acme\nnpx acme build\nnpx acme serve", "sh"))[-1] == "npx acme build"
+
+
+def test_code_that_does_without_the_product_is_not_the_first_example():
+    page = [fence("pip install acme", "sh"), fence("sizes = [1]", "python"), fence("acme(sizes)", "python")]
+    assert main_path(*page)[-1] == "acme(sizes)"
+
+
+def test_a_module_with_no_imports_gets_the_name_that_its_lead_in_and_its_server_agree_on():
+    page = ["An app (file `hello.py`) is\n\n", fence("def app(): pass", "python"), fence("uvicorn hello:app", "sh")]
+    assert to_run(*page) == ["write hello.py", "uvicorn hello:app"]
+
+
+def test_a_code_group_with_two_colons_holds_alternatives():
+    runs = [fence("node app.mjs", "sh [node]"), fence("bun app.mjs", "sh [bun]")]
+    page = [fence("import 'acme'", "ts [app.mjs]"), "::code-group\n\n", *runs, "::\n"]
+    assert to_run(*page)[0::2] == ["write app.mjs", "node app.mjs"]
+    assert "bun app.mjs" not in to_run(*page)

@@ -317,3 +317,38 @@ def test_the_agents_own_command_gets_a_terminal_and_returns_at_a_question_with_n
     asks = 'python -c \'import sys; assert sys.stdin.isatty(); print(input("A? ") * 2); input("B? ")\''
     audit_by_agent(AVERAGE_PAGE, [("run_command", {"command": asks, "answers": ["ha"]})])
     assert all(words in str(model_server.received[-1]) for words in ("haha", "B? ", "it is waiting for input"))
+
+
+def test_a_status_sign_that_the_agent_disputes_is_compared(mend_by_agent):
+    program = 'import os\nprint(".  hello")'
+    page = saved("app.py", program) + block("console", "$ python app.py\n-- hello")
+    calls = [write("app.py", program), run("python app.py"), report("-- hello", kind="wrong_output")]
+    assert mend_by_agent(page, *calls).proven == ["-- hello"]
+
+
+def test_a_fault_that_the_agent_met_in_a_block_which_no_step_tests_is_no_pass(mend_by_agent):
+    script = '"greet": "echo $GREETING"'
+    page = AVERAGE_PAGE.replace("average", "mean") + "Scripts work too:\n\n" + block("json", f"{{\n  {script}\n}}")
+    calls = [write("app.py", AVERAGE.replace("average", "mean")), run("python app.py")]
+    card = mend_by_agent(page, *calls, write("package.json", f"{{\n{script}\n}}"), report(script)).card
+    assert (card.verdict, card.proven_defects) == ("not_verified", [])
+
+
+def test_a_later_fragment_is_not_accused_of_the_names_that_the_agent_gave_its_own_values(mend_by_agent):
+    first = "import statistics\nsizes = [1, 3]\nmiddle = statistics.mean(sizes)"
+    page = block("python", first) + "## More\n\n" + block("python", "middle = statistics.median(values)")
+    mended = mend_by_agent(page, run(f"python - <<'EOF'\n{first}\nmiddle = statistics.median(sizes)\nEOF"))
+    assert (mended.card.verdict, mended.proven) == ("passed", [])
+
+
+LINTER = "import sys\nprint(sys.argv[1] + ':1 too long', len(open(sys.argv[1]).read()))\nsys.exit(1)"
+
+
+@pytest.mark.parametrize(
+    ("complaints", "verdict"), [([], "passed"), ([report("python lint.py notes.txt")], "not_verified")]
+)
+def test_a_linter_that_objects_to_the_readers_file_has_worked(mend_by_agent, complaints, verdict):
+    page = saved("lint.py", LINTER) + block("sh", "python lint.py notes.txt")
+    calls = [write("lint.py", LINTER), write("notes.txt", "words"), run("python lint.py notes.txt"), *complaints]
+    card = mend_by_agent(page, *calls).card
+    assert (card.verdict, card.proven_defects) == (verdict, [])

@@ -189,3 +189,27 @@ def test_a_block_with_one_typo_is_mended(mend, label, code, changes):
 def test_a_program_of_a_local_install_is_run_through_npx(mend):
     mended = mend(block("sh", "npm install semver@7.6.3") + block("sh", "semver 1.2.3"), network="packages")
     assert mended.changes == ["-semver 1.2.3", "+npx semver 1.2.3"]
+
+
+def test_a_name_that_a_fragment_has_under_a_like_one_is_proven(mend):
+    page = block("python", "import json") + block("python", "users_dict = {}\njson.dumps(user_data_dict)")
+    assert mend(page).changes == ["-json.dumps(user_data_dict)", "+json.dumps(users_dict)"]
+
+
+def test_a_function_that_a_package_keeps_under_default_is_called_there(mend):
+    package = "mkdir -p node_modules/acme && echo 'exports.default = () => 1' > node_modules/acme/index.js"
+    mended = mend(block("js", "const acme = require('acme')\nacme()"), setup_commands=[package])
+    assert mended.changes == ["-acme()", "+acme.default()"]
+
+
+def test_output_over_several_lines_is_corrected_over_several(mend):
+    page = block(
+        "js", "const path = require('path')\nconsole.log({ ext: path.extname('a.md') })\n/*\n{\n  end: '.md'\n}\n*/"
+    )
+    assert mend(page).changes == ["-  end: '.md'", '+  "ext": ".md"']
+
+
+def test_the_framework_that_a_tab_is_named_after_is_the_readers_to_have(mend):
+    page = '```sh\npip install acme\n```\n\n=== "Tint"\n\n    ```python\n    import tint\n    ```\n'
+    card = mend(page, setup_commands=[wheel("acme", {"acme.py": ""})]).card
+    assert (card.verdict, card.proven_defects) == ("not_verified", [])

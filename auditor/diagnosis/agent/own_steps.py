@@ -126,6 +126,8 @@ def _is_a_step(action: Action, comparison: AgentComparison) -> bool:
         # A line of code that is run once to get past the error is a step, such as making a database's tables.
         is_a_response = own_failure is not None and action.event > own_failure.event
         return is_a_response and not action.failed and not any(sign in action.code for sign in _WRITES_OR_PRINTS)
+    if "$" in action.command.program:
+        return False  # A variable of the agent's shell would be empty in a replay.
     if action.command.program in ("mkdir", "cd") and action.command.operands == ["."]:
         return False
     if is_own_environment(action):

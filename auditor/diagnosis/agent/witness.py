@@ -71,6 +71,10 @@ class Witness:
         lines = [line for other in block if other.kind != "command" for line in lines_of(other.text)]
         return bool(lines) and 2 * sum(line in self._written for line in lines) >= len(lines)
 
+    def wrote(self, text: str) -> bool:
+        """True if a file or a program of the agent's has that text."""
+        return bool(lines_of(text)) and all(line.rstrip(",") in self._written for line in lines_of(text))
+
     def used_the_product(self) -> bool:
         """True if code of the agent's imports from a package that the page installs."""
         installed = [package.replace("-", "_") for step in self._steps for package in step.packages]
@@ -124,7 +128,8 @@ class Witness:
             return None if is_unlike else Sighting(action.event, None)
         error = run.error.text
         others = [other for other in self._actions if other.event == action.event and not other.only_looks]
-        is_its_own = others == [action] or action.gist.partition(" ")[0] in error
+        program = action.gist.partition(" ")[0]
+        is_its_own = others == [action] or f"\n{program}" in f"\n{error}" or f"{program}:" in error
         if (
             not action.failed
             or not is_its_own

@@ -11,7 +11,7 @@ from auditor.docs.parsing.includes import markdown_include
 from auditor.docs.parsing.tags import TAG, starts_with_markup
 
 INDENTED_CONTAINER = re.compile(r"""(?P<mark>!!!|\?\?\?\+?|===[!+]{0,2}(?= +["'])) *(?P<rest>["'\w].*)""")
-_MARKER = re.compile(r":{3,}|/{3,}(?: |$)|\{% *(?:end)?(?:tabs?|hint|raw)\b")
+_MARKER = re.compile(r":{3,}|::(?:[a-z]|$)|/{3,}(?: |$)|\{% *(?:end)?(?:tabs?|hint|raw)\b")
 SHORTCODE = re.compile(r"\{\{[<%] *(?P<close>/?) *(?P<kind>tabs?|tabpane)\b(?P<rest>[^{}]*)[>%]\}\}\s*$")
 """Hugo's tabs."""
 _ESM = re.compile(r"""import\s.*(?:\bfrom\s+["']|\{\s*$)|import\s+["']|export\s+(?:const|default|function|let)\b""")

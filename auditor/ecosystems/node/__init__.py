@@ -51,6 +51,7 @@ class Node(Ecosystem):
     typed_languages = MappingProxyType({"typescript": typescript.TOOL})
     programs = npm.PROGRAMS
     comment_mark = "//"
+    closes_servers = "for (const each of process._getActiveHandles()) if (each.address?.()?.port) each.close?.();"
     image = "node:24-bookworm"
     runtime_pattern = r"node(?:\.?js)?"
     runners: tuple[str, ...] = ("npx",)

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +10,7 @@ from contextlib import suppress
 from auditor.ecosystems.close_matches import close_matches, marked_names
 from auditor.ecosystems.node.javascript_source import analyze, is_module
 from auditor.ecosystems.parsed_error import ErrorKind, ParsedError
-from auditor.ecosystems.protocol import Example, Rename, Repair, SandboxQuery
+from auditor.ecosystems.protocol import Example, Rename, Repair, Rewrite, SandboxQuery
 from auditor.ecosystems.syntax_fixes import syntax_fixes
 
 BUILT_IN_MODULES = frozenset(
@@ -57,6 +58,8 @@ def from_the_error(error: ParsedError, example: Example) -> Iterator[Repair]:
         yield from syntax_fixes(example, "//", lambda source: analyze(source).is_valid)
     if error.language == "typescript" and error.name:
         yield from (Rename(error.name, name, "the compiler offers it") for name in error.suggestions[:1])
+    if error.kind is ErrorKind.MISSING_MEMBER and not error.owner:
+        yield from _default_export(error.name, example)
     modules = [each.module for each in analyze(example.statement).imports if "/" in each.module]
     if error.kind is not ErrorKind.MISSING_MODULE or not modules:
         return
@@ -68,6 +71,18 @@ def from_the_error(error: ParsedError, example: Example) -> Iterator[Repair]:
         in_full = [f"{name}.js", f"{name}/index.js"]
     why = "an ES module needs the file's full name" if in_full else "that is the file which the page wrote"
     yield from (Rename(module, f"{folder}/{file}", why, "path") for file in in_full or close_matches(name, saved))
+
+
+def _default_export(name: str, example: Example) -> Iterator[Rewrite]:
+    """A package that was compiled from an ES module keeps its function there."""
+    imports = (each for source in [*example.earlier, example.source] for each in analyze(source).imports)
+    if any(each.name == name and not each.member for each in imports):
+        lines = enumerate(example.source.split("\n"), 1)
+        call = re.compile(rf"(?<![\w.$]){re.escape(name)}(?=\()")
+        calls = {
+            number: call.sub(lambda found: f"{found[0]}.default", text) for number, text in lines if call.search(text)
+        }
+        yield Rewrite(calls, f"Call `{name}.default`: the package exports its function under that name.")
 
 
 def by_looking(error: ParsedError, example: Example, ask: SandboxQuery) -> Iterator[Repair]:

@@ -80,7 +80,9 @@ class Python(Ecosystem):
     def enter(self, entry: Entry, earlier: Sequence[Entry] | None = None) -> tuple[str, bytes]:
         if entry.in_kernel:
             entry, earlier = for_the_kernel(entry), earlier and list(map(for_the_kernel, earlier))
-        request = entry._asdict() | ({} if earlier is None else {"earlier": [each.source for each in earlier]})
+        request = entry._asdict() | (
+            {} if earlier is None else {"earlier": [(each.name, each.source) for each in earlier]}
+        )
         return _command_for("python_session.py"), json.dumps(request).encode()
 
     def parse_error(self, output: str) -> ParsedError | None:

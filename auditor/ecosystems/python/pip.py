@@ -81,6 +81,7 @@ def parse_command(python: Ecosystem, command: Command) -> Invocation | None:
         case (
             ["uv", "pip" | "tool", "install", *arguments]
             | ["pipx" | "pipenv", "install", *arguments]
+            | ["pipx", "inject", _, *arguments]
             | ["uv" | "poetry" | "pdm", "add", *arguments]
         ):
             install = parse_install(python, arguments, takes_a_value=_TAKES_A_VALUE, plain=("--dev",))

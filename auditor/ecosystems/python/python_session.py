@@ -53,8 +53,8 @@ def run_alone(request: "dict[str, Any]") -> int:
     namespace = new_namespace()
     streams = [os.dup(1), os.dup(2)]
     silence(1, 2)
-    for source in request["earlier"]:
-        run({**request, "source": source, "name": "<earlier>", "echo": False}, namespace)
+    for name, source in request["earlier"]:
+        run({**request, "source": source, "name": name, "echo": False}, namespace)
     silence(1, 2)
     for stream, kept in enumerate(streams, 1):
         os.dup2(kept, stream)

@@ -30,6 +30,7 @@ _SERVERS = frozenset(["app", "application", "server", "uvicorn", "socketio", "ap
 _STARTS = frozenset(["run", "run_app", "run_server", "run_simple", "serve", "start"])
 _ALWAYS_SERVES = frozenset(["serve_forever", "launch", "listen"])
 _TAKES_AN_ELLIPSIS = ("Field", "Option", "Argument", "Query", "Body", "Form", "File")
+_PARTS_OF_DATA = ast.Expr | ast.Constant | ast.List | ast.Tuple | ast.Set | ast.Dict | ast.UnaryOp
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -134,6 +135,8 @@ def read_session(lines: Sequence[str]) -> Session | None:
     start = next((at for at, line in enumerate(lines) if _PROMPT.match(line)), None)
     if start is None or any(quotes in "".join(lines[:start]) for quotes in ('"""', "'''")):
         return None
+    if start and _prompts_mark_results(lines):
+        return Session(0, [[_PROMPT.sub(_OUTPUT, line, 1) if _PROMPT.match(line) else line for line in lines]])
     entries: list[tuple[list[str], list[str]]] = []
     for line in lines[start:]:
         if entries and not entries[-1][1] and (more := _continuation(entries[-1][0], line)) is not None:
@@ -143,6 +146,20 @@ def read_session(lines: Sequence[str]) -> Session | None:
         else:
             entries[-1][1].append(line if line.startswith("#") else _OUTPUT + _RESULT.sub("", line))
     return Session(start, [[*textwrap.dedent("\n".join(code)).split("\n"), *output] for code, output in entries])
+
+
+def _prompts_mark_results(lines: Sequence[str]) -> bool:
+    """True if the lines without a prompt are the code, and those with one are only values."""
+    code = "\n".join(line for line in lines if not _PROMPT.match(line))
+    marked = [parse(line[prompt.end() :]) for line in lines if (prompt := _PROMPT.match(line))]
+    has_results_of_its_own = any(
+        isinstance(each, ast.Expr) and _is_data(each) for each in getattr(parse(code), "body", ())
+    )
+    return all(_is_data(tree) for tree in marked if tree) and is_python(code) and not has_results_of_its_own
+
+
+def _is_data(tree: ast.AST) -> bool:
+    return all(isinstance(node, _PARTS_OF_DATA) for node in ast.walk(tree) if isinstance(node, ast.expr | ast.stmt))
 
 
 def _continuation(statement: list[str], line: str) -> str | None:

@@ -97,7 +97,9 @@ class SandboxTools:
         if seen:
             streams = [_unseen(ran.stdout, seen.stdout), _unseen(ran.stderr, seen.stderr)]
         failed, hide = not (ran.ok or _is_running(ran)), self._workspace.journey.redactor.hide
-        return [text for stream in streams if (text := condense(stream, failed=failed, hide=hide))]
+        printed, errors = (condense(stream, failed=failed, hide=hide) for stream in streams)
+        label = "[Standard error, from any point of the command]" if printed and errors else ""
+        return list(filter(None, [printed, label, errors]))
 
     def _background_news(self) -> list[str]:
         """Returns new output of background commands, since a server's traceback may explain a failed request."""
@@ -133,7 +135,7 @@ def _status(ran: CommandRan) -> str:
     if ran.timed_out:
         return f"Stopped after {ran.seconds:.0f} s. If it is meant to keep running, use background=true."
     if ran.exit_code == 0 and not ran.limit and _may_hide_a_failure(ran):
-        return "Exit 0, which is the last command's alone. An earlier one may have failed."
+        return "Exit 0 from the last command. Only the output tells how the earlier ones went."
     status = "Stopped" if ran.exit_code is None else f"Exit {ran.exit_code}"
     return f"{status}. It ran into the sandbox's limit on {ran.limit}." if ran.limit else status
 

@@ -204,7 +204,7 @@ def test_an_exit_code_that_may_hide_a_failure_says_so(trial):
     plain = ["echo a; echo b", "echo a | false", "printf y | cat", "true && python3 -c 'x = 1; print(\"error | x\")'"]
     trial.follow([run(command) for command in hiding + plain])
     results = zip(hiding + plain, trial.server.results, strict=True)
-    assert [command for command, result in results if "may have failed" in result] == hiding
+    assert [command for command, result in results if "from the last command" in result] == hiding
 
 
 def test_a_second_report_with_the_same_quote_replaces_the_first_and_the_model_is_told(trial):
