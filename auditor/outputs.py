@@ -63,7 +63,7 @@ def compare(shown: str, real: str, *, strictly: bool = False) -> Comparison:
         return "other_layout"  # An object's repr may change between releases, so it is not compared.
     if not is_abridged and _has_other_values(wanted, printed):
         return "differs"
-    if found < _MIN_SHARE_IN_COMMON and (printed or not real.strip()):
+    if found < _MIN_SHARE_IN_COMMON and (printed or not real.strip("[]{}() \n")):
         return "unlike"
     return "abridged" if is_abridged else "other_layout"
 

@@ -72,7 +72,7 @@ def cause_of(case: FailureCase) -> Cause:
         return replace(cause, doubt=Doubt.IMPORT_AS_READ)
     if proofs and cause.blame != "docs":
         return replace(cause, problem=problem_cured_by(proofs, cause), doubt=None, cure=tuple(proofs))
-    if cause.doubt in UNCLEAR_ERRORS and not cause.untested and _is_passed_over(case):
+    if cause.doubt in (*UNCLEAR_ERRORS, Doubt.MAY_BE_A_TYPO) and not cause.untested and _is_passed_over(case):
         return replace(cause, doubt=Doubt.PASSED_OVER)
     return cause
 

@@ -71,7 +71,8 @@ def undefined_name(case: FailureCase) -> Cause | None:
     imports = [each for step in steps for each in analyze(step.language, step.text).imports]
     module = analyze(case.holder.language, statement).imports[0].module
     is_shown = any(each.name == name for each in imports)
-    forgotten = {attempt.failure.missing_import for attempt in case.replay.attempts if attempt.failure} - {""}
+    missing = {attempt.failure.missing_import for attempt in case.replay.attempts if attempt.failure} - {""}
+    forgotten = [each for each in missing if module in each]
     # A page that imports from a module, and forgets a name or two, has slipped. More than that is its style.
     is_a_typo = len(forgotten) <= _MAX_FORGOTTEN_IMPORTS and any(
         each.module == module and each.member for each in imports

@@ -89,15 +89,17 @@ def _untested_report(
     """Returns what the agent said of code that it ran, where the replay has nothing to set against it."""
     blocks = [block for page in replay.pages for block in page.blocks if isinstance(block, Code)]
     last_run = max((at for at, result in enumerate(results) if result.tested_by and is_example(result.step)), default=0)
-    tested = [result.step for result in results[: last_run + 1] if result.tested_by]
     for report in (each for each in complaints if each.kind in ("broken_example", "wrong_output")):
         is_code = any(block.source == report.page and report.line in block.lines for block in blocks)
-        is_tested = any(
-            step.page == report.page and step.line <= (report.line or 0) <= step.last_line for step in tested
-        )
-        if is_code and not is_tested and witness.wrote(report.quote):
+        here = [each for each in results[: last_run + 1] if each.tested_by and _has_line(each.step, report)]
+        is_unchecked = report.kind == "wrong_output" and any(each.outcome == "not_compared" for each in here)
+        if is_unchecked or (is_code and not here and witness.wrote(report.quote)):
             return report
     return None
+
+
+def _has_line(step: Step, finding: Finding) -> bool:
+    return step.page == finding.page and step.line <= (finding.line or 0) <= step.last_line
 
 
 def _outdated_entries(events: Sequence[Event], results: Sequence[Result]) -> Iterator[str]:
@@ -146,9 +148,7 @@ def _is_needed(result: Result, witness: Witness, complaints: Sequence[Finding]) 
         return False
     if result.worked:
         return witness.touched(step)
-    about_it = (
-        each for each in complaints if each.page == step.page and step.line <= (each.line or 0) <= step.last_line
-    )
+    about_it = (each for each in complaints if _has_line(step, each))
     is_complained_of = any(each.kind in TESTED_BY_RUNNING for each in about_it) or result.finding in complaints
     return is_complained_of or ((step.main_path or _leaves_doubt(result)) and witness.touched(step))
 

@@ -191,7 +191,8 @@ def classified(error: ParsedError, patterns: Patterns, output: str) -> ParsedErr
     if facility := facility_lacked(error.text):
         return replace(error, kind=ErrorKind.LACKS_FACILITY, name=facility)
     if missing := _MISSING_FILE.search(error.text):
-        quoted = _QUOTED.search(error.text)
+        # The name of an argument may be quoted before its value.
+        quoted = max(_QUOTED.finditer(error.text), key=lambda each: "." in each[0] or "/" in each[0], default=None)
         return replace(
             error,
             kind=ErrorKind.MISSING_FILE,

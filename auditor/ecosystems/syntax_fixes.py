@@ -35,6 +35,10 @@ def _changes_of(number: int, lines: dict[int, str], comment_mark: str, marks: st
             yield Rewrite({number: body + mark + rest}, f"Add the missing `{mark}`.")
     if body.endswith((")", "]", "}")) and len(body.strip()) > 1:
         yield Rewrite({number: body[:-1] + rest}, f"Remove the extra `{body[-1]}`.")
+    names = code.partition("import ")[2]  # Only there, since elsewhere two words in a row are pseudo-code.
+    for gap in re.finditer(r"(?<=\w) (?=\w)", names):
+        at = len(code) - len(names) + gap.start()
+        yield Rewrite({number: f"{lines[number][:at]},{lines[number][at:]}"}, "Add the missing `,`.")
     if doubled := re.search(r"(,) *,", code):
         once = lines[number].replace(doubled[0], doubled[1], 1)
         yield Rewrite({number: once}, f"Remove the extra `{doubled[1]}`.")

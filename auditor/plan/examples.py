@@ -206,7 +206,7 @@ def _is_used_above(statement: Statement, lines: list[Line], language: str) -> bo
 def _has_one_typo(source: str, ecosystem: Ecosystem) -> bool:
     """True if a single mark keeps it from being valid code, so that it is no pseudo-code."""
     fixes = ecosystem.repairs(ParsedError(ErrorKind.SYNTAX, ""), Example("", 0, source, (), {}, ()), None)
-    return "(" in source and any(fixes)
+    return ("(" in source or "import " in source) and any(fixes)
 
 
 def _obstacle(statement: Statement, source: str, language: str, own_names: set[str]) -> Why | None:

@@ -23,6 +23,7 @@ _PROMPT = re.compile(
 _COMMAND_WORD = re.compile(
     r"(?:[a-z][\w.+-]*(?:[/\\][\w./\\-]+)?|[.~$]?[\w.{}]*/[\w./-]+|\.)(?:\s|$)|[A-Za-z_]\w*=|\[\[? [-!]"
 )
+_REQUIREMENT = re.compile(r"[\w.-]+ ?[<>=~!]= ?\d")
 _MARKUP = re.compile(r"</?(?:font|span|b|u|i)\b[^>]*>")
 _OPTIONAL_FLAG = re.compile(r" \[-\S+\]")
 """As in `npm install acme [--save]`."""
@@ -70,7 +71,7 @@ def is_remark(text: str) -> bool:
 
 
 def looks_like_command(text: str) -> bool:
-    return bool(_COMMAND_WORD.match(text))
+    return bool(_COMMAND_WORD.match(text)) and not _REQUIREMENT.match(text)
 
 
 def obstacle_to(line: str, toolchain: Ecosystem | None = None) -> Why | None:

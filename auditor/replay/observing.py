@@ -56,7 +56,8 @@ class Observer:
                 )
             return _with_output_compared(step, ran, code)
         if _is_documented(step, error, output, origin):
-            return attempt_of(step, None, ran)
+            is_a_report = step.must_match and not error.frames  # A linter's, say, which the plan wants compared.
+            return _with_output_compared(step, ran, code) if is_a_report else attempt_of(step, None, ran)
         gave_up = (step.implied or step.kind == "code") and not (error.frames or step.cell)
         gave_up = gave_up and not (compiled_ecosystem_of(error.language) and error.kind is not ErrorKind.UNKNOWN)
         lacks_arguments = gave_up and {"usage", "required", "requires", "missing"} & words_in(output.lower())

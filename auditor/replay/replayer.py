@@ -47,7 +47,7 @@ _SECONDS_WORTH_SAVING = 1.5
 _MAX_CHECKPOINTS = 3
 _MAX_PACKAGES_ASKED_ABOUT = 3
 _AROUND_A_PATH = "'\"`.,:;()/"
-_SAYS_IT_IS_ABSENT = re.compile(r"(not|n't) (exist|find|found)|\bno (such|files?)\b", re.I)
+_SAYS_IT_IS_ABSENT = re.compile(r"(not|n't) (be )?(exist|find|found)|\bno (such|files?)\b", re.I)
 _LIST_PROGRAMS = """IFS=:; for folder in $PATH */.bin; do
     [[ $folder == /usr/* || $folder == /bin || $folder == /sbin ]] || ls "$folder"
 done; true"""
@@ -251,7 +251,7 @@ class _Replayer:
         return failure.model_copy(update=facts)
 
     def _missing_path(self, step: Step, failure: Failure) -> str:
-        named = {word.strip(_AROUND_A_PATH) for word in failure.error.split()}
+        named = {word.removeprefix(f"{self._workspace.cwd}/").strip(_AROUND_A_PATH) for word in failure.error.split()}
         for word in (word for command in shell.commands_in(step.text) for word in command.operands):
             is_a_path = ("." in word or "/" in word or "exist" in failure.error) and "://" not in word
             if word.strip(_AROUND_A_PATH) in named and is_a_path and _SAYS_IT_IS_ABSENT.search(failure.error):

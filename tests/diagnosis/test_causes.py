@@ -182,6 +182,7 @@ FAULTS = {
         "broken_example",
         "Correct",
     ),
+    "an old print with dots in its text": (python('import os\nprint "Cleaning..."'), 3, "broken_example", "syntax"),
     "folder": ("```sh\nmkdir my-site\ncd my_site\n```", 3, "broken_example", "same name"),
     "node": ("```js\nconst path = require('path')\npath.glue('a')\n```", 3, "broken_example", "glue"),
 }

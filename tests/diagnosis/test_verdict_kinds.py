@@ -30,6 +30,7 @@ LISTENS = "const web = require('http')\nconst start = () => web.createServer()['
 TESTS = "import unittest\nclass Sums(unittest.TestCase):\n    def test_sum(self):\n        self.assertSame(1, 1)"
 
 FAILING = {
+    "an empty list where the page shows an item": (block("pycon", ">>> list(range(0))\n[Point(x=1)]"), "Point"),
     "an output file that a command cannot write": (
         SOUND
         + saved("export.py", "import sys\nsys.exit(f'Cannot write {sys.argv[1]}: bad format')")
@@ -84,6 +85,11 @@ FAILING = {
     "in a later fragment": (SOUND + "## More\n\n" + block("python", "string.capwords(7)"), "capwords(7)"),
 }
 NOT_VERIFIED = {
+    "the reader's file, missed under its full path": (
+        saved("pack.py", "import os, sys\nsys.exit(f'{os.path.abspath(sys.argv[1])} could not be found.')")
+        + block("sh", "python pack.py notes.txt"),
+        "readers_own",
+    ),
     "the reader's folder, missed in a tool's own words": (
         saved("pack.py", "import sys\nsys.exit(f'{sys.argv[1]} does not exist')") + block("sh", "python pack.py src"),
         "readers_own",

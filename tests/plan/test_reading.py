@@ -305,3 +305,7 @@ def test_a_code_group_with_two_colons_holds_alternatives():
     page = [fence("import 'acme'", "ts [app.mjs]"), "::code-group\n\n", *runs, "::\n"]
     assert to_run(*page)[0::2] == ["write app.mjs", "node app.mjs"]
     assert "bun app.mjs" not in to_run(*page)
+
+
+def test_a_line_of_requirements_is_no_command():
+    assert to_run(fence('acme >= 1.1.0 ; python_version < "3.11"', "sh")) == []

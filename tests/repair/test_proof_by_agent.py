@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.audits import report, run, write
+from tests.support.fixes import FROM_WHEELS, wheel
 from tests.support.replays import block, line_of, saved
 
 AVERAGE = "import statistics\nprint(statistics.average([1, 3]))"
@@ -352,3 +353,33 @@ def test_a_linter_that_objects_to_the_readers_file_has_worked(mend_by_agent, com
     calls = [write("lint.py", LINTER), write("notes.txt", "words"), run("python lint.py notes.txt"), *complaints]
     card = mend_by_agent(page, *calls).card
     assert (card.verdict, card.proven_defects) == (verdict, [])
+
+
+def test_a_server_that_the_agent_stops_has_not_failed(mend_by_agent):
+    serve = "python -m http.server 8141"
+    assert mend_by_agent(block("sh", serve), run(f"timeout 1 {serve}")).card.verdict == "passed"
+
+
+def test_disputed_output_that_could_not_be_compared_is_no_pass(mend_by_agent):
+    program = "import os\nprint(os.urandom(8).hex(' '))"
+    page = saved("app.py", program) + block("console", "$ python app.py\nall is well")
+    calls = [write("app.py", program), run("python app.py"), report("all is well", kind="wrong_output")]
+    card = mend_by_agent(page, *calls).card
+    assert (card.verdict, card.proven_defects) == ("not_verified", [])
+
+
+def test_a_later_program_that_the_agent_never_needed_is_only_not_tested(mend_by_agent):
+    page = block("sh", "pip install acme") + block("python", "import acme\nacme.go()") + block("sh", "acme lint now")
+    calls = [run("pip install acme"), run("python -c 'import acme; acme.go()'")]
+    card = mend_by_agent(
+        page, *calls, setup_commands=[wheel("acme", {"acme.py": "def go(): pass"})], env=FROM_WHEELS
+    ).card
+    assert (card.verdict, card.steps[-1].reason) == ("passed", "passed_over")
+
+
+def test_a_linters_report_is_compared_where_the_agent_disputes_it(mend_by_agent):
+    program = "import sys\nprint('line 4 has an unused method called greet')\nsys.exit(3)"
+    shown = "line 4 has an unused function called greet"
+    page = saved("lint.py", program) + block("console", f"$ python lint.py\n{shown}")
+    calls = [write("lint.py", program), run("python lint.py"), report(shown, kind="wrong_output")]
+    assert mend_by_agent(page, *calls).proven == [shown]

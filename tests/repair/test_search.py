@@ -213,3 +213,7 @@ def test_the_framework_that_a_tab_is_named_after_is_the_readers_to_have(mend):
     page = '```sh\npip install acme\n```\n\n=== "Tint"\n\n    ```python\n    import tint\n    ```\n'
     card = mend(page, setup_commands=[wheel("acme", {"acme.py": ""})]).card
     assert (card.verdict, card.proven_defects) == ("not_verified", [])
+
+
+def test_a_comma_that_is_missing_between_two_imported_names_is_put_in(mend):
+    assert mend(block("python", "from json import dumps loads")).changes[1] == "+from json import dumps, loads"

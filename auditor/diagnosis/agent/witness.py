@@ -18,6 +18,9 @@ from auditor.reasons import Reason
 from auditor.steps import Failure, Step
 from auditor.text import printable, words_in
 
+_STOPPED_BY_A_SIGNAL = (124, 130, 143)
+"""The statuses after `timeout`, Ctrl-C and `kill`."""
+
 
 class Sighting(NamedTuple):
     event: int
@@ -126,6 +129,8 @@ class Witness:
         if run.worked:
             is_unlike = step.shown and not step.packages and compare(step.shown.text, run.output) == "unlike"
             return None if is_unlike else Sighting(action.event, None)
+        if action.ran and action.ran.exit_code in _STOPPED_BY_A_SIGNAL:
+            return None  # That is how a server ends.
         error = run.error.text
         others = [other for other in self._actions if other.event == action.event and not other.only_looks]
         program = action.gist.partition(" ")[0]

@@ -18,6 +18,7 @@ _BUILT_IN = frozenset([*dir(builtins), "__file__", "_"])
 _PARSING = threading.Lock()
 """The filter of warnings is not safe to share between threads."""
 _NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+_TEXT_OR_COMMENT = re.compile(r""""[^"\n]*"|'[^'\n]*'|# .*""")
 _PROMPT = re.compile(r"\s*(?:>>>(?!>)|In \[\d+\]:) ?")
 _CONTINUATION = re.compile(r"\s*(?:\.\.\.:?|…)(?: |$)")
 _RESULT = re.compile(r"Out\[\d+\]: ?|<BLANKLINE>")
@@ -56,7 +57,7 @@ def analyze(source: str) -> SourceInfo:
             identifiers=words,
             strings=(source,),
             comments=comments,
-            has_gap=any(dots in line.partition("# ")[0] for line in source.split("\n") for dots in ("...", "…")),
+            has_gap=any(dots in _TEXT_OR_COMMENT.sub("", source) for dots in ("...", "…")),
             obstacle=why(Reason.LANGUAGE, "IPython") if source.startswith(("%", "!")) or source.endswith("?") else None,
         )
     nodes, imports = list(ast.walk(tree)), tuple(_imports_in(tree))
