@@ -16,6 +16,7 @@ from auditor.reasons import Reason, why
 from auditor.steps import Step
 from auditor.text import words_in
 
+_GET_AN_ARCHIVE = ("curl", "tar", "unzip", "wget")
 _MANIFESTS = {name for each in ECOSYSTEMS if each.packager for name in each.packager.manifests}
 
 
@@ -53,12 +54,14 @@ def skip_other_ways(steps: list[Step]) -> list[Step]:
     if release is None:
         return steps
     packages = {package for step in steps for package in step.packages}
+    built = {step.block_id for step in steps if step.kind == "command" and _is_from_source(step)}
     revised, source_block, has_own_project = [], None, False
     for step in steps:
         has_own_project |= step.path in _MANIFESTS and not step.skip
         installs_it = has_own_project and step.kind == "command" and "." in shell.first_command(step.text).operands
         if step.kind == "command" and not (step.packages or step.is_side_track or step.from_plan or installs_it):
-            if step.block_id == source_block or _is_from_source(step):
+            gets_it = step.block_id in built and shell.first_command(step.text).program in _GET_AN_ARCHIVE
+            if step.block_id == source_block or gets_it or _is_from_source(step):
                 source_block, step = step.block_id, step.but(skip=why(Reason.FROM_SOURCE, release.line))
             elif not _is_the_toolchains(step) and _is_another_installer(shell.first_command(step.text), packages):
                 step = step.but(skip=why(Reason.ALTERNATIVE, release.line))

@@ -309,3 +309,8 @@ def test_a_code_group_with_two_colons_holds_alternatives():
 
 def test_a_line_of_requirements_is_no_command():
     assert to_run(fence('acme >= 1.1.0 ; python_version < "3.11"', "sh")) == []
+
+
+def test_unpacking_an_archive_to_build_it_is_another_way_to_install():
+    source = "tar -xf acme-1.2.tar.gz\ncd acme-1.2\npython setup.py install"
+    assert to_run(fence("pip install acme", "sh"), fence(source, "sh")) == ["pip install acme"]
