@@ -189,7 +189,7 @@ def _is_passed_over(case: FailureCase) -> bool:
 def doubt_about_our_reading(case: FailureCase, cause: Cause) -> Suspicion | None:
     """Says how the replay may differ from what the page intends: by a gap, a guess, or an error that is meant."""
     error, failure = case.error, case.failure
-    if case.holder.from_plan and case.replay.has_agent:
+    if (case.holder.from_plan or case.lacks_what_the_plan_names) and case.replay.has_agent:
         return Suspicion(Doubt.READERS_COMMAND)
     if line := _unplaced_block_that_names_it(case):
         return Suspicion(Doubt.GAP, line)

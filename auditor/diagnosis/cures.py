@@ -72,8 +72,8 @@ def dispels(change: Change, doubt: Doubt, case: FailureCase) -> bool:
     """True if no such doubt is left once the step has passed with a change that is not the reader's part."""
     if doubt in _BEYOND_ANY_CURE:
         return doubt is Doubt.NO_ARGUMENTS and case.is_reported
-    if doubt is Doubt.READERS_COMMAND and posixpath.basename(case.error.name) in case.step.text.split():
-        return False  # What is missing is a word of the agent's own command.
+    if doubt is Doubt.READERS_COMMAND and case.lacks_what_the_plan_names:
+        return False
     if doubt.untested in (None, Reason.READERS_OWN) and doubt not in (Doubt.LEANS_ON_A_GAP, Doubt.LEANS_ON_A_NAME):
         return True
     # However we have read the rest of the page, the failing line was wrong. A missing mark is noticed further down.

@@ -1,6 +1,7 @@
 """A replay as the journey has it, and each of its failures with all that is known about it."""
 
 import difflib
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -242,6 +243,11 @@ class FailureCase:
     def may_have_a_wrong_name(self) -> bool:
         """True if the name that the example lacks may be a slip: it is whole, or the page has that name just once."""
         return self.in_whole_example or self.replay.source.count(self.error.name) == 1
+
+    @property
+    def lacks_what_the_plan_names(self) -> bool:
+        """True if the error is about a word of a command that the plan gives, and the page does not."""
+        return self.step.from_plan and posixpath.basename(self.error.name) in self.step.text.split()
 
     @property
     def in_first_example(self) -> bool:

@@ -383,3 +383,9 @@ def test_a_linters_report_is_compared_where_the_agent_disputes_it(mend_by_agent)
     page = saved("lint.py", program) + block("console", f"$ python lint.py\n{shown}")
     calls = [write("lint.py", program), run("python lint.py"), report(shown, kind="wrong_output")]
     assert mend_by_agent(page, *calls).proven == [shown]
+
+
+def test_a_file_that_only_the_agents_own_command_names_is_not_held_against_the_page(mend_by_agent):
+    program = "import { EOL } from 'os'\n@sealed\nclass Box {}\nconsole.log(EOL.length)"
+    calls = [write("index.ts", program), run("echo 1 > index.js && node index.js"), report("class Box {}")]
+    assert mend_by_agent(block("ts", program), *calls).proven == []
