@@ -6,10 +6,7 @@ from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.import_faults import is_readers_own
-from auditor.ecosystems import (
-    analyze,
-    compiled_ecosystem_of,
-)
+from auditor.ecosystems import analyze, compiled_ecosystem_of
 from auditor.ecosystems.close_matches import close_matches
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.plan.placeholders import is_stand_in

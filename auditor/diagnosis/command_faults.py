@@ -8,11 +8,7 @@ from auditor import shell
 from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
-from auditor.ecosystems import (
-    ECOSYSTEMS,
-    install_in,
-    invocation_of,
-)
+from auditor.ecosystems import ECOSYSTEMS, install_in, invocation_of
 from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.parsed_error import WORD, ErrorKind
 from auditor.ecosystems.protocol import Role

@@ -175,11 +175,11 @@ def _makes_the_readers_file(change: Change, case: FailureCase) -> bool:
 def _takes_the_import_as_read(change: Change, case: FailureCase) -> bool:
     """A fragment may lean on an import that the page shows elsewhere, or on the usual ones once it is under way."""
     names = analyze(case.holder.language, change.new.strip()).imported
-    is_shown = any(names & analyze(each.step.language, each.step.text).imported for each in case.replay.attempts)
-    # A page that gives neither an install nor any import takes both for granted.
     steps = [each.step for each in case.replay.attempts]
-    starts_from_nothing = any(step.packages or analyze(step.language, step.text).imports for step in steps)
-    is_owed = case.in_first_example and starts_from_nothing and not (is_shown or case.step.checks_name)
+    is_shown = any(names & analyze(step.language, step.text).imported for step in steps)
+    # A page that gives neither an install nor any import takes both for granted.
+    shows_its_set_up = any(step.packages or analyze(step.language, step.text).imports for step in steps)
+    is_owed = case.in_first_example and shows_its_set_up and not (is_shown or case.step.checks_name)
     return not (case.in_whole_example or case.is_reported or is_owed)
 
 

@@ -5,16 +5,10 @@ import posixpath
 from dataclasses import replace
 
 from auditor.diagnosis.blame import Cause
-from auditor.diagnosis.command_faults import (
-    made_by,
-)
+from auditor.diagnosis.command_faults import made_by
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
-from auditor.ecosystems import (
-    analyze,
-    compiled_ecosystem_of,
-    invocations_in,
-)
+from auditor.ecosystems import analyze, compiled_ecosystem_of, invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.plan.placeholders import is_stand_in
 from auditor.reasons import Reason

@@ -7,22 +7,11 @@ from dataclasses import replace
 from auditor import shell
 from auditor.diagnosis.blame import Cause
 from auditor.diagnosis.code_faults import bad_syntax, other_exception, undefined_name, wrong_name
-from auditor.diagnosis.command_faults import (
-    failed_install,
-    missing_file,
-    missing_program,
-    no_answer,
-    rejected_word,
-)
+from auditor.diagnosis.command_faults import failed_install, missing_file, missing_program, no_answer, rejected_word
 from auditor.diagnosis.failure_cases import FailureCase
 from auditor.diagnosis.finding_words import Doubt, Problem
 from auditor.diagnosis.import_faults import missing_module
-from auditor.ecosystems import (
-    ECOSYSTEMS,
-    analyze,
-    compiled_ecosystem_of,
-    ecosystem_of,
-)
+from auditor.ecosystems import ECOSYSTEMS, analyze, compiled_ecosystem_of, ecosystem_of
 from auditor.ecosystems.parsed_error import ErrorKind
 from auditor.ecosystems.python.ipython_setup import KERNEL_MODULES
 from auditor.page import Prose

@@ -253,7 +253,8 @@ def _block_comment_after(statement: Statement, lines: list[Line]) -> list[Line]:
     """Returns what is between `/*` and `*/` beside or right under it, with the space that follows a comment's mark."""
     beside = [Line(lines[statement.last - 1].number, statement.comment.partition("\n")[0])] if statement.comment else []
     rest = [*beside, *lines[statement.last :]]
-    end = next((at + 1 for at, line in enumerate(rest) if "*/" in line.text), 0)
-    if not end or not rest[0].text.lstrip().startswith("/*") or rest[0].text.lstrip().startswith("/**"):
+    opening = text_of(rest[:1]).lstrip()
+    if not opening.startswith("/*") or opening.startswith("/**"):
         return []
+    end = next((at + 1 for at, line in enumerate(rest) if "*/" in line.text), 0)
     return trimmed([Line(number, f" {_COMMENT_STARS.sub('', text).rstrip()}") for number, text in rest[:end]])

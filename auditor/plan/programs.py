@@ -172,7 +172,7 @@ def check_names_in_functions(steps: list[Step]) -> list[Step]:
         revised += (own := list(group))
         for step in (step for step in own if not (step.skip or step.implied or step.cell)):
             for name, line in _called_in_functions(step):
-                if name not in known and ecosystem_of(step.language) not in COMPILED:
+                if name not in known:
                     place = {"line": line, "end_line": line, "lines": (line,), "path": "", "shown": None}
                     revised.append(
                         step.but(kind="code", text=name, implied=True, checks_name=True, fresh=False, **place)
@@ -183,7 +183,9 @@ def check_names_in_functions(steps: list[Step]) -> list[Step]:
 
 def _called_in_functions(step: Step) -> Iterator[tuple[str, int]]:
     info = analyze(step.language, step.text)
-    for statement in (each for each in info.statements if each.kind == "definition" and not info.obstacle):
+    if info.obstacle or ecosystem_of(step.language) in COMPILED:
+        return
+    for statement in (each for each in info.statements if each.kind == "definition"):
         for number, text in step.numbered_lines[statement.first - 1 : statement.last]:
             yield from ((name, number) for name in _CALLED_NAME.findall(text) if name in info.free)
 

@@ -251,10 +251,12 @@ class _Replayer:
         return failure.model_copy(update=facts)
 
     def _missing_path(self, step: Step, failure: Failure) -> str:
+        if not _SAYS_IT_IS_ABSENT.search(failure.error):
+            return ""
         named = {word.removeprefix(f"{self._workspace.cwd}/").strip(_AROUND_A_PATH) for word in failure.error.split()}
         for word in (word for command in shell.commands_in(step.text) for word in command.operands):
             is_a_path = ("." in word or "/" in word or "exist" in failure.error) and "://" not in word
-            if word.strip(_AROUND_A_PATH) in named and is_a_path and _SAYS_IT_IS_ABSENT.search(failure.error):
+            if word.strip(_AROUND_A_PATH) in named and is_a_path:
                 return "" if self._ask(f"compgen -G {shlex.quote(word)}", b"") else word
         return ""
 
