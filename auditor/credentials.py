@@ -1,6 +1,8 @@
 """The secrets that a run is given. They are passed in explicitly, so that runs in one process never share them."""
 
+import hashlib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,6 +11,25 @@ from auditor.config import Runtime
 from auditor.config.readers import PROVIDERS
 from auditor.errors import UsageError
 from auditor.redaction import MIN_SECRET_LENGTH
+
+_KIND_OF_KEY = re.compile(r"(?:[a-z]{1,6}[_-]){1,2}(?=.{20})(?=.*[A-Z\d])")
+"""A prefix such as `sk_test_`, before a long random part."""
+
+
+@dataclass(frozen=True)
+class BoundSecret:
+    """A secret that stays outside the sandbox, and is sent only to these hosts and ports."""
+
+    name: str
+    value: str = field(repr=False)
+    endpoints: tuple[tuple[str, int], ...]
+
+    @property
+    def placeholder(self) -> str:
+        """What the sandbox holds. It has the key's prefix and length, since clients check those."""
+        start = (kind[0] if (kind := _KIND_OF_KEY.match(self.value)) else "") + "placeholder"
+        filler = hashlib.shake_128(self.name.encode()).digest(max(len(self.value) - len(start), 8))
+        return start + "".join(chr(ord("a") + byte % 26) for byte in filler)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -19,15 +40,30 @@ class Credentials:
     model_key: str | None = None
     """For `model_base_url`, or a coding agent's provider."""
     secrets: Mapping[str, str] = field(default_factory=dict)
-    """Variables for the sandbox."""
+    """The value of each of the audit's secrets, by its name."""
 
     @classmethod
     def from_environment(cls, runtime: Runtime) -> Self:
-        return cls(
+        credentials = cls(
             hub_token=os.environ.get("HF_TOKEN", "").strip() or None,
             model_key=_model_key(runtime),
-            secrets={name: _secret(name) for name in runtime.secrets},
+            secrets={name: _secret(name) for name in runtime.secret_names},
         )
+        credentials.bound(runtime)  # So that a bad value is refused before anything starts.
+        return credentials
+
+    def bound(self, runtime: Runtime) -> tuple[BoundSecret, ...]:
+        """Returns the secrets that are bound to hosts. Raises `UsageError` for one that could not be kept outside."""
+        hosts = runtime.bound_secrets
+        bound = tuple(
+            BoundSecret(name, value, tuple(hosts[name])) for name, value in self.secrets.items() if name in hosts
+        )
+        for secret in bound:
+            if not (secret.value.isascii() and secret.value.isprintable()):
+                raise UsageError(f"runtime.secrets: {secret.name} is bound to a host, so it must be one line of ASCII")
+            for name in (name for name, value in self.secrets.items() if name not in hosts and secret.value in value):
+                raise UsageError(f"runtime.secrets: {name} would take {secret.name} into the sandbox; bind it too")
+        return bound
 
     @property
     def values(self) -> list[str]:

@@ -48,7 +48,7 @@ _PIECE_LENGTH = 16
 _LONG_WORD = re.compile(rf"[\w+/-]{{{_PIECE_LENGTH},}}", re.ASCII)
 _PLAIN_WORDS = re.compile(r"[a-z_/-]+|[A-Z_/-]+")
 _KEY_CHARACTERS = re.compile(r"[\w.~+/=-]{0,500}", re.ASCII)
-_MAX_ENCODED_GROWTH = 6
+MAX_ENCODED_GROWTH = 6
 """The most characters that one byte takes in any encoding that we match."""
 _WRAP = r"(?:\r?\n)?"
 _SPACING = r"(?:\s|\+|\\{1,4}[nrt ]|%20|%0[9aAdD])+"
@@ -69,7 +69,7 @@ class Redactor:
         with self._adding:
             self._secrets |= {value for secret in secrets if len(value := secret.strip()) >= MIN_SECRET_LENGTH}
             longest_first = sorted(self._secrets, key=lambda secret: (-len(secret), secret))
-            self._patterns = [re.compile(form) for secret in longest_first for form in _forms(secret)]
+            self._patterns = [re.compile(form) for secret in longest_first for form in patterns_for(secret)]
             words = [word for secret in longest_first for word in _LONG_WORD.findall(secret)]
             self._pieces = {piece for word in words for piece in _pieces_of(word) if not _PLAIN_WORDS.fullmatch(piece)}
 
@@ -83,7 +83,7 @@ class Redactor:
 
         It also removes what could be part of a key next to the cut.
         """
-        reach = _MAX_ENCODED_GROWTH * max((len(secret.encode(errors="replace")) for secret in self._secrets), default=0)
+        reach = MAX_ENCODED_GROWTH * max((len(secret.encode(errors="replace")) for secret in self._secrets), default=0)
         head, tail = (_KEY_CHARACTERS.sub("", side[reach:], 1) for side in (self.hide(head)[::-1], self.hide(tail)))
         return head[::-1], tail
 
@@ -135,7 +135,7 @@ def _pieces_of(word: str) -> Iterator[str]:
     return (word[start : start + _PIECE_LENGTH] for start in range(len(word) - _PIECE_LENGTH + 1))
 
 
-def _forms(secret: str) -> Iterator[str]:
+def patterns_for(secret: str) -> Iterator[str]:
     """Yields patterns for the secret as it is, escaped, and hex and base64 encoded; each may be wrapped over lines."""
     yield _SPACING.join(_WRAP.join(map(_character_forms, word)) for word in secret.split())
     raw = secret.encode(errors="surrogateescape")
@@ -161,4 +161,5 @@ def _character_forms(character: str) -> str:
 
 
 def _base64_pattern(encoded: str) -> str:
-    return _WRAP.join({"+": "[+-]", "/": "[/_]"}.get(character, character) for character in encoded)
+    signs = {"+": f"(?:-|{_character_forms('+')})", "/": f"(?:_|{_character_forms('/')})"}
+    return _WRAP.join(signs.get(character, character) for character in encoded)

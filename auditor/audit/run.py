@@ -108,11 +108,14 @@ class Run:
     def open_workspaces(self) -> Workspaces:
         runtime, credentials = self.audit.runtime, self.options.credentials
         services = wanted_services(runtime.services, self.plan.steps)
+        bound = credentials.bound(runtime)
+        secrets = {**credentials.secrets, **{secret.name: secret.placeholder for secret in bound}}
         spec = SandboxSpec(
             run_id=self.id,
             image=runtime.docker_image,
             language=ecosystem_for(self.plan).runtime,
-            env={**client_variables(services), **runtime.env, **credentials.secrets},
+            env={**client_variables(services), **runtime.env, **secrets},
+            bound_secrets=bound,
             network=runtime.network,
             allowed_hosts=self.audit.allowed_hosts,
             lifetime_seconds=self.audit.max_total_seconds + (REUSE_SECONDS if self.shared_sandboxes else 0),

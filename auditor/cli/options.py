@@ -56,7 +56,11 @@ class SandboxOptions(TypedDict, total=False):
     env: Annotated[list[str], typer.Option("--env", metavar="K=V", help="A variable for the sandbox. Repeatable.")]
     secrets: Annotated[
         list[str],
-        typer.Option("--secret", metavar="NAME", help="Pass in this variable of yours, redacted. Repeatable."),
+        typer.Option(
+            "--secret",
+            metavar="NAME[@HOST]",
+            help="A key in your variable. With @HOST it stays out of the sandbox. Repeatable.",
+        ),
     ]
     network: Annotated[
         str,

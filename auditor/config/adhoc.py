@@ -54,7 +54,9 @@ def audit_of_page(
     for name in (pair.partition("=")[0] for pair in env if may_be_a_real_key(*pair.split("=", 1))):
         raise UsageError(f"--env: {name} looks like a credential. Export it and use --secret, or give {name}=dummy")
     if secrets and (network or "").lower() == "public":
-        raise UsageError("--secret rules out --network public. Name each host that needs the key with --allow-host")
+        raise UsageError(
+            "--secret rules out --network public. Write it as NAME@host, and name other hosts with --allow-host"
+        )
     if missing := _first_missing(later_pages, Path()):
         raise UsageError(f"PAGE: there is no file or folder {missing}")
     try:

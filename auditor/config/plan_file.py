@@ -9,7 +9,7 @@ from pydantic import Field
 from auditor.config.plan_entry import PlanEntry
 from auditor.config.service_spec import ServiceSpecs
 from auditor.config.tables import Audit, BackendName, Network
-from auditor.config.values import AnyCase, DocsLocation, HostName, Text, VariableName, is_url, origin_of
+from auditor.config.values import AnyCase, DocsLocation, HostName, Secret, Text, VariableName, is_url, origin_of
 from auditor.errors import UsageError
 from auditor.gitignore import repository_of
 from auditor.record import Record
@@ -46,7 +46,7 @@ class PlanFile(Record):
     checkout: Text | None = None
     """The product's source, to install in place of its release."""
     services: ServiceSpecs = ()
-    secrets: tuple[VariableName, ...] = ()
+    secrets: tuple[Secret, ...] = ()
     allowed_hosts: tuple[HostName, ...] = ()
     blocks: tuple[PlanEntry, ...] = ()
 

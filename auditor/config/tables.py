@@ -25,12 +25,14 @@ from auditor.config.values import (
     DocsLocation,
     HostName,
     Origin,
+    Secret,
     SecureUrl,
     Text,
     VariableName,
     WebUrl,
     is_url,
     origin_of,
+    split_secret,
 )
 from auditor.record import Record
 from auditor.redaction import STANDS_FOR_A_SECRET, may_be_a_real_key, names_a_credential
@@ -133,8 +135,8 @@ class Runtime(Record):
     setup_commands: tuple[Text, ...] = ()
     """Commands to run before the reader starts, in every sandbox."""
     env: dict[VariableName, str] = Field(default_factory=dict)
-    secrets: tuple[VariableName, ...] = ()
-    """Names of host variables to pass in. Their values are redacted everywhere."""
+    secrets: tuple[Secret, ...] = ()
+    """Your variables, redacted everywhere. `NAME` enters the sandbox. `NAME@host` stays out, and goes to that host."""
     replay_with_secrets: bool = False
     """Replays repeat side effects, so with `secrets` nothing is replayed unless this is true."""
     network: Annotated[Network, AnyCase] = "public"
@@ -193,6 +195,20 @@ class Runtime(Record):
         return self
 
     @model_validator(mode="after")
+    def _bound_secrets_have_a_gate(self) -> Self:
+        for name in self.bound_secrets:
+            if name in self.secrets:
+                raise ValueError(f"the secret {name} is bound to a host, and is also passed in whole; keep one")
+            if self.network == "none":
+                raise ValueError(f'the secret {name} is bound to a host, which network = "none" cannot reach')
+            if self.sandbox_backend == "hf":
+                raise ValueError(
+                    f"the secret {name} is bound to a host, and the hf sandbox has no gate to keep it outside; "
+                    "use docker or bubblewrap"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _reader_honours_every_key(self) -> Self:
         abilities = CODING_READERS.get(self.reader)
         for key in CODING_KEYS:
@@ -212,7 +228,23 @@ class Runtime(Record):
     def keys(self) -> dict[str, str]:
         """What stands in a plan for each key. A secret's value is put in only on the way into the sandbox."""
         dummies = {name: value for name, value in self.env.items() if names_a_credential(name)}
-        return dummies | {name: STANDS_FOR_A_SECRET + name for name in self.secrets}
+        return dummies | {name: STANDS_FOR_A_SECRET + name for name in self.secret_names}
+
+    @property
+    def secret_names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in map(split_secret, self.secrets)))
+
+    @property
+    def bound_secrets(self) -> dict[str, list[tuple[str, int]]]:
+        """The hosts and ports of each secret that is written `NAME@host`."""
+        bound: dict[str, list[tuple[str, int]]] = {}
+        for name, endpoints in (split_secret(secret) for secret in self.secrets if "@" in secret):
+            bound.setdefault(name, []).extend(endpoints)
+        return bound
+
+    @property
+    def bound_endpoints(self) -> list[tuple[str, int]]:
+        return list(dict.fromkeys(endpoint for endpoints in self.bound_secrets.values() for endpoint in endpoints))
 
     @property
     def has_proxy(self) -> bool:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, StringConstraints
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|[0-9a-f:]+")
+_ENDPOINT = re.compile(r"([a-z0-9-]+(?:\.[a-z0-9-]+)*)\.?(?::([0-9]{1,5}))?")
 
 
 def is_url(location: str) -> bool:
@@ -50,6 +51,27 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def split_secret(secret: str) -> tuple[str, list[tuple[str, int]]]:
+    """Returns the name in `NAME` or `NAME@host:port,host`, and each host with its port."""
+    name, is_bound, hosts = secret.partition("@")
+    endpoints = []
+    for host in hosts.lower().split(",") if is_bound else ():
+        found = _ENDPOINT.fullmatch(host.strip())
+        if not found or not 0 < (port := int(found[2] or 443)) < 2**16:
+            raise ValueError("expected a host after the @, such as api.acme.dev or api.acme.dev:8443, with no * or URL")
+        if found[1] in LOOPBACK_HOSTS:
+            raise ValueError(
+                "localhost is the sandbox itself, so no secret can be bound to it; give a mock a dummy key"
+            )
+        endpoints.append((found[1], port))
+    return _variable_name(name), endpoints
+
+
+def _secret(secret: str) -> str:
+    split_secret(secret)
+    return secret
+
+
 def _host_name(host: str) -> str:
     if not _HOST.fullmatch(host.lower().removeprefix("*.")):
         raise ValueError(f"{host!r} is not a host name; write it like api.example.com or *.example.com")
@@ -63,4 +85,5 @@ SecureUrl = Annotated[Text, AfterValidator(_secure_url)]
 Origin = Annotated[SecureUrl, AfterValidator(origin_of)]
 DocsLocation = Annotated[Text, AfterValidator(lambda where: _secure_url(where) if is_url(where) else where)]
 VariableName = Annotated[Text, AfterValidator(_variable_name)]
+Secret = Annotated[Text, AfterValidator(_secret)]
 HostName = Annotated[Text, AfterValidator(_host_name)]

@@ -15,6 +15,7 @@ from auditor.redaction import names_a_credential
 from auditor.text import words_in
 
 _NO_FITTING_RELEASE = (ErrorKind.NO_RELEASE, ErrorKind.CONFLICT)
+_ABOUT_A_KEY = re.compile(r"(?:key|(?<!unexpected )token|secret)\b|credential|jwt|placeholder", re.IGNORECASE)
 _TOOLS = KNOWN_PROGRAMS.union(*((program, tool.name) for program, tool in PROVIDED_PROGRAMS.items()))
 
 
@@ -24,7 +25,7 @@ def environment_cause(case: FailureCase) -> Cause | None:
     limit = next((ran.limit for ran in case.runs if ran.limit), "")
     if limit or kind is ErrorKind.LIMIT:
         return Cause(Problem.LIMIT, name=limit or "resources")
-    if cause := _network_cause(case, kind) or service_cause(case):
+    if cause := _network_cause(case, kind) or service_cause(case) or _placeholder_cause(case):
         return cause
     checkout = first(CheckoutOffered, case.replay.events)
     if checkout and kind in _NO_FITTING_RELEASE and checkout.package in _names_in(error):
@@ -52,10 +53,20 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
         return Cause(Problem.NETWORK_OFF)
     if kind is ErrorKind.REGISTRY_DOWN or any(connection.package_source for connection in unreached):
         return Cause(Problem.REGISTRY_DOWN)
+    for each in (each for each in unreached if (each.host, each.port) in case.replay.bound_endpoints):
+        return Cause(Problem.KEY_NOT_CARRIED, name=each.host, detail=each.reason)
     if unreached:
         return Cause(Problem.HOST_REFUSED, name=unreached[0].host)
     if outside := next((connection for connection in connections if not connection.package_source), None):
         return Cause(Problem.OUTSIDE_SERVICE, Doubt.OUTSIDE_SERVICE, name=outside.host)
+    return None
+
+
+def _placeholder_cause(case: FailureCase) -> Cause | None:
+    """A client that checks or decodes its key fails on a bound secret's placeholder, before it makes any request."""
+    is_unexplained = case.failure.symptom == "error" and not (case.error.is_in_the_text and not case.is_about_a_value)
+    if case.replay.bound_secrets and is_unexplained and _ABOUT_A_KEY.search(case.failure.error):
+        return Cause(Problem.NEEDS_THE_REAL_KEY, name=" or ".join(f"`{name}`" for name in case.replay.bound_secrets))
     return None
 
 

@@ -48,6 +48,7 @@ class Replay:
         """Only our own agent is asked to report each fault, so only its silence says something."""
         self.has_repository = first(RepositoryCloned, events) is not None
         self.forbids_repeats = bool(runtime.secrets) and not runtime.replay_with_secrets
+        self.bound_secrets, self.bound_endpoints = list(runtime.bound_secrets), runtime.bound_endpoints
         self.is_offline = runtime.network == "none"
         self.logs_hosts = opened is None or opened.logs_hosts
         reaches_services = runtime.network == "public" or (runtime.network == "packages" and runtime.allowed_hosts)

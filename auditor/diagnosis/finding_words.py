@@ -36,6 +36,18 @@ class Problem(_Problem, Enum):
         "To test it, add {name} to `allowed_hosts`.",
         "To test it, use `--allow-host {name}` where it can be reached.",
     )
+    KEY_NOT_CARRIED = (
+        "blocked",
+        "This step needs {name}, and the sandbox could not take the key there: {detail}.",
+        "If the host is sound, pass a test key in whole: name it in `secrets` without a host, and set `allowed_hosts`.",
+        "If the host is sound, pass a test key in whole: `--secret NAME --allow-host {name}`.",
+    )
+    NEEDS_THE_REAL_KEY = (
+        "blocked",
+        "This step may need the real value of {name}, and the sandbox holds a placeholder.",
+        "To test it, pass a test key in whole: name it in `secrets` without a host, and set `allowed_hosts`.",
+        "To test it, pass a test key in whole: `--secret NAME --allow-host HOST`.",
+    )
     NO_SERVICE = (
         "blocked",
         "This step needs a service that the sandbox does not have.",

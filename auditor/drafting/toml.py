@@ -19,7 +19,7 @@ _OPTIONS = {
     "setup_commands": '["pip install pytest"]  # What the page takes for granted. It runs before the reader starts.',
     "env": '{ ACME_REGION = "eu" }',
     "services": '["redis"]  # Servers on localhost: redis, postgres, or { command = "python mock.py", port = 4010 }.',
-    "secrets": '["ACME_API_KEY"]  # Variables of yours to pass in. Their values are kept out of the results.',
+    "secrets": '["ACME_API_KEY@api.acme.dev"]  # A key of yours, for that host alone. It never enters the sandbox.',
     "network": '"packages"  # public (the default), packages or none.',
     "sandbox_backend": '"docker"  # auto (the default), docker, bubblewrap or hf.',
 }

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 from auditor.addresses import Connection
 from auditor.config.service_spec import ServiceSpec
 from auditor.config.tables import Network
+from auditor.credentials import BoundSecret
 
 WORKSPACE = "/workspace"
 REPOSITORY = "/workspace/repo"
@@ -28,6 +29,8 @@ class SandboxSpec:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: Network = "none"
     allowed_hosts: tuple[str, ...] = ()
+    bound_secrets: tuple[BoundSecret, ...] = ()
+    """For the egress proxy alone. `env` has their placeholders."""
     lifetime_seconds: float = 3600
     """The sandbox ends by itself after this long, even if we have been killed."""
     on_connection: Callable[[Connection], None] = lambda connection: None

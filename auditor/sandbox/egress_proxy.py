@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from email.message import Message
 from functools import partial
 from http import HTTPStatus
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from auditor.addresses import Connection, Resolver, is_public, resolve
@@ -20,6 +20,9 @@ from auditor.proxies import authority, proxy_for
 from auditor.sandbox.contract import SandboxSpec
 from auditor.sandbox.package_settings import PackageSettings, read_package_settings
 from auditor.sandbox.package_sources import PackageSources, endpoint
+
+if TYPE_CHECKING:
+    from auditor.sandbox.interception import Interceptor
 
 _MAX_HEAD_BYTES = 2**16
 _CONNECT_SECONDS = 15
@@ -29,6 +32,7 @@ _LOOKUPS_AT_ONCE = 16
 _MAX_ANSWERS = 1000
 _HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
 _LINE_BREAK = re.compile(r"[\r\n]+")
+_TUNNEL_IS_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
 _NOT_FORWARDED = {"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive"}
 
 
@@ -116,8 +120,10 @@ class _RefusedError(Exception):
 
 
 class EgressProxy:
-    def __init__(self, spec: SandboxSpec, sources: PackageSources, outside: Outside) -> None:
-        self._spec, self._sources, self._outside = spec, sources, outside
+    def __init__(
+        self, spec: SandboxSpec, sources: PackageSources, outside: Outside, interceptor: "Interceptor | None"
+    ) -> None:
+        self._spec, self._sources, self._outside, self._interceptor = spec, sources, outside, interceptor
 
     def serve(self, client: socket.socket) -> None:
         try:
@@ -127,11 +133,13 @@ class EgressProxy:
             return
         if request.host in self._sources.relayed:
             self._relay(client, request)
+        elif interceptor := self._interceptor_of(request):
+            self._intercept(client, request, interceptor)
         elif route := self._connect(client, request):
             with route.server as server:
                 server.settimeout(None)
                 if request.method == "CONNECT":
-                    client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
+                    client.sendall(_TUNNEL_IS_OPEN)
                 else:
                     server.sendall(request.forwarded(to_proxy=route.to_proxy))
                 # The proxy would take any further bytes as another request, which we have not checked.
@@ -141,8 +149,33 @@ class EgressProxy:
                     server.sendall(request.rest)
                     _splice(client, server)
 
+    def _interceptor_of(self, request: _Request) -> "Interceptor | None":
+        """Returns the interceptor for a tunnel to a host and port that a secret is bound to. Never for plain HTTP."""
+        is_bound = self._interceptor and (request.host, request.port) in self._interceptor.endpoints
+        return self._interceptor if is_bound and request.method == "CONNECT" else None
+
+    def _intercept(self, client: socket.socket, request: _Request, interceptor: "Interceptor") -> None:
+        is_source = self._is_source(request)
+
+        def report(problem: str) -> None:
+            self._record(request.host, request.port, "failed" if problem else "connected", problem, is_source)
+
+        def reconnect() -> socket.socket:
+            try:
+                return self._open(request, is_source).server
+            except _RefusedError as refusal:
+                raise OSError(str(refusal)) from None
+
+        if route := self._connect(client, request):
+            with route.server as server:
+                client.sendall(_TUNNEL_IS_OPEN)
+                interceptor.carry(client, server, (request.host, request.port), reconnect=reconnect, report=report)
+
+    def _is_source(self, request: _Request) -> bool:
+        return self._spec.network != "none" and self._sources.includes(request.host, request.port)
+
     def _connect(self, client: socket.socket, request: _Request) -> _Route | None:
-        is_source = self._spec.network != "none" and self._sources.includes(request.host, request.port)
+        is_source = self._is_source(request)
         try:
             route = self._open(request, is_source)
         except _RefusedError as refusal:
@@ -155,8 +188,12 @@ class EgressProxy:
         return None
 
     def _open(self, request: _Request, is_source: bool) -> _Route:
+        if interceptor := self._interceptor_of(request):
+            return _Route(interceptor.secure(self._route(request, is_source, is_trusted=True).server, request.host))
+        return self._route(request, is_source, is_trusted=is_source or self._is_listed(request.host))
+
+    def _route(self, request: _Request, is_source: bool, *, is_trusted: bool) -> _Route:
         """Connects if the host is allowed. A name that is not is never looked up, since a lookup can leak data."""
-        is_trusted = is_source or self._is_listed(request.host)
         if self._spec.network == "none":
             raise _RefusedError('the network is "none"')
         if self._spec.network == "packages" and not is_trusted:

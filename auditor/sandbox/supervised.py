@@ -101,6 +101,12 @@ class SupervisedSandbox:
         is_online = spec.network != "none"
         settings = outside.settings(online=is_online, language=spec.language) if outside else PackageSettings()
         spec.on_credentials(settings.credentials)
+        interceptor, certificates = None, settings.certificates
+        if spec.bound_secrets:
+            from auditor.sandbox.interception import Interceptor
+
+            interceptor = Interceptor(spec.bound_secrets, settings.certificates)
+            certificates += interceptor.certificate
         setup = {
             "hosted": not outside,
             "user": user,
@@ -116,7 +122,7 @@ class SupervisedSandbox:
             ],
             "provided": {} if spec.network == "none" else _scripts_of_tools(),
         }
-        greeting = f"{guest_program(*_MODULES)!a}\n".encode() + pack(setup, settings.certificates.encode())
+        greeting = f"{guest_program(*_MODULES)!a}\n".encode() + pack(setup, certificates.encode())
         self._link = Link(start(), greeting, self._serve)
         self._runner = ServiceRunner(partial(self._link.ask, patience=_GRACE_SECONDS), self._env, backend, containers)
         try:
@@ -128,7 +134,7 @@ class SupervisedSandbox:
             for path, text in sources.files.items():
                 self.write(f"{HOME}/{path}", text.encode())
             self._env.update({**sources.variables, **spec.env})
-            self._proxy = EgressProxy(spec, sources, outside) if outside else None
+            self._proxy = EgressProxy(spec, sources, outside, interceptor) if outside else None
         except BaseException:
             self.close()
             raise

@@ -181,6 +181,7 @@ def test_the_bundle_holds_what_git_tracks_and_nothing_hidden_or_stray(cli):
     [
         ({"target": {"docs_url": "http://localhost:8000"}}, "cannot reach"),
         ({"runtime": {"sandbox_backend": "docker"}}, "no Docker engine"),
+        ({"runtime": {"secrets": ["KEY@api.test"], "network": "packages"}}, "hf-jobs: the secret KEY is bound"),
     ],
 )
 def test_what_a_job_cannot_do_is_refused_beforehand(cli, tables, message):

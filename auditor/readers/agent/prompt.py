@@ -93,7 +93,13 @@ def _sandbox(audit: Audit, facts: SandboxFacts, cwd: str) -> list[str]:
         lines.append(f"{repository} is already cloned there.")
     lines += _set_up(runtime)
     if runtime.secrets:
-        lines.append(f"Secrets set as variables (use them by name; values are hidden): {', '.join(runtime.secrets)}.")
+        names = ", ".join(runtime.secret_names)
+        lines.append(f"Secrets set as variables (use them by name; values are hidden): {names}.")
+    if runtime.bound_secrets:
+        lines.append(
+            f"A placeholder stands in {', '.join(runtime.bound_secrets)}, and becomes the real key in HTTPS requests "
+            "to its hosts. Use it as the key. Signing with it and WebSockets fail here, which is no finding."
+        )
     return [*lines, f"You have {runtime.max_steps} replies, and {runtime.command_timeout_seconds:g} s for a command."]
 
 
@@ -127,7 +133,8 @@ def _services(services: Sequence[ServiceStarted]) -> str:
 
 def _network(runtime: Runtime) -> str:
     if runtime.network == "packages":
-        return f"only {', '.join(['package registries', *runtime.allowed_hosts])}"
+        hosts = dict.fromkeys([*runtime.allowed_hosts, *(host for host, _ in runtime.bound_endpoints)])
+        return f"only {', '.join(['package registries', *hosts])}"
     return "the public internet" if runtime.network == "public" else "none"
 
 

@@ -61,6 +61,11 @@ def _for_a_job(audit: Audit) -> Audit:
             raise UsageError(f"--on hf-jobs: a Job cannot reach {url}, which is on this machine")
     if Path(target.docs_url).expanduser().is_absolute():
         raise UsageError(f"--on hf-jobs: write {target.docs_url} relative to its TOML file")
+    for name in runtime.bound_secrets:
+        raise UsageError(
+            f"--on hf-jobs: the secret {name} is bound to a host, and the hf sandbox has no gate to keep it outside; "
+            "run the suite on this machine"
+        )
     if runtime.sandbox_backend == "docker":
         raise UsageError("--on hf-jobs: a Job has no Docker engine; add --sandbox hf")
     if runtime.sandbox_backend != "auto":

@@ -36,7 +36,7 @@ class GeminiCli(Agent):
         servers = standard_servers(setting.servers)
         # Gemini CLI otherwise withholds secrets from MCP servers.
         for server in (server for server in servers.values() if "command" in server):
-            server["env"] = {name: f"${name}" for name in setting.runtime.secrets} | server.get("env", {})
+            server["env"] = {name: f"${name}" for name in setting.runtime.secret_names} | server.get("env", {})
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": False},
