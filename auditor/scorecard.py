@@ -164,6 +164,18 @@ class Assertion(Record):
     passed: bool | None
     """Null if the reader records too little to decide."""
     detail: str
+    question: str = ""
+    """What `explain` asks if it failed."""
+
+
+class DocsGaps(Record):
+    """The product's names that the audit's reference solution uses, and that were found on no page."""
+
+    names: tuple[str, ...]
+    pages: int
+    """How many pages were searched."""
+    is_partial: bool
+    """Other pages, or text that is generated when the site is built, may mention them."""
 
 
 class Diagnosis(Record):
@@ -245,6 +257,8 @@ class Scorecard(Record):
     coverage: Coverage | None
     traces: tuple[Trace, ...] = ()
     assertions: tuple[Assertion, ...] = ()
+    gaps: DocsGaps | None = None
+    """Null without a reference solution. It does not affect the score."""
     diagnoses: tuple[Diagnosis, ...] = ()
     tool_use: dict[str, int] = Field(default_factory=dict)
     """How often the reader called each tool."""

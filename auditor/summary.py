@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from auditor.config.reference import Level
 from auditor.exit_codes import ExitCode
 from auditor.migrations import upgrade_summary
 from auditor.record import Record
-from auditor.scorecard import Finding, Status, StepResult, Verdict
+from auditor.scorecard import DocsGaps, Finding, Status, StepResult, Verdict
 
 FolderName = Annotated[str, Field(pattern=r"^[^./\\]+$")]
 
@@ -47,6 +48,8 @@ class CellOutline(Record):
     """The hash of the template, skills and other files that the audit adds, for the same reason."""
     docs_root: str = ""
     """The prefix that turns a local page's name into its path, when the docs are not in a repository."""
+    level: Level | None = None
+    tags: tuple[str, ...] = ()
 
     @property
     def arm(self) -> str:
@@ -155,6 +158,7 @@ class Cell(CellOutline):
     findings: tuple[FindingTally, ...]
     failed_assertions: dict[str, int]
     """For each assertion, the number of valid runs in which it failed."""
+    gaps: DocsGaps | None = None
     has_nothing_to_run: bool = False
     """A page of a site whose run found no step to take. It does not affect the exit code."""
     warnings: tuple[str, ...] = ()

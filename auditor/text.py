@@ -35,6 +35,11 @@ def words_in(text: str) -> set[str]:
     return set(_WORD.findall(text))
 
 
+def find_word(word: str, text: str) -> re.Match[str] | None:
+    """Finds the word where it is no part of a longer one."""
+    return re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
+
+
 def printable(text: str) -> str:
     """Removes escape sequences and replaces control characters, so that the text cannot control a terminal."""
     return _UNPRINTABLE.sub("\ufffd", re.sub(r"\r+\n?", "\n", _ESCAPE_SEQUENCE.sub("", text)))

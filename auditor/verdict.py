@@ -9,6 +9,7 @@ from auditor.diagnosis.behaviour import diagnoses_of
 from auditor.diagnosis.conclusions import Conclusions, conclusions_of
 from auditor.diagnosis.journey_facts import (
     checks_of,
+    gaps_of,
     pages_read,
     provenance_of,
     start_of,
@@ -65,6 +66,7 @@ def judge(events: Sequence[Event]) -> Scorecard:
         coverage=coverage_of(judgement.steps),
         traces=() if has_crashed else traces_of(events),
         assertions=assertions_of(events),
+        gaps=gaps_of(events),
         diagnoses=diagnoses_of(events),
         tool_use=tool_use_of(events),
         warnings=(*_warnings(events), *judgement.warnings),

@@ -6,7 +6,7 @@ from auditor.audit.run import Run
 from auditor.experiments.checks import run_checks
 from auditor.experiments.control import Control
 from auditor.experiments.edited_files import record_edited_files
-from auditor.experiments.inspection import inspect_claims, inspect_links, list_packages
+from auditor.experiments.inspection import inspect_claims, inspect_links, list_packages, search_for_names
 from auditor.journey.event import READER
 from auditor.journey.run_events import ReaderStarted, ReaderStopped
 from auditor.repair import find_cures
@@ -52,4 +52,6 @@ def run_pipeline(run: Run) -> Stop:
             readers_sandbox.close()
             find_cures(audit.target, control.finish(run.documents()), trials, journey)
     links.result()
+    if shown and audit.reference and audit.reference.needs:
+        journey.record(search_for_names(audit.reference.needs, run.docs))
     return stop

@@ -22,12 +22,13 @@ from auditor.cli.report import report
 from auditor.cli.run_command import run
 from auditor.cli.shell_command import shell
 from auditor.cli.streams import guard_streams, say_error
+from auditor.cli.tasks import tasks
 from auditor.cli.ui import ui
 from auditor.cli.validate import validate
 from auditor.errors import AuditError, UsageError
 from auditor.exit_codes import ExitCode
 
-COMMANDS = (demo, check, plan, init, validate, run, report, compare, merge, ui, publish, deploy, doctor, shell)
+COMMANDS = (demo, check, plan, init, tasks, validate, run, report, compare, merge, ui, publish, deploy, doctor, shell)
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 

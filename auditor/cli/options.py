@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, get_type_hints
 
@@ -45,6 +45,19 @@ ModelBaseUrl = Annotated[
 ModelApiKeyEnv = Annotated[
     str | None, typer.Option("--model-api-key-env", metavar="NAME", help="The variable that holds that server's key.")
 ]
+
+
+class ModelOptions(TypedDict, total=False):
+    """For a command that asks a model with no audit to take these keys of `[runtime]` from."""
+
+    model_id: Model
+    model_base_url: ModelBaseUrl
+    model_api_key_env: ModelApiKeyEnv
+    model_timeout_seconds: Annotated[
+        float, typer.Option("--model-timeout", metavar="SECONDS", help="How long one reply may take.")
+    ]
+    max_steps: Annotated[int, typer.Option("--max-steps", metavar="N", help="The most turns that the model may take.")]
+    max_cost_usd: Annotated[float, typer.Option("--max-cost", metavar="USD", help="A cap on its model calls.")]
 
 
 class SandboxOptions(TypedDict, total=False):
@@ -99,10 +112,10 @@ def require_one_tutorial(pages: list[str], *, in_order: bool, exclude: list[str]
         raise UsageError("this command follows one page, or one tutorial: add --in-order")
 
 
-def with_sandbox_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds those options to a command, which gets the ones that were given as its keyword `options`."""
-    shared = get_type_hints(SandboxOptions, include_extras=True)
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+def _with_options(kind: type, keyword: str, command: Callable[..., int]) -> Callable[..., int]:
+    """Adds a set of options to a command, which gets the ones that were given under that keyword."""
+    shared = get_type_hints(kind, include_extras=True)
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != keyword]
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
         for name, hint in shared.items()
@@ -110,9 +123,13 @@ def with_sandbox_options(command: Callable[..., int]) -> Callable[..., int]:
 
     @wraps(command)
     def with_options(**values: Any) -> int:
-        given = {name: value for name in shared if (value := values.pop(name))}
-        return command(**values, options=given)
+        given = {name: value for name in shared if (value := values.pop(name)) or value == 0}
+        return command(**values, **{keyword: given})
 
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_options.__annotations__ = command.__annotations__ | shared
     return with_options
+
+
+with_sandbox_options = partial(_with_options, SandboxOptions, "options")
+with_model_options = partial(_with_options, ModelOptions, "model")

@@ -67,6 +67,18 @@ def read_additions(runtime: Runtime, base: Path) -> Additions:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
 
 
+def read_source(folder: Path) -> Files:
+    """Reads a product's source as a checkout is read, whatever its language."""
+    if not folder.is_dir():
+        raise UsageError(f"SOURCE: there is no folder {folder}. For a repository on the web, clone it first")
+    try:
+        return _folder("checkout", ".", folder, MAX_CHECKOUT_FILES, MAX_CHECKOUT_BYTES)
+    except OSError as error:
+        raise UsageError(f"{error.filename}: {error.strerror}") from None
+    except UsageError as error:
+        raise UsageError(str(error).replace("runtime.checkout", "SOURCE", 1)) from None
+
+
 def packed(files: Mapping[str, File]) -> bytes:
     """Packs the files into a tar archive, so that they reach a sandbox in one transfer."""
     buffer = io.BytesIO()

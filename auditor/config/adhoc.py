@@ -26,7 +26,16 @@ _OPTION_NAMES = {
     "runtime.model_id": "--model",
     "runtime.model_base_url": "--model-base-url",
     "runtime.model_api_key_env": "--model-api-key-env",
+    "runtime.model_timeout_seconds": "--model-timeout",
+    "runtime.max_steps": "--max-steps",
+    "runtime.max_cost_usd": "--max-cost",
 }
+
+
+def about_an_option(error: UsageError) -> UsageError:
+    """Names the option in place of the key that it sets."""
+    key = next((key for key in _OPTION_NAMES if str(error).startswith(key)), "")
+    return UsageError(_OPTION_NAMES.get(key, "") + str(error).removeprefix(key))
 
 
 def audit_of_page(
@@ -84,8 +93,7 @@ def audit_of_page(
         require_docs(audit, Path())
         read_additions(audit.runtime, Path())
     except UsageError as error:
-        key = next((key for key in _OPTION_NAMES if str(error).startswith(key)), "")
-        raise UsageError(_OPTION_NAMES.get(key, "") + str(error).removeprefix(key)) from None
+        raise about_an_option(error) from None
     return audit
 
 

@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from auditor.config.values import Text
 from auditor.record import Record
@@ -45,3 +45,13 @@ class Assertions(Record):
     steps_at_most: int | None = Field(None, ge=0, strict=True)
     tokens_at_most: int | None = Field(None, ge=0, strict=True)
     """Input and output tokens together."""
+    questions: dict[Text, Text] = Field(default_factory=dict)
+    """What `explain` asks when an assertion has failed: by a key of this table, or by one item of a key's list."""
+
+    @model_validator(mode="after")
+    def _questions_have_assertions(self) -> Self:
+        made = self.model_dump(exclude_defaults=True, exclude={"questions"})
+        items = [item for value in made.values() if isinstance(value, tuple) for item in value]
+        for key in (key for key in self.questions if key not in (*made, *items)):
+            raise ValueError(f"questions: {key!r} is neither a key of this table nor an item of one")
+        return self

@@ -18,8 +18,9 @@ from auditor.config.readers import (
     refusal,
     with_reader_defaults,
 )
+from auditor.config.reference import Level, Reference
 from auditor.config.service_spec import ServiceSpecs
-from auditor.config.validation_commands import Validation
+from auditor.config.validation_commands import ShortCheck, Validation
 from auditor.config.values import (
     AnyCase,
     DocsLocation,
@@ -76,6 +77,10 @@ class Target(Record):
     """With `in_order`: pages or subfolders to leave out, by the end of their paths. `*` stands for anything."""
     start_page: Text | None = None
     """For a folder: the page to start at, by the name that reports give it. Default: its index."""
+    level: Annotated[Level, AnyCase] | None = None
+    """How far the task is from what the docs show. A suite's report gives the pass rate of each level."""
+    tags: tuple[Annotated[Text, AnyCase], ...] = ()
+    """What the task is about. A suite's report gives the pass rate of each tag."""
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -92,6 +97,10 @@ class Target(Record):
         if self.start_page and (self.in_order or is_url(self.docs_url)):
             raise ValueError("start_page needs a folder as docs_url, and cannot go with in_order")
         return self
+
+    @property
+    def short_checks(self) -> list[ShortCheck]:
+        return [check for check in self.validation_commands if isinstance(check, ShortCheck)]
 
     @property
     def origins(self) -> frozenset[str]:
@@ -261,6 +270,7 @@ class Audit(Record):
     target: Target
     runtime: Runtime = Field(default_factory=Runtime)
     assertions: Assertions = Field(default_factory=Assertions)
+    reference: Reference | None = None
 
     @model_validator(mode="after")
     def _repository_is_in_reach(self) -> Self:

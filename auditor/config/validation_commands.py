@@ -18,10 +18,16 @@ def _local_url(url: str) -> str:
 
 
 class ShortCheck(Record):
-    """`{ run = "...", contains = "..." }`, or `{ start = "...", url = "..." }` with or without `contains`."""
+    """`{ run = "..." }` with `contains` or `equals`, or `{ start = "...", url = "..." }` with or without `contains`."""
 
     model_config = ConfigDict(
-        json_schema_extra={"anyOf": [{"required": ["run", "contains"]}, {"required": ["start", "url"]}]}
+        json_schema_extra={
+            "anyOf": [
+                {"required": ["run", "contains"]},
+                {"required": ["run", "equals"]},
+                {"required": ["start", "url"]},
+            ]
+        }
     )
 
     run: Text | None = None
@@ -32,6 +38,8 @@ class ShortCheck(Record):
     """Where the server must answer without an error, such as http://localhost:3000/."""
     contains: Text | None = None
     """Plain text to find in the output or the answer. Capitals count; the amount of white space does not."""
+    equals: Text | None = None
+    """All that the command must put on standard output, compared in the same way."""
     wait_seconds: float | None = Field(None, gt=0, le=3600, strict=True)
     """How long the server may take to answer. Default: 30."""
 
@@ -43,7 +51,9 @@ class ShortCheck(Record):
             raise ValueError('`url` is missing; say where the server answers, like url = "http://localhost:3000/"')
         if self.run and (self.url or self.wait_seconds):
             raise ValueError(f"`{'url' if self.url else 'wait_seconds'}` is for a server; write `start` for `run`")
-        if self.run and not self.contains:
+        if self.equals and (self.start or self.contains):
+            raise ValueError("`equals` goes with `run` alone, in place of `contains`")
+        if self.run and not (self.contains or self.equals):
             raise ValueError("`contains` is missing; a command that only has to succeed is written as plain text")
         return self
 

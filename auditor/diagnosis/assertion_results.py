@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from auditor.config.assertions import Assertions
 from auditor.diagnosis.command_patterns import fits, invocations
 from auditor.diagnosis.journey_facts import pages_read, start_of, unknowns_of, usage_of
 from auditor.journey.agent_events import Answered, Evidence, ToolCalled
@@ -34,28 +35,38 @@ class _Witness:
         self._commands = [ran for ran in within(READER, CommandRan, events) if ran.actor == "reader"]
 
     def assertions(self) -> Iterator[Assertion]:
-        wanted, usage = start_of(self._events).audit.assertions, usage_of(self._events)
-        pages = [page.url for page in pages_read(self._events)]
+        wanted = start_of(self._events).audit.assertions
+        for item, result in self._results(wanted):
+            question = wanted.questions.get(item) or wanted.questions.get(result.kind, "")
+            yield result.model_copy(update={"question": question})
+
+    def _results(self, wanted: Assertions) -> Iterator[tuple[str, Assertion]]:
+        """Yields each result, after the item of the table that it is for."""
+        usage, pages = usage_of(self._events), [page.url for page in pages_read(self._events)]
         answers = [answered.answer for answered in every(Answered, self._events)][-1:]
         for pattern in wanted.ran:
-            yield self._seen("ran", f"ran `{pattern}`", self._fitting(pattern), "commands")
+            yield pattern, self._seen("ran", f"ran `{pattern}`", self._fitting(pattern), "commands")
         for pattern in wanted.never_ran:
-            yield self._never_ran(pattern)
+            yield pattern, self._never_ran(pattern)
         for page in wanted.read_pages:
-            yield self._seen("read_pages", f"read the page `{page}`", _ending_in(page, pages), None)
+            yield page, self._seen("read_pages", f"read the page `{page}`", _ending_in(page, pages), None)
         for file in wanted.read_files:
-            yield self._seen("read_files", f"read the file `{file}`", _ending_in(file, self._files_read), "tools")
+            yield file, self._seen("read_files", f"read the file `{file}`", _ending_in(file, self._files_read), "tools")
         for tool in wanted.called_tools:
             # Agents put a server's name before those of its tools, each in a way of its own.
             calls = (c.tool for c in self._calls if fnmatchcase(c.tool, tool) or fnmatchcase(c.tool, f"*[_.]{tool}"))
-            yield self._seen("called_tools", f"called the tool `{tool}`", calls, "tools")
+            yield tool, self._seen("called_tools", f"called the tool `{tool}`", calls, "tools")
         for skill in wanted.loaded_skills:
-            yield self._seen("loaded_skills", f"loaded the skill `{skill}`", self._loadings(skill), "tools")
-        for expression in wanted.answer_matches:
-            matches = (found[0] for answer in answers if (found := re.search(expression, answer)))
-            yield self._seen("answer_matches", f"gave an answer that matches `{expression}`", matches, "answer")
-        yield from self._ceiling("steps", wanted.steps_at_most, usage.steps)
-        yield from self._ceiling("tokens", wanted.tokens_at_most, usage.tokens)
+            yield skill, self._seen("loaded_skills", f"loaded the skill `{skill}`", self._loadings(skill), "tools")
+        for pattern in wanted.answer_matches:
+            matches = (found[0] for answer in answers if (found := re.search(pattern, answer)))
+            yield pattern, self._seen("answer_matches", f"gave an answer that matches `{pattern}`", matches, "answer")
+        for what, most, used in (
+            ("steps", wanted.steps_at_most, usage.steps),
+            ("tokens", wanted.tokens_at_most, usage.tokens),
+        ):
+            if most is not None:
+                yield "", self._ceiling(what, most, used)
 
     def _seen(self, kind: str, description: str, sightings: Iterable[str], needs: Evidence | None) -> Assertion:
         if (sighting := next(iter(sightings), None)) is not None:
@@ -72,15 +83,14 @@ class _Witness:
             update={"passed": not ran.passed, "detail": f"it ran `{ran.detail}`" if ran.passed else ""}
         )
 
-    def _ceiling(self, what: str, most: int | None, used: int | None) -> Iterator[Assertion]:
-        if most is not None:
-            used = None if "model calls" in self._unknown else used
-            yield Assertion(
-                kind=f"{what}_at_most",
-                description=f"used {most:,} {what} at most",
-                passed=None if used is None else used <= most,
-                detail=f"no record of its {what}" if used is None else f"it used {used:,}",
-            )
+    def _ceiling(self, what: str, most: int, used: int | None) -> Assertion:
+        used = None if "model calls" in self._unknown else used
+        return Assertion(
+            kind=f"{what}_at_most",
+            description=f"used {most:,} {what} at most",
+            passed=None if used is None else used <= most,
+            detail=f"no record of its {what}" if used is None else f"it used {used:,}",
+        )
 
     def _fitting(self, pattern: str) -> Iterator[str]:
         return (ran.command for ran in self._commands if fits(pattern, ran.command))

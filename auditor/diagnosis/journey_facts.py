@@ -10,6 +10,7 @@ from auditor.errors import UsageError
 from auditor.journey.agent_events import Evidence, EvidenceMissing, ModelCalled
 from auditor.journey.event import PRECHECK, READER, Event, every, first, within
 from auditor.journey.experiment_events import PatchVerified
+from auditor.journey.inspection_events import NamesSearched
 from auditor.journey.replay_events import PlanMade, RouteChosen
 from auditor.journey.run_events import (
     CheckoutOffered,
@@ -29,7 +30,7 @@ from auditor.journey.run_events import (
 from auditor.page import Page
 from auditor.plan import draft_plan
 from auditor.plan.from_journey import entries_from_journey
-from auditor.scorecard import Check, Provenance, Usage
+from auditor.scorecard import Check, DocsGaps, Provenance, Usage
 from auditor.steps import Plan
 
 Number = TypeVar("Number", int, float)
@@ -98,6 +99,13 @@ def checks_of(events: Sequence[Event]) -> tuple[Check, ...]:
             zip(target.success_criteria, target.validation_commands, strict=True)
         )
     )
+
+
+def gaps_of(events: Sequence[Event]) -> DocsGaps | None:
+    if not (searched := first(NamesSearched, events)):
+        return None
+    names = tuple(name for name, place in searched.mentions.items() if not place)
+    return DocsGaps(names=names, pages=searched.pages, is_partial=searched.is_partial)
 
 
 def unknowns_of(events: Sequence[Event]) -> set[Evidence]:

@@ -114,13 +114,12 @@ class Browser:
 
     def search(self, query: str) -> list[Hit]:
         with self._index_lock:
-            if self._index is None or self._coverage.gap == "rate_limit":
-                load = partial(self._load, sparing=True)
-                pages, self._coverage = Crawl(self._whole_entry(), self._home, load, self._checked).run()
-                if self._index:
-                    self._index.close()
-                self._index = Index(pages)
-            return self._index.search(query)
+            return self._current_index().search(query)
+
+    def all_pages(self) -> Sequence[Page]:
+        """Returns the pages that a search looks through."""
+        with self._index_lock:
+            return self._current_index().pages
 
     @property
     def coverage(self) -> Coverage:
@@ -137,6 +136,15 @@ class Browser:
                 self._index.close()
             self._index = None
             self._index_lock.release()
+
+    def _current_index(self) -> Index:
+        if self._index is None or self._coverage.gap == "rate_limit":
+            load = partial(self._load, sparing=True)
+            pages, self._coverage = Crawl(self._whole_entry(), self._home, load, self._checked).run()
+            if self._index:
+                self._index.close()
+            self._index = Index(pages)
+        return self._index
 
     def _whole_entry(self) -> Page:
         return self._load(self._start or self._home.start())

@@ -34,13 +34,20 @@ class Rehearsal(NamedTuple):
 
 
 @contextmanager
-def rehearse(audit: Audit, base: Path, listener: Listener | None) -> Iterator[Rehearsal]:
+def open_run(audit: Audit, base: Path, listener: Listener | None) -> Iterator[Run]:
+    """Opens a run whose journey is thrown away."""
     credentials = Credentials.from_environment(audit.runtime)
     with TemporaryDirectory() as folder:
         journey = Journey(Path(folder, JOURNEY), Redactor(credentials.values), listener)
         options = RunOptions(base=base, credentials=credentials)
         with closing(Run(f"rehearsal-{secrets.token_hex(4)}", audit, options, journey)) as run:
-            yield Rehearsal(run.pages, run.plan.steps, run.open_workspaces())
+            yield run
+
+
+@contextmanager
+def rehearse(audit: Audit, base: Path, listener: Listener | None) -> Iterator[Rehearsal]:
+    with open_run(audit, base, listener) as run:
+        yield Rehearsal(run.pages, run.plan.steps, run.open_workspaces())
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import tomli_w
 
 from auditor.config import Audit
 from auditor.config.plan_file import FOLDER_KEYS
+from auditor.config.suite import MODEL_KEYS
 from auditor.config.tables import Target
 from auditor.config.validation_commands import ShortCheck, Validation
 from auditor.drafting.draft import Draft, Tried
@@ -39,6 +40,15 @@ def render_toml(draft: Draft, audit: Audit, file: Path) -> str:
     return "\n".join(
         [schema, "", *_target(draft, audit.target, _docs_url(audit, file)), "", *_runtime(audit, file), ""]
     )
+
+
+def render_task(audit: Audit, file: Path) -> str:
+    """Returns a generated audit as TOML. The model that wrote it need not be the one that reads, so it is left out."""
+    tables = audit.model_dump(mode="json", exclude_defaults=True, exclude={"runtime": {*MODEL_KEYS, "max_run_seconds"}})
+    tables["target"]["docs_url"] = _docs_url(audit, file)
+    tables["runtime"] |= _folders(audit, file)
+    note = "# Written by a model. The checks fail for a stub, and pass with [reference], which no reader sees."
+    return f"{note}\n\n{tomli_w.dumps(tables, multiline_strings=True)}"
 
 
 def _target(draft: Draft, target: Target, docs_url: str) -> Iterator[str]:
@@ -78,8 +88,12 @@ def _runtime(audit: Audit, file: Path) -> Iterator[str]:
         yield f"{key} = {_value(chosen[key])}" if key in chosen else f"# {key} = {example}"
     if "allowed_hosts" in chosen:
         yield f"allowed_hosts = {_value(chosen['allowed_hosts'])}"
-    for key in (key for key in FOLDER_KEYS if key in chosen):
-        yield f"{key} = {_value(Path(os.path.relpath(chosen[key], file.parent)).as_posix())}"
+    yield from (f"{key} = {_value(path)}" for key, path in _folders(audit, file).items())
+
+
+def _folders(audit: Audit, file: Path) -> dict[str, str]:
+    paths = {key: path for key in FOLDER_KEYS if (path := getattr(audit.runtime, key))}
+    return {key: Path(os.path.relpath(path, file.parent)).as_posix() for key, path in paths.items()}
 
 
 def _docs_url(audit: Audit, file: Path) -> str:

@@ -400,6 +400,10 @@ class Ecosystem(ABC):
         """Returns the words of a command that runs the code and prints its last value. Empty if there is none."""
         return []
 
+    def stub(self, source: str, words: str) -> str:
+        """Returns a program that holds this one's text, but only prints the words. Empty if none can be made."""
+        return ""
+
     def package_probe(self) -> str:
         """Returns a command that answers a question about installed packages, as JSON on its last line of output.
 

@@ -51,10 +51,14 @@ def run_check(check: Validation, workspace: Workspace) -> Result:
     if not check.run:
         return _result(workspace.run_check(_server_check(check, workspace.timeout), shown_as=str(check)))
     ran = workspace.run_check(check.run)
-    if not ran.ok or one_line(check.contains or "") in one_line(ran.output):
+    if check.equals:
+        is_met, fault = one_line(check.equals) == one_line(ran.stdout), f'is not "{check.equals}"'
+    else:
+        is_met, fault = one_line(check.contains or "") in one_line(ran.output), f'does not contain "{check.contains}"'
+    if not ran.ok or is_met:
         return _result(ran)
     seen = f"It printed:\n{_kept_output(ran)}" if ran.output else "It printed nothing."
-    return Result(False, f'The output does not contain "{check.contains}". {seen}')
+    return Result(False, f"The output {fault}. {seen}")
 
 
 def _server_check(check: ShortCheck, timeout: float) -> str:

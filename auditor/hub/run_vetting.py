@@ -103,7 +103,7 @@ def _without_stray_pages(files: Mapping[str, bytes], pages: Sequence[Page]) -> d
 
 
 def _secrets_set_here(audit: Audit) -> dict[str, str]:
-    names = ["HF_TOKEN", *secret_variables(audit.runtime), *audit.runtime.bound_secrets]
+    names = ["HF_TOKEN", *secret_variables(audit.runtime)]
     return {os.environ[name]: f"the value of {name}" for name in names if name in os.environ}
 
 

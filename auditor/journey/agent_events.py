@@ -8,6 +8,21 @@ from auditor.journey.event import Event
 from auditor.scorecard import DefectKind
 
 
+class AgentBriefed(Event):
+    """How our own agent's conversation began. With its turns, that is enough to resume it."""
+
+    type: Literal["agent_briefed"] = "agent_briefed"
+    system: str
+    message: str
+
+
+class SkillsGiven(Event):
+    """The Markdown of a coding agent's skills and plugins. Their other files are named, with no text."""
+
+    type: Literal["skills_given"] = "skills_given"
+    files: dict[str, str]
+
+
 class ModelCalled(Event):
     type: Literal["model_called"] = "model_called"
     step: int
@@ -71,4 +86,14 @@ class EvidenceMissing(Event):
     kinds: tuple[Evidence, ...]
 
 
-AgentEvent = ModelCalled | ModelRetried | ToolCalled | DocsSearched | FindingReported | Answered | EvidenceMissing
+AgentEvent = (
+    AgentBriefed
+    | SkillsGiven
+    | ModelCalled
+    | ModelRetried
+    | ToolCalled
+    | DocsSearched
+    | FindingReported
+    | Answered
+    | EvidenceMissing
+)

@@ -48,4 +48,14 @@ class PackagesInspected(SandboxEvent):
     packages: tuple[Package, ...]
 
 
-InspectionEvent = LlmsTxtRead | LinkFailed | PackagesInspected
+class NamesSearched(Event):
+    """The docs were searched for the names that the reference solution needs."""
+
+    type: Literal["names_searched"] = "names_searched"
+    mentions: dict[str, str]
+    """For each name, the first `page:line` that has it, or nothing."""
+    pages: int
+    is_partial: bool
+
+
+InspectionEvent = LlmsTxtRead | LinkFailed | PackagesInspected | NamesSearched

@@ -53,12 +53,12 @@ class Journey:
 
     def record(self, event: E) -> E:
         """Stores the event with secrets scrubbed. Returns it unscrubbed, with its id and time filled in."""
-        scrubbed = _scrub_fields(event, self.redactor.scrub)
+        clean = scrub_fields(event, self.redactor.scrub)
         with self._lock:
             if self.ended.is_set():
                 raise RunEndedError("the run has ended")
             stamp = {"id": len(self._events) + 1, "at": round(self.elapsed, 3)}
-            stored = scrubbed.model_copy(update=stamp)
+            stored = clean.model_copy(update=stamp)
             self._events.append(stored)
             if isinstance(event, RunEnded):
                 self.ended.set()
@@ -111,7 +111,7 @@ def _scrub(value: Any, scrub: Callable[[str], str]) -> Any:
     if isinstance(value, Audit):
         return _scrub_audit(value, scrub)
     if isinstance(value, BaseModel):
-        return _scrub_fields(value, scrub)
+        return scrub_fields(value, scrub)
     if isinstance(value, dict):
         return {_scrub(key, scrub): _scrub(item, scrub) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -121,16 +121,17 @@ def _scrub(value: Any, scrub: Callable[[str], str]) -> Any:
 
 def _scrub_audit(audit: Audit, scrub: Callable[[str], str]) -> Audit:
     """Scrubs an audit. The mask loses its brackets where they would make a name, such as a host, invalid."""
-    scrubbed = _scrub_fields(audit, scrub)
+    scrubbed = scrub_fields(audit, scrub)
     if scrubbed != audit:
         try:
             Audit.model_validate(scrubbed.model_dump())
         except ValidationError:
-            return _scrub_fields(audit, lambda text: scrub(text).replace(HIDDEN, HIDDEN.strip("[]")))
+            return scrub_fields(audit, lambda text: scrub(text).replace(HIDDEN, HIDDEN.strip("[]")))
     return scrubbed
 
 
-def _scrub_fields(record: M, scrub: Callable[[str], str]) -> M:
+def scrub_fields(record: M, scrub: Callable[[str], str]) -> M:
+    """Returns a copy of the record with all its text scrubbed, at any depth."""
     return record.model_copy(update={name: _scrub(getattr(record, name), scrub) for name in _free_text(type(record))})
 
 

@@ -23,7 +23,7 @@ def require_access(runtime: Runtime, credentials: Credentials) -> None:
 
 def secret_variables(runtime: Runtime) -> list[str]:
     """Returns the names of the variables that a run is given, besides HF_TOKEN: its model's key and its `secrets`."""
-    return [*filter(None, [model_key_variable(runtime)]), *runtime.secrets]
+    return [*filter(None, [model_key_variable(runtime)]), *runtime.secret_names]
 
 
 def model_and_provider(runtime: Runtime) -> tuple[str, str]:

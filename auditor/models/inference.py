@@ -106,8 +106,9 @@ class InferenceModel(InferenceClientModel):
             self._withheld_keys = REASONING_KEYS
             return "trying without the model's earlier reasoning"
         # Some servers take the option, and fail whenever the model makes no call. Others refuse it without naming it,
-        # so the probe tries this on any refusal.
-        if self._tool_choice == "required" and (_TOOL_CHOICE.search(failure.reason) or (is_refusal and not self.step)):
+        # so until the first reply this is tried on any refusal.
+        is_early = not (self.step and self._retries.has_answered)
+        if self._tool_choice == "required" and (_TOOL_CHOICE.search(failure.reason) or (is_refusal and is_early)):
             self._tool_choice = "auto"
             return 'trying tool_choice="auto"'
         return None

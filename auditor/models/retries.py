@@ -26,7 +26,7 @@ class Retries:
     def __init__(self, journey: Journey, allowance: Allowance, *, timeout: float, run_seconds: float) -> None:
         self._journey, self._allowance = journey, allowance
         self._timeout, self._run_seconds = timeout, run_seconds
-        self._has_answered = False
+        self.has_answered = False
 
     def call(self, attempt: Callable[[float], T]) -> T:
         """Calls `attempt` with its timeout until it succeeds, retrying when it raises `RequestFailedError`."""
@@ -49,7 +49,7 @@ class Retries:
                     raise ModelUnavailableError(f"{last_failure} (the cost cap allows no more tries)") from None
                 raise
             else:
-                self._has_answered = True
+                self.has_answered = True
                 return result
 
     @property
@@ -60,13 +60,13 @@ class Retries:
         """Waits until the next attempt is due, or raises a `RunError` if there should be none."""
         if failure.cause == "no_credit":
             raise NoCreditError(failure.reason)
-        if failure.cause == "context_full" and self._has_answered:
+        if failure.cause == "context_full" and self.has_answered:
             raise LimitReachedError(Stop.CONTEXT_FULL)
         if failure.cause not in ("passing", "rate_limit"):
             raise ModelRefusedError(failure.reason)
         # If time ran out while the provider was failing, that is the provider's fault and must not cost the docs
         # points.
-        if self._time_left <= 0 and attempts == 1 and self._has_answered:
+        if self._time_left <= 0 and attempts == 1 and self.has_answered:
             raise LimitReachedError(Stop.OUT_OF_TIME)
         wait = self._backoff(failure, attempts) if failure.retry_after is None else failure.retry_after
         if wait > min(_MAX_RETRY_AFTER_SECONDS, self._time_left):

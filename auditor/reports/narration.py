@@ -61,7 +61,8 @@ class Narrator:
     @property
     def tally(self) -> str:
         """The turn and the cost so far, once a model has been called."""
-        return f"turn {self._step}/{self._max_steps} · {dollars(self._usd)}" if self._step else ""
+        turn = f"{self._step}/{self._max_steps}" if self._max_steps else self._step
+        return f"turn {turn} · {dollars(self._usd)}" if self._step else ""
 
     def tell(self, event: Event) -> str:
         """Returns the line for an event, or "" if it is not worth one."""

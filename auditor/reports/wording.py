@@ -283,7 +283,9 @@ def assertion_result(assertion: Assertion) -> tuple[Tone, str]:
 
 
 def assertion_sentence(assertion: Assertion) -> str:
-    return f"the reader {assertion.description}" + ("" if assertion.passed else f" ({assertion.detail})")
+    sentence = f"the reader {assertion.description}" + ("" if assertion.passed else f" ({assertion.detail})")
+    is_to_be_asked = assertion.question and assertion.passed is False
+    return sentence + (f'. `readiness-audit explain` will ask: "{assertion.question}"' if is_to_be_asked else "")
 
 
 def cost_sentence(usage: Usage) -> str:

@@ -95,6 +95,8 @@ def cell_of(arm: Arm, base: Path, *, name: str, title: str) -> CellOutline:
         no_docs=arm.audit.runtime.no_docs,
         config_hash=arm.audit.digest,
         docs_root=_docs_root(arm.audit, base),
+        level=arm.audit.target.level,
+        tags=tuple(map(scrub, arm.audit.target.tags)),
     )
 
 

@@ -1,5 +1,6 @@
 """Go, with its modules."""
 
+import json
 import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -100,6 +101,11 @@ class Go(CompiledEcosystem):
 
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         return go_repairs.by_looking(error, example, ask) if ask else go_repairs.from_the_error(error, example)
+
+    def stub(self, source: str, words: str) -> str:
+        printing = f"stub.Stdout.WriteString({json.dumps(words, ensure_ascii=False)}); stub.Exit(0)"
+        importing = re.sub(r"^package \w+", r'\g<0>; import stub "os"', source, count=1, flags=re.M)
+        return f"{importing}\nfunc init() {{ {printing} }}\n"
 
     def install_check(self, package: str) -> InstallCheck:
         is_a_program = f"go version -m $(go env GOPATH)/bin | grep -Fi {shlex.quote(package)}"

@@ -146,6 +146,9 @@ class Node(Ecosystem):
         options = ["--input-type=module", "-e"] if javascript_source.is_module(source) else ["-p"]
         return ["node", *options, "; ".join(code)] if comments else []
 
+    def stub(self, source: str, words: str) -> str:
+        return f"console.log({json.dumps(words)});\nprocess.exit(0);\n{source}"
+
     def package_probe(self) -> str:
         return f"node -e {shlex.quote(_program('node_packages.cjs'))}"
 

@@ -109,6 +109,10 @@ class Python(Ecosystem):
         program = python_source.on_one_line(source)
         return ["python", "-c", program] if program else []
 
+    def stub(self, source: str, words: str) -> str:
+        # Only the top of a file may import from `__future__`.
+        return f"print({words!r})\nraise SystemExit\n" + source.replace("from __future__ ", "from _ ")
+
     def package_probe(self) -> str:
         return _command_for("python_packages.py")
 

@@ -137,6 +137,10 @@ class Rust(CompiledEcosystem):
     def repairs(self, error: ParsedError, example: Example, ask: SandboxQuery | None) -> Iterator[Repair]:
         return rust_repairs.by_looking(error, example, ask) if ask else rust_repairs.from_the_error(error, example)
 
+    def stub(self, source: str, words: str) -> str:
+        printing = f'print!("{{}}", r###"{words}"###); std::process::exit(0);'
+        return re.sub(r"\bfn main\(\)[^{]*\{", lambda start: start[0] + printing, source, count=1)
+
     def install_check(self, package: str) -> InstallCheck:
         name = shlex.quote(package.replace("-", "."))
         return InstallCheck(

@@ -30,6 +30,8 @@ class Arguments(Record):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     tool: ClassVar[str]
+    only_reports: ClassVar[bool] = False
+    """The model need not see its result, so a final answer may come in the same reply."""
 
     @classmethod
     def tool_schema(cls) -> Message:
@@ -113,6 +115,7 @@ class ReportFinding(Arguments):
     """Report one defect that you met in the docs."""
 
     tool = "report_finding"
+    only_reports = True
     kind: DefectKind
     """The first that fits. missing_prerequisite: a step or install is left out. unsupported_assumption: it needs an
     unnamed account or system. version_mismatch: a stated version is wrong. broken_example: any other step that fails.

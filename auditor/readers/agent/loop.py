@@ -15,7 +15,7 @@ from smolagents.utils import AgentGenerationError
 from auditor.models.inference import InferenceModel
 from auditor.models.meter import LimitReachedError
 from auditor.models.reply import Call, Message, Reply
-from auditor.readers.agent.calls import Arguments, FinalAnswer, ReportFinding
+from auditor.readers.agent.calls import Arguments, FinalAnswer
 from auditor.readers.agent.toolbox import Toolbox, record_call
 from auditor.readers.docs_tools import Outcome
 from auditor.stops import Stop
@@ -28,6 +28,24 @@ _MAX_CALLS = 12
 _MAX_CYCLE_TURNS = 3
 
 
+def opening(system: str, message: str) -> list[Message]:
+    return [{"role": "system", "content": system}, {"role": "user", "content": message}]
+
+
+def converse(model: InferenceModel, toolbox: Toolbox, history: list[Message], max_steps: int) -> Stop:
+    """Lets the model use the tools until it gives its final answer, or reaches a limit."""
+    agent = _Agent(model, toolbox, history, max_steps)
+    try:
+        agent.run(history[-1]["content"])
+    except AgentGenerationError as error:
+        if not isinstance(error.__cause__, LimitReachedError):
+            raise error.__cause__ or error from None
+        return error.__cause__.stop
+    except LimitReachedError as limit:
+        return limit.stop
+    return Stop.FINISHED if agent.answered else Stop.OUT_OF_STEPS
+
+
 class _Tool(BaseTool):
     def __init__(self, arguments: type[Arguments], toolbox: Toolbox) -> None:
         self.name, self.schema = arguments.tool, arguments.tool_schema()
@@ -37,22 +55,15 @@ class _Tool(BaseTool):
         return self._toolbox.use(self._arguments, given)
 
 
-class QuickstartAgent(ToolCallingAgent):
-    def __init__(self, model: InferenceModel, toolbox: Toolbox, system_prompt: str, max_steps: int) -> None:
+class _Agent(ToolCallingAgent):
+    def __init__(self, model: InferenceModel, toolbox: Toolbox, history: list[Message], max_steps: int) -> None:
         self._model, self._journey = model, toolbox.journey
-        self._history: list[Message] = [{"role": "system", "content": system_prompt}]
+        self._history = history
+        self._reporting_tools = {arguments.tool for arguments in toolbox.actions if arguments.only_reports}
         self._repetition = Repetition()
-        self._answered = False
+        self.answered = False
         tools: list[Any] = [_Tool(arguments, toolbox) for arguments in toolbox.actions]
         super().__init__(tools, model, EMPTY_PROMPT_TEMPLATES, max_steps=max_steps, verbosity_level=LogLevel.OFF)
-
-    def follow(self, first_message: str) -> Stop:
-        self._history.append({"role": "user", "content": first_message})
-        try:
-            self.run(first_message)
-        except AgentGenerationError as error:
-            raise error.__cause__ or error from None
-        return Stop.FINISHED if self._answered else Stop.OUT_OF_STEPS
 
     def initialize_system_prompt(self) -> str:
         return str(self._history[0]["content"])
@@ -80,13 +91,13 @@ class QuickstartAgent(ToolCallingAgent):
             if len(outcomes) < len(reply.calls):
                 self._answer(call, outcomes[-1])
         repeats = self._repetition.add(reply.calls, [outcome.text for outcome in outcomes])
-        notes = [] if self._answered else self._notes(reply, repeats)
+        notes = [] if self.answered else self._notes(reply, repeats)
         # Notes are appended to the last result, since some servers refuse a user's message after a tool's.
         if outcomes:
             self._answer(reply.calls[-1], Outcome(outcomes[-1].ok, "\n".join([outcomes[-1].text, *notes])))
         else:
             self._history.append({"role": "user", "content": "\n".join(notes)})
-        if self._answered:
+        if self.answered:
             yield ActionOutput(output=None, is_final_answer=True)
         elif repeats >= _REPEATS_TO_STOP:
             raise LimitReachedError(Stop.LOOPING)
@@ -99,12 +110,12 @@ class QuickstartAgent(ToolCallingAgent):
         if call.tool == FinalAnswer.tool and not self._may_finish(reply, earlier):
             return Outcome(False, "Not accepted yet. Read the other calls' results, then call final_answer alone.")
         outcome: Outcome = self.tools[call.tool](call.arguments)
-        self._answered |= call.tool == FinalAnswer.tool and outcome.ok
+        self.answered |= call.tool == FinalAnswer.tool and outcome.ok
         return outcome
 
     def _may_finish(self, reply: Reply, earlier: list[Outcome]) -> bool:
         """True if a final answer may stand: this is the last turn, or it came with nothing but findings."""
-        only_findings = all(call.tool in (ReportFinding.tool, FinalAnswer.tool) for call in reply.calls)
+        only_findings = all(call.tool in {*self._reporting_tools, FinalAnswer.tool} for call in reply.calls)
         return self.step_number == self.max_steps or (only_findings and all(outcome.ok for outcome in earlier))
 
     def _answer(self, call: Call, outcome: Outcome) -> None:
@@ -112,11 +123,12 @@ class QuickstartAgent(ToolCallingAgent):
 
     def _notes(self, reply: Reply, repeats: int) -> list[str]:
         left = self.max_steps - self.step_number
+        advice = "Report any findings now." if self._reporting_tools else "Finish now."
         notes = {
             "[Your reply was too long, and was cut off.]": reply.cut_off,
             "[That called no tool. Call one, or final_answer if you are done.]": not reply.calls,
             "[You are repeating yourself. Do something else, or the run ends.]": repeats >= _REPEATS_TO_WARN,
-            f"[{count(left, 'step')} left. Report any findings now.]": 0 < left <= _STEPS_LEFT_TO_WARN,
+            f"[{count(left, 'step')} left. {advice}]": 0 < left <= _STEPS_LEFT_TO_WARN,
         }
         return [note for note, applies in notes.items() if applies]
 

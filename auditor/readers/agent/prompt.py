@@ -1,7 +1,7 @@
 """The prompts. The system prompt is the same for every audit, so that providers can cache it across runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from auditor.config import Audit, Runtime
 from auditor.config.tables import Persona
@@ -52,6 +52,11 @@ Your work is checked after you stop, from {REPOSITORY}, in a fresh shell that ke
 environment. Paths in the task start there. If the docs lead you into another folder, follow them, and at the end copy \
 whatever the task names to the path that it gives."""
 
+_NO_SOURCE = (
+    "Learn the product from its docs alone. Do not read or inspect its installed code: if the docs do not tell you "
+    "enough, report that, and do what you can."
+)
+
 _SERVICES = "These already run on localhost. Skip the steps of the docs that install or start them."
 
 _PINS = (
@@ -68,15 +73,23 @@ def first_message(
     audit: Audit, facts: SandboxFacts, cwd: str, entry: str | None, services: Sequence[ServiceStarted] = ()
 ) -> str:
     target = audit.target
-    sections = {
+    texts = {
         "Task": target.task or "Follow the docs below to their end.",
         "Done means": _bullets(list(target.success_criteria)),
         "Checks": _CHECKS if target.validation_commands else "",
-        "Sandbox": _bullets(_sandbox(audit, facts, cwd)),
-        "Services": _services(services),
+        "Rule": _NO_SOURCE if audit.reference and entry else "",
+        **setting_of(audit, facts, cwd, services),
         "Docs": entry or "There are none for this run. Do the task from what you already know.",
     }
-    return "\n\n".join(f"## {title}\n{text}" for title, text in sections.items() if text)
+    return sections(texts)
+
+
+def sections(texts: Mapping[str, str]) -> str:
+    return "\n\n".join(f"## {title}\n{text}" for title, text in texts.items() if text)
+
+
+def setting_of(audit: Audit, facts: SandboxFacts, cwd: str, services: Sequence[ServiceStarted]) -> dict[str, str]:
+    return {"Sandbox": _bullets(_sandbox(audit, facts, cwd)), "Services": _services(services)}
 
 
 def _sandbox(audit: Audit, facts: SandboxFacts, cwd: str) -> list[str]:

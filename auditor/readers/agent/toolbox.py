@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from auditor.errors import FileError
-from auditor.journey.agent_events import Answered, FindingReported, ToolCalled
+from auditor.journey.agent_events import FindingReported, ToolCalled
 from auditor.journey.log import Journey
 from auditor.models.reply import Call
 from auditor.readers.agent import calls
@@ -15,26 +15,15 @@ from auditor.readers.agent.calls import Arguments, MalformedCallError
 from auditor.readers.agent.sandbox_tools import SandboxTools
 from auditor.readers.docs_tools import DocsTools, Outcome
 
+Actions = dict[type[Arguments], Callable[[Any], Outcome]]
+"""What carries out each tool's calls."""
+
 
 class Toolbox:
     """Runs tool calls. A model's mistake comes back as an `Outcome`; a `RunError` passes through and ends the run."""
 
-    def __init__(self, journey: Journey, sandbox: SandboxTools, docs: DocsTools | None) -> None:
-        self.journey = journey
-        self.actions: dict[type[Arguments], Callable[[Any], Outcome]] = {}
-        if docs:
-            self.actions = {
-                calls.ReadDocs: lambda call: docs.read_docs(call.url, call.part),
-                calls.SearchDocs: lambda call: docs.search_docs(call.query),
-                calls.ReportFinding: lambda call: self._report(call, docs),
-            }
-        self.actions |= {
-            calls.ListFiles: sandbox.list_files,
-            calls.ReadFile: sandbox.read_file,
-            calls.WriteFile: sandbox.write_file,
-            calls.RunCommand: sandbox.run_command,
-            calls.FinalAnswer: self._answer,
-        }
+    def __init__(self, journey: Journey, actions: Actions) -> None:
+        self.journey, self.actions = journey, actions
 
     def use(self, tool: type[Arguments], given: dict[str, JsonValue] | str) -> Outcome:
         try:
@@ -42,13 +31,31 @@ class Toolbox:
         except (MalformedCallError, FileError) as error:
             return Outcome(False, str(error))
 
-    def _report(self, call: calls.ReportFinding, docs: DocsTools) -> Outcome:
-        self.journey.record(FindingReported(**call.model_dump()))
+
+def docs_actions(docs: DocsTools) -> Actions:
+    return {
+        calls.ReadDocs: lambda call: docs.read_docs(call.url, call.part),
+        calls.SearchDocs: lambda call: docs.search_docs(call.query),
+    }
+
+
+def reading_actions(docs: DocsTools, journey: Journey) -> Actions:
+    """Returns the tools for docs, with the one that reports their defects."""
+
+    def report(call: calls.ReportFinding) -> Outcome:
+        journey.record(FindingReported(**call.model_dump()))
         return Outcome(True, docs.acknowledge_finding(call.quote))
 
-    def _answer(self, call: calls.FinalAnswer) -> Outcome:
-        self.journey.record(Answered(answer=call.answer))
-        return Outcome(True, "Done.")
+    return docs_actions(docs) | {calls.ReportFinding: report}
+
+
+def sandbox_actions(sandbox: SandboxTools) -> Actions:
+    return {
+        calls.ListFiles: sandbox.list_files,
+        calls.ReadFile: sandbox.read_file,
+        calls.WriteFile: sandbox.write_file,
+        calls.RunCommand: sandbox.run_command,
+    }
 
 
 def record_call(journey: Journey, step: int, call: Call, outcome: Outcome) -> dict[str, str]:

@@ -8,7 +8,7 @@ from auditor.config.readers import OWN_MCP_SERVER
 from auditor.credentials import Credentials
 from auditor.docs import Browser
 from auditor.errors import ReaderUnavailableError
-from auditor.journey.agent_events import Answered, EvidenceMissing
+from auditor.journey.agent_events import Answered, EvidenceMissing, SkillsGiven
 from auditor.journey.run_events import CommandRan
 from auditor.models import Allowance
 from auditor.models.meter import LimitReachedError
@@ -34,6 +34,7 @@ _LEAVING_SECONDS = 3
 _RESTING_SECONDS = 60
 """How long to wait after a final answer. Claude Code never exits while a background command, like a server, runs."""
 _STARTING_SECONDS = 120
+_MAX_STORED_BYTES = 2**20
 _FAILED = "::failed::"
 _WITH_DOCS = f"""\
 Find out whether a product's docs are enough for the task below. Learn the product from them, not from memory.
@@ -82,6 +83,8 @@ class CodingReader:
             self._install(agent, workspace)
         else:
             journey.record(EvidenceMissing(kinds=("commands",)))
+        if files := _skill_texts(self._additions):
+            journey.record(SkillsGiven(files=files))
         docs = DocsTools(self._docs, journey, entry) if entry else None
         with Services(self._runtime, workspace, agent, docs, self._key, self._allowance) as services:
             prompt = prompt_for(self._audit, workspace, docs.entry() if docs else None)
@@ -155,3 +158,14 @@ def prompt_for(audit: Audit, workspace: Workspace, entry: str | None) -> str:
     briefing = first_message(audit, workspace.facts, workspace.cwd, entry, workspace.services)
     parts = [PERSONAS[audit.runtime.agent_persona], *([_WITH_DOCS] if entry else []), _ALWAYS, briefing]
     return workspace.journey.redactor.hide("\n\n".join(parts))
+
+
+def _skill_texts(additions: Additions) -> dict[str, str]:
+    """Only Markdown is kept: it is what instructs the agent, and settings beside it may hold keys."""
+    texts, room = {}, _MAX_STORED_BYTES
+    for kind, folders in (("skills", additions.skills), ("plugins", additions.plugins)):
+        for name, path, file in ((name, *each) for name, files in folders.items() for each in files.items()):
+            data = file.data if path.lower().endswith(".md") and len(file.data) <= room else b""
+            texts[f"{kind}/{name}/{path}"] = data.decode("utf-8-sig", errors="replace")
+            room -= len(data)
+    return texts

@@ -7,8 +7,7 @@ from auditor.config.readers import OWN_MCP_SERVER
 from auditor.journey.agent_events import ToolCalled
 from auditor.models import Allowance
 from auditor.models.proxy import ModelProxy
-from auditor.readers.agent.sandbox_tools import SandboxTools
-from auditor.readers.agent.toolbox import Toolbox
+from auditor.readers.agent.toolbox import Toolbox, reading_actions
 from auditor.readers.coding.activities import Used
 from auditor.readers.coding.description import Agent
 from auditor.readers.coding.docs_server import DocsServer, pipe_to
@@ -32,7 +31,7 @@ class Services:
     ) -> None:
         self._journey, sandbox = workspace.journey, workspace.sandbox
         assert isinstance(sandbox, Tunnelled)
-        self._docs = DocsServer(Toolbox(self._journey, SandboxTools(workspace, runtime.max_run_seconds), docs))
+        self._docs = DocsServer(Toolbox(self._journey, reading_actions(docs, self._journey) if docs else {}))
         self._transcript = Transcript(agent, workspace, self._record_inner_call) if agent else None
         self._proxy = (
             ModelProxy(runtime, key, self._journey, allowance, self._transcript) if runtime.has_proxy else None

@@ -34,7 +34,7 @@ def show_summary(out: Console, summary: Summary, folder: Path) -> None:
     for cell in summary.cells:
         _show_findings(out, cell)
     _show_untested(out, wording.untested_table(summary))
-    for title, header, rows in wording.behaviour_tables(summary):
+    for title, header, rows in (*wording.task_tables(summary), *wording.behaviour_tables(summary)):
         out.print(Text(f"\n{title}", style="bold"))
         out.print(_table(header, ([sentence(value) for value in row] for row in rows)))
     out.print(Text(f"\n{wording.spending_sentence(summary)}", style="dim"))

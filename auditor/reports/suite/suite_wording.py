@@ -1,8 +1,10 @@
 """The sentences and tables that every report of a suite shares."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from auditor.config.reference import LEVELS
 from auditor.exit_codes import ExitCode
 from auditor.reports.suite.site_wording import site_verdict
 from auditor.reports.wording import (
@@ -19,7 +21,7 @@ from auditor.reports.wording import (
 )
 from auditor.scorecard import StepResult
 from auditor.summary import Cell, FindingTally, RunEntry, Spread, Summary
-from auditor.text import count, one_line, printable
+from auditor.text import count, one_line, printable, some_of
 
 RANGES = "The percentages are where the true pass rate lies, with 95% confidence. A score is a median, with its range."
 _SIGNIFICANT = 0.05
@@ -179,9 +181,54 @@ def tables(summary: Summary) -> list[Table]:
     """Returns the tables that follow the findings in a written report."""
     return [
         table
-        for table in (untested_table(summary), *behaviour_tables(summary), statistics_table(summary))
+        for table in (
+            *task_tables(summary),
+            untested_table(summary),
+            *behaviour_tables(summary),
+            statistics_table(summary),
+        )
         if table.rows
     ]
+
+
+def task_tables(summary: Summary) -> list[Table]:
+    """Returns the pass rates of audits that have a level or tags, and the gaps that their references show."""
+    cells = [cell for cell in summary.cells if cell.planned]
+    levels = {words: [cell for cell in cells if cell.level == level] for level, words in LEVELS.items()}
+    tags = {tag: [cell for cell in cells if tag in cell.tags] for tag in sorted({t for c in cells for t in c.tags})}
+    tables = [_pass_rates("Level", levels), _pass_rates("Tag", tags), _gaps_table(cells)]
+    return [table for table in tables if table.rows]
+
+
+def _pass_rates(kind: str, groups: dict[str, list[Cell]]) -> Table:
+    rows = []
+    for name, cells in groups.items():
+        for arm in dict.fromkeys(cell.arm for cell in cells):
+            its = [cell for cell in cells if cell.arm == arm]
+            rows.append([name, arm, str(len(its)), _completed(its)])
+    return Table(f"Pass rate by {kind.lower()}", [kind, "Reader", "Tasks", "Runs that completed it"], rows)
+
+
+def _gaps_table(cells: Sequence[Cell]) -> Table:
+    needing: dict[tuple[str, str], list[Cell]] = defaultdict(list)
+    for cell in cells:
+        if gaps := cell.gaps:
+            doubt = ", which is not all of the docs: the rest may mention it" if gaps.is_partial else ""
+            for name in gaps.names:
+                needing[f"`{name}`", count(gaps.pages, "page") + doubt].append(cell)
+    rows = [
+        [name, some_of(list(dict.fromkeys(cell.audit for cell in its))), _completed(its), searched]
+        for (name, searched), its in sorted(needing.items(), key=lambda item: -len(item[1]))
+    ]
+    header = ["A reference solution uses", "In", "Runs that completed it", "Not found in"]
+    return Table("Gaps in the docs", header, rows)
+
+
+def _completed(cells: Sequence[Cell]) -> str:
+    passed, valid = sum(cell.passed for cell in cells), sum(cell.valid for cell in cells)
+    lost = sum(cell.planned for cell in cells) - valid
+    rate = f"{passed} of {valid} ({passed / valid:.0%})" if valid else "none that count"
+    return rate + (f"; {lost} invalid or not made" if lost else "")
 
 
 def untested_table(summary: Summary) -> Table:
