@@ -13,6 +13,7 @@ from pydantic_core.core_schema import ModelSchema
 from auditor.config import Audit
 from auditor.config.plan_file import PlanFile
 from auditor.config.suite import SuiteTables
+from auditor.explanation import Explanation
 from auditor.record import Record
 from auditor.scorecard import Scorecard
 from auditor.summary import Summary
@@ -48,6 +49,10 @@ def summary_schema() -> dict[str, Any]:
     return _DIALECT | Summary.model_json_schema(mode="serialization", schema_generator=_Described)
 
 
+def explanation_schema() -> dict[str, Any]:
+    return _DIALECT | Explanation.model_json_schema(mode="serialization", schema_generator=_Described)
+
+
 def plan_schema() -> dict[str, Any]:
     return _DIALECT | PlanFile.model_json_schema(schema_generator=_Described)
 
@@ -67,6 +72,7 @@ def audit_schema() -> dict[str, Any]:
 SCHEMAS: dict[str, Callable[[], dict[str, Any]]] = {
     "scorecard.schema.json": scorecard_schema,
     "summary.schema.json": summary_schema,
+    "explanation.schema.json": explanation_schema,
     "audit.schema.json": audit_schema,
     "plan.schema.json": plan_schema,
 }

@@ -57,3 +57,9 @@ POLICIES = {
     Stop.INTERRUPTED: Policy(False, False, "The run was interrupted"),
     Stop.CRASHED: Policy(False, False, "The auditor itself failed"),
 }
+
+
+def why_a_model_stopped(stop: Stop, detail: str = "") -> str:
+    """Returns a sentence about a model that is no reader, or nothing if it finished."""
+    words = ": ".join(filter(None, [POLICIES[stop].meaning.replace("The reader", "The model"), detail]))
+    return "" if stop is Stop.FINISHED else f"{words.strip().removesuffix('.')}."

@@ -14,6 +14,7 @@ from auditor.cli.compare import compare
 from auditor.cli.demo import demo
 from auditor.cli.deploy import deploy
 from auditor.cli.doctor import doctor
+from auditor.cli.explain import explain
 from auditor.cli.init import init
 from auditor.cli.merge import merge
 from auditor.cli.plan import plan
@@ -21,6 +22,7 @@ from auditor.cli.publish import publish
 from auditor.cli.report import report
 from auditor.cli.run_command import run
 from auditor.cli.shell_command import shell
+from auditor.cli.skill import skill
 from auditor.cli.streams import guard_streams, say_error
 from auditor.cli.tasks import tasks
 from auditor.cli.ui import ui
@@ -28,7 +30,25 @@ from auditor.cli.validate import validate
 from auditor.errors import AuditError, UsageError
 from auditor.exit_codes import ExitCode
 
-COMMANDS = (demo, check, plan, init, tasks, validate, run, report, compare, merge, ui, publish, deploy, doctor, shell)
+COMMANDS = (
+    demo,
+    check,
+    plan,
+    init,
+    tasks,
+    validate,
+    run,
+    report,
+    explain,
+    compare,
+    merge,
+    ui,
+    publish,
+    deploy,
+    doctor,
+    shell,
+    skill,
+)
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 

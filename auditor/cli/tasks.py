@@ -6,7 +6,7 @@ import typer
 from auditor.cli.options import ModelOptions, SandboxOptions, with_model_options, with_sandbox_options
 from auditor.errors import RunError, UsageError
 from auditor.exit_codes import ExitCode
-from auditor.stops import POLICIES, Stop
+from auditor.stops import POLICIES, Stop, why_a_model_stopped
 from auditor.text import count, one_line
 
 if TYPE_CHECKING:
@@ -50,10 +50,10 @@ def tasks(
         try:
             stop = author.write()
         except RunError as error:
-            stop, detail = error.stop, f": {run.journey.redactor.scrub(str(error))}"
+            stop, detail = error.stop, run.journey.redactor.scrub(str(error))
     _show(author.proposals, output)
     if stop is not Stop.FINISHED:
-        typer.echo(one_line(f"It stopped early. {POLICIES[stop].meaning.replace('reader', 'model')}{detail}."))
+        typer.echo(one_line(why_a_model_stopped(stop, detail)))
     if run.journey.events:
         typer.echo(cost_sentence(usage_of(run.journey.events)))
     return ExitCode.OK if author.proposals.kept and POLICIES[stop].scored else ExitCode.INVALID

@@ -139,6 +139,13 @@ def parse_audit(tables: Mapping[str, Any], /, **runtime_overrides: object) -> Au
     return audit
 
 
+def parse_runtime(keys: Mapping[str, Any]) -> Runtime:
+    try:
+        return _validated(Runtime, keys)
+    except UsageError as error:
+        raise UsageError(f"runtime.{error}" if str(error).partition(":")[0] in keys else str(error)) from None
+
+
 def require_task(audit: Audit) -> None:
     if not audit.target.task.strip():
         raise UsageError("target.task: is missing; say what the reader should get done")

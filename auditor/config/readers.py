@@ -19,12 +19,16 @@ class Provider(NamedTuple):
     url: str
     key_variable: str
     model: str
+    compatible_path: str = ""
+    """What leads from `url` to where it speaks OpenAI's protocol."""
 
 
 PROVIDERS = {
-    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-5"),
+    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-5", "/v1"),
     "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6.1-sol"),
-    "google": Provider("https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "gemini-3.8-flash"),
+    "google": Provider(
+        "https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "gemini-3.8-flash", "/v1beta/openai"
+    ),
 }
 
 

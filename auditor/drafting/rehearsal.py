@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from auditor.audit import RunOptions
@@ -15,11 +14,9 @@ from auditor.credentials import Credentials
 from auditor.diagnosis.failure_cases import Replay
 from auditor.errors import UsageError
 from auditor.journey.event import READER
-from auditor.journey.log import Journey, Listener
+from auditor.journey.log import Listener, scratch_journey
 from auditor.page import Page
-from auditor.redaction import Redactor
 from auditor.replay import replay
-from auditor.reports.folder import JOURNEY
 from auditor.steps import Attempt, Step
 from auditor.text import some_of
 from auditor.workspace import Workspace, Workspaces
@@ -37,8 +34,7 @@ class Rehearsal(NamedTuple):
 def open_run(audit: Audit, base: Path, listener: Listener | None) -> Iterator[Run]:
     """Opens a run whose journey is thrown away."""
     credentials = Credentials.from_environment(audit.runtime)
-    with TemporaryDirectory() as folder:
-        journey = Journey(Path(folder, JOURNEY), Redactor(credentials.values), listener)
+    with scratch_journey(credentials.values, listener) as journey:
         options = RunOptions(base=base, credentials=credentials)
         with closing(Run(f"rehearsal-{secrets.token_hex(4)}", audit, options, journey)) as run:
             yield run

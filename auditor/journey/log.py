@@ -3,10 +3,12 @@
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -76,6 +78,13 @@ class Journey:
                     del self._unwritten[: lines.write(bytes(self._unwritten))]
         except OSError as error:
             raise RunError(f"{self._file.name} could not be written: {error.strerror}") from error
+
+
+@contextmanager
+def scratch_journey(secrets: Sequence[str], listener: Listener | None) -> Iterator[Journey]:
+    """Yields a journey that is thrown away afterwards."""
+    with TemporaryDirectory() as folder:
+        yield Journey(Path(folder, "journey.jsonl"), Redactor(secrets), listener)
 
 
 def read_journey(file: Path, limit: int | None = None) -> list[Event]:

@@ -29,7 +29,7 @@ def show_scorecard(out: Console, card: Scorecard, folder: Path) -> None:
     out.print(Text(verdict.headline, style=f"bold {STYLES[verdict.tone]}"))
     if verdict.detail:
         out.print(sentence(verdict.detail))
-    _quoted(out, "It was running:", card.interrupted_command)
+    quoted(out, "It was running:", card.interrupted_command)
     for number, finding in enumerate(card.findings, 1):
         show_finding(out, number, finding)
     for listed in wording.step_lists(card):
@@ -59,16 +59,16 @@ def show_finding(out: Console, number: int, finding: Finding) -> None:
     title = Text(f"{number}. {standing}: {wording.kind_name(finding)}", style=f"bold {STYLES[tone]}")
     out.print()
     out.print(title + Text(f" at {one_line(finding.place)}" if finding.place else ""), soft_wrap=True)
-    _indented(out, sentence(finding.summary))
-    _quoted(out, "The docs say:", finding.quote)
-    _quoted(out, "What happened:", finding.error)
+    indented(out, sentence(finding.summary))
+    quoted(out, "The docs say:", finding.quote)
+    quoted(out, "What happened:", finding.error)
     if finding.suggestion:
         advice, _, example = finding.suggestion.partition("\n")
         label = (f"{wording.suggestion_label(finding)}: ", "green" if finding.fix_verified else "bold")
-        _indented(out, Text.assemble(label, sentence(advice)))
-        _quoted(out, "", example)
+        indented(out, Text.assemble(label, sentence(advice)))
+        quoted(out, "", example)
     if finding.basis:
-        _indented(out, sentence(finding.basis), style="dim")
+        indented(out, sentence(finding.basis), style="dim")
 
 
 def _show_steps(out: Console, listed: wording.StepList) -> None:
@@ -76,25 +76,25 @@ def _show_steps(out: Console, listed: wording.StepList) -> None:
     out.print(Text(f"{listed.title} ({len(listed.steps)})", style="bold"))
     for step in listed.steps[:_MAX_STEPS]:
         place = Text.assemble(one_line(step.place), (" (main path)", "bold") if step.main_path else "", ": ")
-        _indented(out, place + sentence(wording.step_reason(step)))
-        _quoted(out, "", step.text)
-        _quoted(out, wording.SETTLED_BY, step.settled_by)
+        indented(out, place + sentence(wording.step_reason(step)))
+        quoted(out, "", step.text)
+        quoted(out, wording.SETTLED_BY, step.settled_by)
     if rest := listed.steps[_MAX_STEPS:]:
-        _indented(out, Text(f"The report lists {wording.more_steps(rest)}."), style="dim")
+        indented(out, Text(f"The report lists {wording.more_steps(rest)}."), style="dim")
 
 
-def _quoted(out: Console, label: str, text: str) -> None:
+def quoted(out: Console, label: str, text: str) -> None:
     lines = printable(text).strip("\n").splitlines()
     if len(lines) > _MAX_QUOTED_LINES:
         lines[_MAX_QUOTED_LINES // 2 : -_MAX_QUOTED_LINES // 2] = ["…"]
     if lines and label:
-        _indented(out, Text(label), style="dim")
+        indented(out, Text(label), style="dim")
     for line in lines:
         # The bar also keeps a line from starting with `::`, which CI systems take for a command.
         _with_margin(out, "   │ ", Text(line))
 
 
-def _indented(out: Console, text: Text, style: str = "none") -> None:
+def indented(out: Console, text: Text, style: str = "none") -> None:
     _with_margin(out, "   ", text, style)
 
 

@@ -1,6 +1,5 @@
 """Runs our own agent through the docs, from the probe until it stops."""
 
-
 import smolagents
 
 from auditor.config import Audit

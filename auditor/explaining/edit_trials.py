@@ -1,0 +1,164 @@
+"""Runs a proposed edit in a clean sandbox, from what the run stored. No file of the user's is changed."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from auditor import shell
+from auditor.actions import actions_of
+from auditor.audit.run import Run
+from auditor.config import Runtime, Target
+from auditor.config.readers import CODING_KEYS
+from auditor.config.suite import MODEL_KEYS
+from auditor.diagnosis.failure_cases import Replay
+from auditor.diagnosis.journey_facts import pages_read, plans_of
+from auditor.drafting.rehearsal import open_run
+from auditor.ecosystems import invocations_in
+from auditor.ecosystems.protocol import Role
+from auditor.errors import AuditError
+from auditor.experiments.checks import run_check
+from auditor.explaining.stored_runs import PAGES, SOLUTION, StoredRun
+from auditor.explanation import EditOutcome
+from auditor.journey.event import CONTROL, READER, SandboxEvent, every, within
+from auditor.journey.experiment_events import FixTried
+from auditor.journey.log import Listener
+from auditor.journey.replay_events import PlanMade, RouteChosen
+from auditor.journey.run_events import CommandRan, FileWritten, PageRead, RunStarted
+from auditor.page import Code
+from auditor.repair import Documents
+from auditor.repair.edits import Edit
+from auditor.repair.faults import Candidate
+from auditor.repair.fix_trials import FixTrials
+from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_honest_replacement
+from auditor.sandbox.contract import REPOSITORY
+from auditor.text import find_word, one_line
+from auditor.trials import NoMoreTrialsError, Trials, without_timeouts
+
+_NOT_A_FIX = "It would skip or fake the work, not mend it."
+_NOT_SEEN_AGAIN = "Without the edit, the failure did not happen again."
+
+
+class Trial(NamedTuple):
+    outcome: EditOutcome
+    detail: str
+
+
+def try_edit(
+    stored: StoredRun, file: str, line: int, new: Sequence[str], base: Path | None, listener: Listener | None
+) -> Trial:
+    """`base` is the folder of the audit's TOML, if the user has named it."""
+    edit = Edit(file.partition("/")[2], line, stored.files[file][line].rstrip(), "\n".join(new))
+    if obstacle := next(_obstacles(stored, file, edit, base), ""):
+        return Trial("not_tried", obstacle)
+    try:
+        with _run_again(stored, base or Path(), listener) as run:
+            return (_edit_page if file.startswith(PAGES) else _edit_solution)(stored, edit, run)
+    except (AuditError, NoMoreTrialsError) as error:
+        return Trial("not_tried", f"The trial could not be made: {error}.")
+
+
+def _obstacles(stored: StoredRun, file: str, edit: Edit, base: Path | None) -> Iterator[str]:
+    runtime, pages = stored.audit.runtime, pages_read(stored.events)
+    if file.startswith(PAGES):
+        if not Replay(stored.events).cases:
+            yield "No step of the page failed, so only another run could show whether it helps."
+        if any(isinstance(block, Code) and block.source != page.url for page in pages for block in page.blocks):
+            yield "The pages include other files, which the run did not store whole."
+    elif not file.startswith(SOLUTION):
+        yield "Only another run could show whether it helps."
+    elif all(check.passed for check in stored.card.checks) or not stored.audit.target.validation_commands:
+        yield "No check failed."
+    # A run's folder may be someone else's, so it never chooses which keys or files of this machine are used.
+    if runtime.secrets:
+        yield "The audit has secrets, which `explain` never passes on."
+    if (runtime.template or runtime.checkout) and not base:
+        yield "The audit has a template or a checkout. Name its TOML's folder with `--base`."
+    for install in invocations_in(edit.new.replace("$ ", "", 1), Role.INSTALL, Role.FETCH_AND_RUN):
+        for package in (package for package in install.packages if package not in _known_packages(stored)):
+            yield f"Neither the page nor the reader installed `{package}`, so its name may be a guess."
+    if _spells_out_a_result(edit, stored.audit.target):
+        yield _NOT_A_FIX
+
+
+def _known_packages(stored: StoredRun) -> set[str]:
+    planned = (step.packages for plan in plans_of(stored.events) for step in plan.steps)
+    return set(stored.card.provenance.installed_versions).union(*planned)
+
+
+def _spells_out_a_result(edit: Edit, target: Target) -> bool:
+    """The model has seen the checks, and so could pass them by printing what they look for."""
+    wanted = [check.equals or check.contains or "" for check in target.short_checks]
+    commands = (shell.commands_in(check) for check in target.validation_commands if isinstance(check, str))
+    wanted += (word for each in commands for command in each for word in command.words[1:])
+    is_new = (find_word(text, edit.new) and not find_word(text, edit.old) for text in map(one_line, wanted) if text)
+    return any(is_new) or gives_away_a_check(edit.old, edit.new, target)
+
+
+@contextmanager
+def _run_again(stored: StoredRun, base: Path, listener: Listener | None) -> Iterator[Run]:
+    """Opens a run with the stored pages and plan, and with no reader."""
+    audit = stored.audit
+    keys = audit.runtime.model_dump(exclude={*MODEL_KEYS, *CODING_KEYS}) | {"reader": "literal"}
+    runtime = Runtime.model_validate(keys | ({"sandbox_backend": "auto"} if keys["sandbox_backend"] == "hf" else {}))
+    target = audit.target.model_copy(update={"in_order": False})
+    with open_run(audit.model_copy(update={"runtime": runtime, "target": target}), base, listener) as run:
+        for event in stored.events:
+            if isinstance(event, RunStarted | PageRead | PlanMade):
+                run.journey.record(event)
+        run.pages = [page.model_copy(update={"local": False}) for page in pages_read(stored.events)]
+        run.plan = plans_of(stored.events)[0]
+        yield run
+
+
+def _edit_page(stored: StoredRun, edit: Edit, run: Run) -> Trial:
+    entries = [entry for route in every(RouteChosen, stored.events)[-1:] for entry in route.entries]
+    docs = Documents(
+        run.audit, run.options.base, plans_of(stored.events), run.pages, actions_of(stored.events), entries
+    )
+    edited = next(
+        (step for step in docs.route if step.page == edit.page and step.line <= edit.line <= step.last_line), None
+    )
+    if not edited:
+        return Trial("not_tried", "That line is in no step, so only another run could show whether it helps.")
+    with closing(Trials(run.audit.runtime, run.open_workspaces(), run.journey)) as trials:
+        trials.replay(CONTROL, without_timeouts(docs.route, Replay(stored.events).attempts))
+        fixes = FixTrials(docs, trials, run.journey)
+        later = (case for case in fixes.kept.replay.cases if len(case.earlier) >= docs.route.index(edited))
+        if not (case := next(later, None)):
+            return Trial("not_tried", _NOT_SEEN_AGAIN)
+        fault, language = fixes.fault(case, fixes.kept), "shell" if edited.kind == "command" else edited.language
+        added = "\n".join(line for line in edit.new.split("\n") if line.rstrip() != edit.old)
+        is_an_addition = added != edit.new
+        if not (
+            is_honest_addition(fault, added)
+            if is_an_addition
+            else is_honest_replacement(fault, edit.old, edit.new, language)
+        ):
+            return Trial("not_tried", _NOT_A_FIX)
+        if not fixes.run(case, fault.step, [Candidate("", [edit])], is_final=True):
+            return Trial("not_tried", "The page's source cannot take that edit.")
+    if problem := every(FixTried, run.journey.events)[-1].problem:
+        return Trial("failed", f"With it, {problem}")
+    return Trial("verified", f"{case.failure.page}:{case.failure.line} failed without it, and passed with it.")
+
+
+def _edit_solution(stored: StoredRun, edit: Edit, run: Run) -> Trial:
+    checks = stored.audit.target.validation_commands
+    with run.open_workspaces().open(READER) as workspace:
+        for event in within(READER, SandboxEvent, stored.events):
+            if isinstance(event, FileWritten) and event.actor == "reader":
+                workspace.write(event.path, event.text)
+            elif (
+                isinstance(event, CommandRan) and event.actor == "reader" and not (event.background or event.timed_out)
+            ):
+                workspace.run(event.command)
+        if [run_check(check, workspace).passed for check in checks] != [check.passed for check in stored.card.checks]:
+            return Trial("not_tried", "Without the edit, the checks did not go as they had.")
+        lines = stored.files[SOLUTION + edit.page] | {edit.line: edit.new}
+        workspace.write(posixpath.join(REPOSITORY, edit.page), "".join(f"{line}\n" for line in lines.values()))
+        for number, check in enumerate(checks, 1):
+            if not (result := run_check(check, workspace)).passed:
+                return Trial("failed", f"With it, check {number} failed: {one_line(result.output, 400)}")
+    return Trial("verified", "The reader's work failed its checks without it, and passed them all with it.")
