@@ -119,7 +119,7 @@ def usage_of(events: Sequence[Event]) -> Usage:
     calls = every(ModelCalled, events)
     bills = [closed.usd for closed in every(SandboxClosed, events)]
     all_closed = len(bills) >= len(every(SandboxOpened, events))
-    unseen = [None] if "model calls" in unknowns_of(events) else []
+    unseen = [None for missing in every(EvidenceMissing, events) if "model calls" in missing.kinds]
     return Usage(
         input_tokens=_total([*unseen, *(call.input_tokens for call in calls)]),
         output_tokens=_total([*unseen, *(call.output_tokens for call in calls)]),

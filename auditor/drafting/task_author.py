@@ -18,7 +18,7 @@ from auditor.experiments.inspection import search_for_names
 from auditor.journey.event import READER
 from auditor.journey.log import scrub_fields
 from auditor.models.inference import InferenceModel
-from auditor.readers.agent.calls import FinalAnswer, ListFiles, MalformedCallError
+from auditor.readers.agent.calls import FinalAnswer, MalformedCallError
 from auditor.readers.agent.loop import converse, opening
 from auditor.readers.agent.prompt import sections, setting_of
 from auditor.readers.agent.sandbox_tools import SandboxTools
@@ -27,9 +27,10 @@ from auditor.readers.docs_tools import DocsTools, Outcome
 from auditor.reports.folder import slug
 from auditor.sandbox.contract import REPOSITORY
 from auditor.stops import Stop
-from auditor.text import find_word, one_line
+from auditor.text import find_word, one_line, some_of
 from auditor.workspace import Workspace
 
+_MAX_LISTED = 200
 _MAX_FILE_BYTES = 100_000
 _LAST_NAME = re.compile(r"([\w$-]+)(?:\(.*|=.*|!)?$")
 """Docs need not write `acme.make()` in full to mention it."""
@@ -59,8 +60,7 @@ class TaskAuthor:
         with self._workspaces.open(READER) as workspace:
             if workspace.look(f"mkdir {SOURCE} && tar -xm -C {SOURCE}", stdin=packed(self._source)) is None:
                 raise SetupError("the source could not be copied into the sandbox")
-            sandbox = SandboxTools(workspace, runtime.max_run_seconds)
-            actions = docs_actions(docs) | sandbox_actions(sandbox)
+            actions = docs_actions(docs) | sandbox_actions(SandboxTools(workspace, runtime.max_run_seconds))
             actions |= {
                 SubmitTask: lambda call: self._submit(call, workspace),
                 FinalAnswer: lambda _: Outcome(True, ""),
@@ -68,8 +68,9 @@ class TaskAuthor:
             briefing = {
                 "Wanted": f"{self._per_level} at each level.",
                 **setting_of(run.audit, workspace.facts, workspace.cwd, workspace.services),
-                "Source": sandbox.list_files(ListFiles(path=SOURCE)).text,
-                "Docs": docs.entry(),
+                f"Files in {SOURCE}": some_of(sorted(self._source, key=lambda path: path.count("/")), _MAX_LISTED),
+                "Pages of the docs": some_of([page.url for page in run.docs.all_pages()], _MAX_LISTED),
+                "First page": docs.entry(),
             }
             history = opening(SYSTEM, run.journey.redactor.hide(sections(briefing)))
             return converse(model, Toolbox(run.journey, actions), history, runtime.max_steps)
@@ -89,7 +90,7 @@ class TaskAuthor:
         self._save(name, audit)
         proposals.kept[name] = audit
         proposals.refused.pop(name, None)
-        return Outcome(True, f"Kept. {self._progress()}")
+        return Outcome(True, f"Kept: it passed every trial. {self._progress()}")
 
     def _as_audit(self, call: SubmitTask, workspace: Workspace) -> Audit:
         if not len(call.criteria) == len(call.checks) == len(call.outputs) > 0:

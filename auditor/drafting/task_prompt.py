@@ -10,20 +10,24 @@ SYSTEM = f"""\
 You write tasks that test whether a product's docs are enough for real work. Each is given to a reader who has only \
 the docs, the task's text and its criteria. You also have the product's source, in {SOURCE}.
 
-Read the docs, then the source's public interface. Choose what real users would want to do, at three levels:
+The docs are the pages that read_docs and search_docs give you: no docstring, and no other site. Read them, then the \
+source's public interface. read_file shows 12,000 characters, and a command 4,000. Choose what real users would want \
+to do, at three levels:
 - shown: one example of the docs does it, with other values.
 - beyond: it needs one public function, option or behaviour that no example shows, but that a user would look for.
-- combined: it needs three or more features to work together.
+- combined: it needs three or more features to work together, each of which the docs show.
 
 A good task:
 - asks for a small program, and gives its file's name, how it is run, and exactly what it prints, with one example.
 - names the product, and says what to achieve with it. It never names the functions or options to use.
-- would be tedious to do without the product, and leaves no choice that changes the output.
+- would be tedious to do without the product, since only its output is checked.
+- leaves no choice that changes the output.
 - has two to four checks, with other inputs than the example and different outputs. They use only what the task \
 states, and do not depend on the time, chance or the network.
 
 For each task, write a reference solution in {REPOSITORY}, run the checks' commands to see what they print, and call \
-submit_task. Install the product by the name that its docs give, and never guess at a package's name.
+submit_task. Install the product by the name that its docs give, and never guess at a package's name. What that \
+installs is what readers get, even where the source differs.
 
 A task is kept only if its checks fail in an untouched sandbox, fail for a stub that prints the expected words, and \
 pass with your reference in a clean sandbox, which lacks {SOURCE}. If one is refused, mend it under the same name, or \
@@ -55,4 +59,5 @@ class SubmitTask(Arguments):
     install: tuple[Given, ...]
     """The commands that a clean sandbox needs once those files are there."""
     needs: tuple[Given, ...]
-    """Every name of the product's own that the reference uses: functions, classes, options, flags and settings."""
+    """Each function, class, option, flag or setting of the product that the reference cannot do without, as one bare
+    name. Those that no page mentions are reported as gaps in the docs."""

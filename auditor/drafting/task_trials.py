@@ -19,13 +19,13 @@ _SHOWN_OUTPUT = 1500
 def faults_of(target: Target, reference: Reference, workspaces: Workspaces) -> Iterator[str]:
     """Yields why the task cannot be kept. Take only the first: each fault spares the experiments after it."""
     checks = target.short_checks
-    if not any(_stub(path, text, "") for path, text in reference.files.items()):
+    if not any(stub_of(path, text, "") for path, text in reference.files.items()):
         yield "None of its files is a program in shell, Python, JavaScript, TypeScript, Go or Rust."
     with workspaces.open(STUBS) as workspace:
         for check in (check for check in checks if run_check(check, workspace).passed):
             yield f"The check `{check.run}` passes in an untouched sandbox."
         for words in dict.fromkeys(check.equals or "" for check in checks):
-            stubs = {path: _stub(path, text, words) or text for path, text in reference.files.items()}
+            stubs = {path: stub_of(path, text, words) or text for path, text in reference.files.items()}
             _solve(stubs, reference.commands, workspace)
             if all(run_check(check, workspace).passed for check in checks):
                 yield f"A stub that only prints {words!r} passes every check. Add checks with other inputs and outputs."
@@ -47,7 +47,7 @@ def _solve(files: Mapping[str, str], commands: Sequence[str], workspace: Workspa
     return next((ran for ran in map(workspace.run, commands) if not ran.ok), None)
 
 
-def _stub(path: str, source: str, words: str) -> str:
+def stub_of(path: str, source: str, words: str) -> str:
     """A stub keeps the program's text, so that a check which only searches that does not tell them apart."""
     shebang = source[: source.find("\n") + 1] if source.startswith("#!") else ""
     source = source.removeprefix(shebang)

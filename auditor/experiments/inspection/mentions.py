@@ -8,8 +8,9 @@ from auditor.journey.inspection_events import NamesSearched
 from auditor.page import Code, Page
 from auditor.text import find_word
 
-# Sphinx, MyST and mkdocstrings put docstrings here when the site is built.
-_GENERATED_TEXT = re.compile(r"^\s*(?:\.\. auto\w+::|[`:]{3,}\{auto\w+\})|^::: +\w+(?:\.\w|\s*$)", re.MULTILINE)
+# Sphinx and MyST put docstrings here when the site is built.
+_AUTODOC = re.compile(r"^[ \t]*(?:\.\. auto\w+::|[`:]{3,}\{auto\w+\})", re.MULTILINE)
+_COLONS = re.compile(r"^:::+ *(\S*)", re.MULTILINE)
 
 
 def search_for_names(names: Sequence[str], docs: Browser) -> NamesSearched:
@@ -29,4 +30,6 @@ def _places(name: str, page: Page) -> Iterator[str]:
 
 def _lacks_some_text(page: Page) -> bool:
     has_lost_an_include = any(isinstance(block, Code) and block.unresolved for block in page.blocks)
-    return has_lost_an_include or bool(_GENERATED_TEXT.search(page.source))
+    # So does mkdocstrings, whose `::: name`, unlike a note's, is never closed.
+    names = _COLONS.findall(page.source)
+    return has_lost_an_include or bool(_AUTODOC.search(page.source)) or len(names) > 2 * names.count("")

@@ -1,0 +1,50 @@
+from contextlib import closing
+
+import pytest
+
+from auditor.config.adhoc import audit_of_page
+from auditor.docs import open_docs
+from auditor.experiments.inspection import search_for_names
+
+
+@pytest.fixture
+def search(tmp_path):
+    def search(names, **files):
+        for name, text in files.items():
+            (tmp_path / name.replace("_", ".")).write_text(text)
+        with closing(open_docs(audit_of_page(str(tmp_path)), tmp_path)) as docs:
+            return search_for_names(names, docs)
+
+    return search
+
+
+def test_a_name_is_mentioned_as_a_whole_word_on_any_page_or_in_what_one_includes(search):
+    found = search(
+        ["make", "make_all", "--fast", "mak", "included", "marked_up", "only_in_code"],
+        index_md='# Acme\n\nCall `acme.make()`,\nor make\\_all.\n\n```python\n--8<-- "example.py"\n```\n',
+        unlinked_rst="Flags\n=====\n\nUse ``--fast``.\n",
+        api_html="<h1>API</h1><pre><code><b>marked</b>_up()</code></pre>",
+        example_py="included()\n",
+        other_py="only_in_code()\n",
+    )
+    assert found.mentions == {
+        "make": "index.md:3",
+        "make_all": "index.md:4",
+        "--fast": "unlinked.rst:4",
+        "mak": "",
+        "included": "index.md:6",
+        "marked_up": "api.html:1",
+        "only_in_code": "",
+    }
+    assert not found.is_partial
+
+
+@pytest.mark.parametrize(
+    "text", ["::: acme.widgets", "::: acme", "```{autofunction} acme.make\n```", ".. automodule:: acme"]
+)
+def test_text_that_only_the_built_site_has_leaves_a_doubt(search, text):
+    assert search(["make"], index_md=f"# API\n\n{text}\n").is_partial
+
+
+def test_a_note_in_colons_is_no_generated_text(search):
+    assert not search(["make"], index_md="# Acme\n\n::: tip\nBe kind.\n:::\n").is_partial
