@@ -29,7 +29,7 @@ class Claim(Record):
 
     kind: ClaimKind
     subject: str = ""
-    """The question, the failure, or the run that is graded."""
+    """The question, the failure, the run that is graded, or a change's title."""
     text: str
     evidence: tuple[Citation, ...]
     runs: tuple[str, ...]

@@ -172,6 +172,8 @@ class DocsGaps(Record):
     """The product's names that the audit's reference solution uses, and that were found on no page."""
 
     names: tuple[str, ...]
+    used: tuple[str, ...]
+    """Those of them that the reader's commands or files have all the same."""
     pages: int
     """How many pages were searched."""
     is_partial: bool

@@ -158,7 +158,8 @@ class Cell(CellOutline):
     findings: tuple[FindingTally, ...]
     failed_assertions: dict[str, int]
     """For each assertion, the number of valid runs in which it failed."""
-    gaps: DocsGaps | None = None
+    gaps: tuple[DocsGaps, ...] = ()
+    """One for each valid run of an audit with a reference solution."""
     has_nothing_to_run: bool = False
     """A page of a site whose run found no step to take. It does not affect the exit code."""
     warnings: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from auditor.cli.options import ModelOptions, SandboxOptions, with_model_options
 from auditor.errors import RunError, UsageError
 from auditor.exit_codes import ExitCode
 from auditor.stops import POLICIES, Stop, why_a_model_stopped
-from auditor.text import count, one_line
+from auditor.text import count, one_line, some_of
 
 if TYPE_CHECKING:
     from auditor.config import Audit
@@ -22,6 +22,10 @@ def tasks(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The folder of the product's source.")],
     docs: Annotated[str, typer.Option("--docs", metavar="DOCS", help="The docs' first page or folder, or a URL.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the audits go.")] = Path("tasks"),
+    origins: Annotated[
+        list[str] | None,
+        typer.Option("--allow-origin", metavar="URL", help="Another site that the docs link to and own. Repeatable."),
+    ] = None,
     per_level: Annotated[int, typer.Option(metavar="N", min=1, max=20, help="Tasks wanted at each level.")] = 2,
     *,
     model: ModelOptions,
@@ -30,15 +34,17 @@ def tasks(
     """Have an agent write audits from the source, and keep those whose checks are proven."""
     from auditor.cli.progress import progress
     from auditor.cli.toml_output import save
+    from auditor.cli.watching import say
     from auditor.config.additions import read_source
     from auditor.config.adhoc import audit_of_page
     from auditor.diagnosis.journey_facts import usage_of
+    from auditor.docs.rendering import has_generated_text
     from auditor.drafting.rehearsal import open_run
     from auditor.drafting.task_author import TaskAuthor
     from auditor.drafting.toml import render_task
     from auditor.reports.wording import cost_sentence
 
-    audit = audit_of_page(docs, **options, agent={**model, "max_run_seconds": _MAX_SECONDS})
+    audit = audit_of_page(docs, origins=origins or (), **options, agent={**model, "max_run_seconds": _MAX_SECONDS})
     _require_room(audit, output)
     files = read_source(source)
 
@@ -48,6 +54,8 @@ def tasks(
     with progress() as listener, open_run(audit, Path(), listener) as run:
         author, detail = TaskAuthor(run, files, per_level, keep), ""
         try:
+            if run.pages and (stubs := [page.url for page in run.docs.all_pages() if has_generated_text(page)]):
+                say(f"Warning: readers will lack the text that the built site adds to {some_of(stubs)}. Give its URL.")
             stop = author.write()
         except RunError as error:
             stop, detail = error.stop, run.journey.redactor.scrub(str(error))

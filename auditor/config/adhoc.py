@@ -13,6 +13,7 @@ from auditor.redaction import may_be_a_real_key
 
 _OPTION_NAMES = {
     "target.docs_url": "PAGE",
+    "target.allowed_web_origins": "--allow-origin",
     "target.name": "PAGE",
     "runtime.setup_commands": "--setup",
     "runtime.template": "--template",
@@ -43,6 +44,7 @@ def audit_of_page(
     *later_pages: str,
     in_order: bool = False,
     exclude: Sequence[str] = (),
+    origins: Sequence[str] = (),
     setup: Sequence[str] = (),
     env: Sequence[str] = (),
     secrets: Sequence[str] = (),
@@ -75,6 +77,7 @@ def audit_of_page(
                     "name": page,
                     "docs_url": page,
                     "task": "" if agent is None else FOLLOW_THE_PAGE,
+                    **({"allowed_web_origins": origins} if origins else {}),
                     **further_pages([page, *later_pages]),
                     **({"in_order": True, "exclude": exclude} if in_order else {}),
                 }

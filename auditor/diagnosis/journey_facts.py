@@ -32,6 +32,7 @@ from auditor.plan import draft_plan
 from auditor.plan.from_journey import entries_from_journey
 from auditor.scorecard import Check, DocsGaps, Provenance, Usage
 from auditor.steps import Plan
+from auditor.text import find_word
 
 Number = TypeVar("Number", int, float)
 
@@ -105,7 +106,9 @@ def gaps_of(events: Sequence[Event]) -> DocsGaps | None:
     if not (searched := first(NamesSearched, events)):
         return None
     names = tuple(name for name, place in searched.mentions.items() if not place)
-    return DocsGaps(names=names, pages=searched.pages, is_partial=searched.is_partial)
+    work = "\n".join(action.text for action in actions_of(events))
+    used = tuple(name for name in names if find_word(name, work))
+    return DocsGaps(names=names, used=used, pages=searched.pages, is_partial=searched.is_partial)
 
 
 def unknowns_of(events: Sequence[Event]) -> set[Evidence]:

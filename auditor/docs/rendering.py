@@ -17,6 +17,9 @@ _ABOUT_CELLS = (
     "A line that starts with `!` or `%pip` is a shell command, and `%` starts one of IPython's magics.)\n\n"
 )
 _MAX_OUTPUT_LENGTH = 1500
+# Sphinx and MyST put docstrings here when the site is built.
+_AUTODOC = re.compile(r"^[ \t]*(?:\.\. auto\w+::|[`:]{3,}\{auto\w+\})", re.MULTILINE)
+_COLONS = re.compile(r"^:::+ *(\S*)", re.MULTILINE)
 
 
 def to_markdown(page: Page) -> str:
@@ -113,3 +116,10 @@ def _cut(text: str) -> Iterator[str]:
         yield text[start : line_end if line_end > 0 else limit]
         start = line_end + 1 if line_end > 0 else limit
     yield text[start:]
+
+
+def has_generated_text(page: Page) -> bool:
+    """True if some of the page is made from docstrings when the site is built, so that its source lacks it."""
+    # mkdocstrings' `::: name`, unlike a note's, is never closed.
+    names = _COLONS.findall(page.source)
+    return page.format != "html" and (bool(_AUTODOC.search(page.source)) or len(names) > 2 * names.count(""))

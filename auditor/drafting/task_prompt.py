@@ -20,8 +20,9 @@ to do, at three levels:
 A good task:
 - asks for a small program, and gives its file's name, how it is run, and exactly what it prints, with one example.
 - names the product, and says what to achieve with it. It never names the functions or options to use.
-- would be tedious to do without the product, since only its output is checked.
-- leaves no choice that changes the output.
+- cannot be done by hand. Only output is checked, and a reader who does not find a feature will rebuild it. So leave \
+the details to the product ("as it formats them"), and check cases that a copy of your example would get wrong.
+- leaves no choice that changes the output to a reader who has found the right feature.
 - has two to four checks, with other inputs than the example and different outputs. They use only what the task \
 states, and do not depend on the time, chance or the network.
 

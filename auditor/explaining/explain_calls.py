@@ -58,8 +58,9 @@ class ReportGrade(Cited):
     found_the_api: bool
     """It uses the product's features that do the job, and does not rebuild them."""
     called_it_correctly: bool
+    """The calls that it does make are right."""
     is_complete: bool
-    """It does all that the task asks."""
+    """Its output is all that the task asks for, however it is made."""
 
 
 class ReportConfiguration(Cited):
@@ -69,9 +70,14 @@ class ReportConfiguration(Cited):
 
 
 class ReportChange(Cited):
-    """Recommend one change to the docs, the product or the agent's settings. Cite an event of each run it helps."""
+    """Recommend one change to the docs, the product or the agent's settings.
+
+    It is ranked by the number of runs in which you cite an event, so cite one in each run that it would help.
+    """
 
     tool = "report_change"
+    title: Given
+    """A few words. Use them again to replace it."""
 
 
 class TryEdit(Arguments):

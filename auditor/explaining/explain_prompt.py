@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from auditor.explaining import explain_calls as calls
-from auditor.explaining.stored_runs import EVENTS, StoredRun
+from auditor.explaining.stored_runs import EVENTS, REFERENCE, SOLUTION, StoredRun
 from auditor.journey.agent_events import AgentBriefed, ModelCalled, ToolCalled
 from auditor.journey.event import every, first
 from auditor.journey.inspection_events import NamesSearched
@@ -21,7 +21,7 @@ Each run is stored as files under its name:
 are word-for-word replays of the page.
 - pages/: the pages that the reader opened. The docs may have others.
 - solution/ and reference/: the files that an agent wrote, and ones that are known to pass, which it never saw.
-- given/: the instructions, skills and MCP settings that a coding agent was given.
+- given/: any instructions, skills and MCP settings that a coding agent was given.
 - report.md: the verdict and findings, which execution decided.
 
 Read before you judge. Cite only what you have read, as PATH:NUMBER. A claim that cites nothing, or a place that is \
@@ -37,6 +37,8 @@ the docs in a clean sandbox, and commands that it never saw checked the result.
 {_RECORDS}"""
 
 _DETAIL_LENGTH = 300
+_ROOM_FOR_CODE = 3000
+"""For each run. Short files are cheaper to show than to be asked for."""
 
 
 class Failure(NamedTuple):
@@ -106,10 +108,19 @@ def _outline(run: StoredRun) -> Iterator[str]:
         result = "passed" if check.passed else f"failed: {one_line(check.output, _DETAIL_LENGTH)}"
         yield f"Check {one_line(check.command, _DETAIL_LENGTH)} {result}"
     for finding in card.findings:
-        yield f"{'Proven' if finding.proven else 'Unproven'} finding: {finding.place} {one_line(finding.summary)}"
+        event = "".join(f" ({run.name}/{EVENTS}:{event})" for event in finding.events[:1])
+        standing = "Proven" if finding.proven else "Unproven"
+        yield f"{standing} finding{event}: {finding.place} {one_line(finding.summary)}"
     for assertion in card.failed_assertions:
         yield f"Failed assertion: {assertion_sentence(assertion)}"
     if searched := first(NamesSearched, run.events):
         places = ", ".join(f"{name} ({place or 'on no page'})" for name, place in searched.mentions.items())
-        yield f"The reference uses: {places}. That is from a search of the docs, {run.name}/{EVENTS}:{searched.id}."
-    yield f"Files: {some_of([f'{run.name}/{file}' for file in run.files], 40)}"
+        doubt = " Some of the docs' text was not there to search, or to read." if searched.is_partial else ""
+        yield f"The reference uses: {places}. That is from a search, {run.name}/{EVENTS}:{searched.id}.{doubt}"
+    yield f"Files in {run.name}/: {some_of(list(run.files), 40)}"
+    room = _ROOM_FOR_CODE
+    for file, lines in run.files.items() if has_a_solution_to_grade(run) else ():
+        text = "\n".join(f"{number}| {line}" for number, line in lines.items())
+        if file.startswith((SOLUTION, REFERENCE)) and len(text) <= room:
+            room -= len(text)
+            yield f"{run.name}/{file}:\n{text}"

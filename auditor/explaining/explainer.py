@@ -102,7 +102,9 @@ class Explainer:
             both = [f"/{GIVEN}", f"/{EVENTS}:"]
             actions[calls.ReportConfiguration] = lambda call: self._claim("configuration", call, must_cite=both)
         if len(self._runs) > 1:
-            actions[calls.ReportChange] = lambda call: self._claim("change", call, must_cite=[f"/{EVENTS}:"])
+            actions[calls.ReportChange] = lambda call: self._claim(
+                "change", call, call.title, must_cite=[f"/{EVENTS}:"]
+            )
         self._converse(runs, runtime, prompt.review(runs, failures, actions, runtime.max_steps), actions)
 
     def _runtime(self, runs: Sequence[StoredRun]) -> Runtime:
@@ -133,7 +135,7 @@ class Explainer:
         runs = tuple(dict.fromkeys(run for run, _, file in places if file.startswith((EVENTS, SOLUTION))))
         claim = Claim(kind=kind, subject=subject, text=call.text, evidence=evidence, runs=runs, **more)
         self._claims[kind, subject or call.text] = claim
-        return Outcome(True, "Recorded.")
+        return Outcome(True, f"Recorded, for {count(len(runs), 'run')}." if kind == "change" else "Recorded.")
 
     def _try(self, call: calls.TryEdit) -> Outcome:
         place = self._library.cite(call.line).place

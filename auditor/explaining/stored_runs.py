@@ -11,7 +11,7 @@ from auditor.config import Audit
 from auditor.diagnosis.journey_facts import pages_read, start_of
 from auditor.errors import UsageError
 from auditor.journey.agent_events import AgentBriefed, ModelCalled, SkillsGiven, ToolCalled
-from auditor.journey.event import READER, Event, SandboxEvent, every, within
+from auditor.journey.event import CONTROL, READER, Event, SandboxEvent, every, within
 from auditor.journey.experiment_events import FixTried, ReleasesTried
 from auditor.journey.inspection_events import NamesSearched
 from auditor.journey.log import read_journey
@@ -57,9 +57,10 @@ class StoredRun:
 
     @cached_property
     def solution(self) -> dict[str, str]:
-        """The files that an agent wrote, as it left them, by their paths from the repository."""
+        """The files that an agent wrote in the repository, as it left them."""
         actions = actions_of(self.events) if self.audit.runtime.has_agent else []
-        return {action.path.removeprefix(f"{REPOSITORY}/"): action.text for action in actions if action.path}
+        written = (action for action in actions if action.path.startswith(f"{REPOSITORY}/"))
+        return {action.path.removeprefix(f"{REPOSITORY}/"): action.text for action in written}
 
     @property
     def was_configured(self) -> bool:
@@ -90,13 +91,13 @@ class StoredRun:
             yield "mcp_servers.json", json.dumps(servers, indent=2)
 
     def _matters(self, event: Event) -> bool:
-        """Leaves out what repeats another event, and what went well in our own experiments."""
+        """Leaves out what repeats another event, and what went well in a replay."""
         if isinstance(event, ToolCalled | ModelCalled):
             return bool(event.step and (isinstance(event, ToolCalled) or event.text))
         if isinstance(event, _ALWAYS_SHOWN) or any(event.id in finding.events for finding in self.card.findings):
             return True
         if isinstance(event, StepTried):
-            return bool(event.attempt.failure)
+            return bool(event.attempt.failure) and event.sandbox in (READER, CONTROL)
         if not isinstance(event, SandboxEvent) or event.sandbox != READER:
             return False
         if isinstance(event, CommandRan | FileWritten):

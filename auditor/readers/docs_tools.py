@@ -6,7 +6,7 @@ from typing import NamedTuple
 from auditor.config.values import is_url
 from auditor.docs import Browser
 from auditor.docs.crawl import Coverage, Gap
-from auditor.docs.rendering import parts
+from auditor.docs.rendering import has_generated_text, parts
 from auditor.errors import PageError
 from auditor.journey.agent_events import DocsSearched
 from auditor.journey.log import Journey
@@ -15,6 +15,7 @@ from auditor.page import Page
 from auditor.text import count
 
 _MAX_COMPARED_LENGTH = 300
+_GENERATED = "\n[The built site adds text from docstrings here. That is a limit of this audit, not a finding.]"
 _GAPS: dict[Gap, str] = {
     "rate_limit": "the site limits how many pages we may ask for",
     "page_limit": "it stopped at its page limit",
@@ -99,7 +100,8 @@ class DocsTools:
             return self._outcome(False, f"{address} has no part {part}: its parts are 1 to {len(texts)}.")
         position = f", part {part} of {len(texts)}" if len(texts) > 1 else ""
         more = f'\n[Continues: read_docs(url="{address}", part={part + 1})]' if part < len(texts) else ""
-        return self._outcome(True, f"[Page {address}{position}]\n{texts[part - 1]}{more}")
+        note = _GENERATED if has_generated_text(page) else ""
+        return self._outcome(True, f"[Page {address}{position}]\n{texts[part - 1]}{note}{more}")
 
     def _outcome(self, ok: bool, text: str) -> Outcome:
         return Outcome(ok, self._journey.redactor.hide(text))

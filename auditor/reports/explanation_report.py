@@ -14,7 +14,7 @@ from auditor.reports import markup
 from auditor.reports.folder import EXPLANATIONS, write_atomically
 from auditor.reports.terminal_report import indented, quoted, sentence
 from auditor.reports.wording import cost_sentence
-from auditor.text import count, one_line
+from auditor.text import count, one_line, some_of
 
 _OPINION = "Opinions are not proven, and change no score or exit code."
 _TITLES: dict[ClaimKind, str] = {
@@ -90,7 +90,8 @@ def _edit(edit: ProposedEdit) -> _Item:
 
 
 def _claim(claim: Claim) -> _Item:
-    title = claim.subject or f"In {count(len(claim.runs), 'run')}: {', '.join(claim.runs)}"
+    runs = f"In {count(len(claim.runs), 'run')}: {some_of(claim.runs)}"
+    title = f"{claim.subject.removesuffix('.')}. {runs}" if claim.kind == "change" else claim.subject or runs
     lead = f"Cause: the {claim.cause}. " if claim.cause else ""
     if grade := claim.grade:
         marks = {

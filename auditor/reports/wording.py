@@ -48,6 +48,12 @@ class StepCounts(NamedTuple):
     not_tested: int
 
 
+class TextTable(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
 class StepList(NamedTuple):
     title: str
     steps: list[StepResult]

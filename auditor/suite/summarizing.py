@@ -109,7 +109,7 @@ def _cell(outline: CellOutline, planned: int, runs: Sequence[Attempts], skip_rea
         spent=_spending(attempts),
         findings=_findings(outline, deciding),
         failed_assertions=Counter(failed.description for card in cards for failed in card.failed_assertions),
-        gaps=next((card.gaps for card in attempts if card.gaps), None),
+        gaps=tuple(card.gaps for card in cards if card.gaps),
         checkout=next((card.provenance.checkout for card in seen.values() if card.provenance.checkout), None),
         warnings=tuple(dict.fromkeys(warning for card in seen.values() for warning in card.warnings)),
     )

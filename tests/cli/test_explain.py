@@ -217,8 +217,8 @@ def test_a_suite_has_its_changes_ranked_and_its_failed_assertions_asked(cli, mod
     a, b = (f"{name}/journey:{event_of(journey, 'write_file')}" for name, journey in journeys.items())
     model_server.script(
         [
-            claim("report_change", a, "b-1/pages/page.md:3", text="Helps one."),
-            claim("report_change", a, b, text="Helps both."),
+            claim("report_change", a, "b-1/pages/page.md:3", text="Helps one.", title="One"),
+            claim("report_change", a, b, text="Helps both.", title="Both"),
             claim("report_cause", b, failure=1, cause="docs", text="About another run."),
         ],
         *(FINISH, FINISH),

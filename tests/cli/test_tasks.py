@@ -87,7 +87,7 @@ def test_generated_tasks_are_a_suite_whose_report_has_levels_tags_and_gaps(tasks
     assert (rates["Shown in the docs"], rates["One step beyond them"]) == ("1 of 1 (100%)", "0 of 1 (0%)")
     assert rates["text"] == "1 of 2 (50%)"
     assert [row for row in rows if row and row[0].startswith("`")] == [
-        ["`mark`", "Ask loudly", "0 of 1 (0%)", "1 page"]
+        ["`mark`", "1 page", "Ask loudly", "0 of 1 (0%)", "0"]
     ]
     assert "Gaps in the docs" in suite.stdout
     assert "Gaps in the docs" in suite.read("report.html")

@@ -1,16 +1,12 @@
 """Looks through the docs for the names that a reference solution needs."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from auditor.docs import Browser
+from auditor.docs.rendering import has_generated_text
 from auditor.journey.inspection_events import NamesSearched
 from auditor.page import Code, Page
 from auditor.text import find_word
-
-# Sphinx and MyST put docstrings here when the site is built.
-_AUTODOC = re.compile(r"^[ \t]*(?:\.\. auto\w+::|[`:]{3,}\{auto\w+\})", re.MULTILINE)
-_COLONS = re.compile(r"^:::+ *(\S*)", re.MULTILINE)
 
 
 def search_for_names(names: Sequence[str], docs: Browser) -> NamesSearched:
@@ -30,6 +26,4 @@ def _places(name: str, page: Page) -> Iterator[str]:
 
 def _lacks_some_text(page: Page) -> bool:
     has_lost_an_include = any(isinstance(block, Code) and block.unresolved for block in page.blocks)
-    # So does mkdocstrings, whose `::: name`, unlike a note's, is never closed.
-    names = _COLONS.findall(page.source)
-    return has_lost_an_include or bool(_AUTODOC.search(page.source)) or len(names) > 2 * names.count("")
+    return has_lost_an_include or has_generated_text(page)

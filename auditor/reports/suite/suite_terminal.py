@@ -10,8 +10,9 @@ from rich.text import Text
 
 from auditor.reports.folder import HTML_REPORT
 from auditor.reports.suite import suite_wording as wording
+from auditor.reports.suite.task_tables import task_tables
 from auditor.reports.terminal_report import STYLES, sentence
-from auditor.reports.wording import standing
+from auditor.reports.wording import TextTable, standing
 from auditor.summary import Cell, Summary
 from auditor.text import one_line, printable
 
@@ -34,7 +35,7 @@ def show_summary(out: Console, summary: Summary, folder: Path) -> None:
     for cell in summary.cells:
         _show_findings(out, cell)
     _show_untested(out, wording.untested_table(summary))
-    for title, header, rows in (*wording.task_tables(summary), *wording.behaviour_tables(summary)):
+    for title, header, rows in (*task_tables(summary), *wording.behaviour_tables(summary)):
         out.print(Text(f"\n{title}", style="bold"))
         out.print(_table(header, ([sentence(value) for value in row] for row in rows)))
     out.print(Text(f"\n{wording.spending_sentence(summary)}", style="dim"))
@@ -65,7 +66,7 @@ def _show_findings(out: Console, cell: Cell) -> None:
         out.print(title + Text(f"{place}. ") + sentence(tally.finding.summary))
 
 
-def _show_untested(out: Console, untested: wording.Table) -> None:
+def _show_untested(out: Console, untested: TextTable) -> None:
     if untested.rows:
         out.print(Text(f"\n{untested.title}", style="bold"))
     for place, _, why, cells in untested.rows[:_MAX_UNTESTED]:

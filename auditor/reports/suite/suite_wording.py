@@ -1,15 +1,15 @@
 """The sentences and tables that every report of a suite shares."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from auditor.config.reference import LEVELS
 from auditor.exit_codes import ExitCode
 from auditor.reports.suite.site_wording import site_verdict
+from auditor.reports.suite.task_tables import task_tables
 from auditor.reports.wording import (
     VERDICTS,
     Headline,
+    TextTable,
     Tone,
     dollars,
     kind_name,
@@ -21,7 +21,7 @@ from auditor.reports.wording import (
 )
 from auditor.scorecard import StepResult
 from auditor.summary import Cell, FindingTally, RunEntry, Spread, Summary
-from auditor.text import count, one_line, printable, some_of
+from auditor.text import count, one_line, printable
 
 RANGES = "The percentages are where the true pass rate lies, with 95% confidence. A score is a median, with its range."
 _SIGNIFICANT = 0.05
@@ -34,12 +34,6 @@ class Panel(NamedTuple):
     audits: list[str]
     rows: dict[str, list[Cell | None]]
     """For each arm, its cell of each audit."""
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 class Mark(NamedTuple):
@@ -162,7 +156,7 @@ def spending_sentence(summary: Summary) -> str:
     return f"In all: {spent.seconds:,.0f} s of runs · {tokens} · {dollars(spent.usd)}"
 
 
-def statistics_table(summary: Summary) -> Table:
+def statistics_table(summary: Summary) -> TextTable:
     rows = [
         [
             cell.title,
@@ -174,10 +168,10 @@ def statistics_table(summary: Summary) -> Table:
         for cell in summary.cells
         if cell.pass_rate
     ]
-    return Table("Per run: median and range", ["Cell", "pass^k", "Tokens", "Cost", "Seconds"], rows)
+    return TextTable("Per run: median and range", ["Cell", "pass^k", "Tokens", "Cost", "Seconds"], rows)
 
 
-def tables(summary: Summary) -> list[Table]:
+def tables(summary: Summary) -> list[TextTable]:
     """Returns the tables that follow the findings in a written report."""
     return [
         table
@@ -191,47 +185,7 @@ def tables(summary: Summary) -> list[Table]:
     ]
 
 
-def task_tables(summary: Summary) -> list[Table]:
-    """Returns the pass rates of audits that have a level or tags, and the gaps that their references show."""
-    cells = [cell for cell in summary.cells if cell.planned]
-    levels = {words: [cell for cell in cells if cell.level == level] for level, words in LEVELS.items()}
-    tags = {tag: [cell for cell in cells if tag in cell.tags] for tag in sorted({t for c in cells for t in c.tags})}
-    tables = [_pass_rates("Level", levels), _pass_rates("Tag", tags), _gaps_table(cells)]
-    return [table for table in tables if table.rows]
-
-
-def _pass_rates(kind: str, groups: dict[str, list[Cell]]) -> Table:
-    rows = []
-    for name, cells in groups.items():
-        for arm in dict.fromkeys(cell.arm for cell in cells):
-            its = [cell for cell in cells if cell.arm == arm]
-            rows.append([name, arm, str(len(its)), _completed(its)])
-    return Table(f"Pass rate by {kind.lower()}", [kind, "Reader", "Tasks", "Runs that completed it"], rows)
-
-
-def _gaps_table(cells: Sequence[Cell]) -> Table:
-    needing: dict[tuple[str, str], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        if gaps := cell.gaps:
-            doubt = ", which is not all of the docs: the rest may mention it" if gaps.is_partial else ""
-            for name in gaps.names:
-                needing[f"`{name}`", count(gaps.pages, "page") + doubt].append(cell)
-    rows = [
-        [name, some_of(list(dict.fromkeys(cell.audit for cell in its))), _completed(its), searched]
-        for (name, searched), its in sorted(needing.items(), key=lambda item: -len(item[1]))
-    ]
-    header = ["A reference solution uses", "In", "Runs that completed it", "Not found in"]
-    return Table("Gaps in the docs", header, rows)
-
-
-def _completed(cells: Sequence[Cell]) -> str:
-    passed, valid = sum(cell.passed for cell in cells), sum(cell.valid for cell in cells)
-    lost = sum(cell.planned for cell in cells) - valid
-    rate = f"{passed} of {valid} ({passed / valid:.0%})" if valid else "none that count"
-    return rate + (f"; {lost} invalid or not made" if lost else "")
-
-
-def untested_table(summary: Summary) -> Table:
+def untested_table(summary: Summary) -> TextTable:
     """Lists each untested step once, with those on the main path first."""
     cells: dict[tuple[bool, str, str, str], list[Cell]] = defaultdict(list)
     for cell in summary.cells:
@@ -241,14 +195,14 @@ def untested_table(summary: Summary) -> Table:
         [*row, its[0].title if len(its) == 1 else count(len(its), "cell")]
         for (_, *row), its in sorted(cells.items(), key=lambda item: not item[0][0])
     ]
-    return Table("Not tested", ["Place", "Step", "Why", "In"], rows)
+    return TextTable("Not tested", ["Place", "Step", "Why", "In"], rows)
 
 
 def why_untested(step: StepResult) -> str:
     return f"{_sentence(step.explanation)}{' It is on the main path.' if step.main_path else ''}"
 
 
-def behaviour_tables(summary: Summary) -> list[Table]:
+def behaviour_tables(summary: Summary) -> list[TextTable]:
     assertions = [
         [group.kind, str(len(group.runs)), "; ".join(f"the reader {words}" for words in group.descriptions)]
         for group in summary.assertion_failures
@@ -258,8 +212,8 @@ def behaviour_tables(summary: Summary) -> list[Table]:
         for choice in summary.tool_choices
     ]
     tables = [
-        Table("Failed assertions", ["Kind", "Runs", "Expected"], assertions),
-        Table("Tools that only some arms used", ["Tool", "Arm", "Runs", "Calls"], tools),
+        TextTable("Failed assertions", ["Kind", "Runs", "Expected"], assertions),
+        TextTable("Tools that only some arms used", ["Tool", "Arm", "Runs", "Calls"], tools),
     ]
     return [table for table in tables if table.rows]
 
