@@ -53,6 +53,7 @@ class Explanation(Record):
     made_at: datetime
     run_ids: tuple[str, ...]
     model: str
+    """Empty if there was nothing to ask."""
     claims: tuple[Claim, ...]
     edits: tuple[ProposedEdit, ...]
     dropped: int

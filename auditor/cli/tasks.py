@@ -54,7 +54,7 @@ def tasks(
     with progress() as listener, open_run(audit, Path(), listener) as run:
         author, detail = TaskAuthor(run, files, per_level, keep), ""
         try:
-            if run.pages and (stubs := [page.url for page in run.docs.all_pages() if has_generated_text(page)]):
+            if run.pages and (stubs := [page.url for page in run.docs.all_pages()[0] if has_generated_text(page)]):
                 say(f"Warning: readers will lack the text that the built site adds to {some_of(stubs)}. Give its URL.")
             stop = author.write()
         except RunError as error:
@@ -62,8 +62,7 @@ def tasks(
     _show(author.proposals, output)
     if stop is not Stop.FINISHED:
         typer.echo(one_line(why_a_model_stopped(stop, detail)))
-    if run.journey.events:
-        typer.echo(cost_sentence(usage_of(run.journey.events)))
+    typer.echo(cost_sentence(usage_of(run.journey.events)))
     return ExitCode.OK if author.proposals.kept and POLICIES[stop].scored else ExitCode.INVALID
 
 

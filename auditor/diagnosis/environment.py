@@ -16,6 +16,7 @@ from auditor.text import words_in
 
 _NO_FITTING_RELEASE = (ErrorKind.NO_RELEASE, ErrorKind.CONFLICT)
 _ABOUT_A_KEY = re.compile(r"(?:key|(?<!unexpected )token|secret)\b|credential|jwt|placeholder", re.IGNORECASE)
+_ABOUT_A_CREDENTIAL = re.compile(r"(?:api|access|secret).?(?:key|token)|credential|jwt|placeholder", re.IGNORECASE)
 _TOOLS = KNOWN_PROGRAMS.union(*((program, tool.name) for program, tool in PROVIDED_PROGRAMS.items()))
 
 
@@ -65,7 +66,11 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
 def _placeholder_cause(case: FailureCase) -> Cause | None:
     """A client that checks or decodes its key fails on a bound secret's placeholder, before it makes any request."""
     is_unexplained = case.failure.symptom == "error" and not (case.error.is_in_the_text and not case.is_about_a_value)
-    if case.replay.bound_secrets and is_unexplained and _ABOUT_A_KEY.search(case.failure.error):
+    texts = [case.failure.error, *(step.text for step in case.code)]
+    is_named = any(name in text for name in case.replay.bound_secrets for text in texts)
+    # A client may read the variable by itself, but most errors about a key or a token are about another kind.
+    about_it = (_ABOUT_A_KEY if is_named else _ABOUT_A_CREDENTIAL).search(case.failure.error)
+    if case.replay.bound_secrets and is_unexplained and about_it:
         return Cause(Problem.NEEDS_THE_REAL_KEY, name=" or ".join(f"`{name}`" for name in case.replay.bound_secrets))
     return None
 

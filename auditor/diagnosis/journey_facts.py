@@ -130,7 +130,7 @@ def usage_of(events: Sequence[Event]) -> Usage:
         model_usd=_total([*unseen, *(call.usd for call in calls)]),
         sandbox_usd=_total(bills) if all_closed else None,
         steps=max((call.step for call in calls), default=0),
-        seconds=events[-1].at,
+        seconds=events[-1].at if events else 0,
     )
 
 

@@ -13,7 +13,7 @@ from auditor import addresses
 from auditor.config.tables import Audit, Target
 from auditor.config.values import is_url
 from auditor.docs.cache import WebCache
-from auditor.docs.crawl import Coverage, Crawl
+from auditor.docs.crawl import Coverage, Crawl, Gap
 from auditor.docs.folders import MAX_PAGES_IN_ORDER, Route, route_of
 from auditor.docs.guard import Guard
 from auditor.docs.links import is_external, resolve_link
@@ -114,12 +114,18 @@ class Browser:
 
     def search(self, query: str) -> list[Hit]:
         with self._index_lock:
-            return self._current_index().search(query)
+            if self._index is None or self._coverage.gap == "rate_limit":
+                pages, self._coverage = self._crawl()
+                if self._index:
+                    self._index.close()
+                self._index = Index(pages)
+            return self._index.search(query)
 
-    def all_pages(self) -> Sequence[Page]:
-        """Returns the pages that a search looks through."""
-        with self._index_lock:
-            return self._current_index().pages
+    def all_pages(self) -> tuple[list[Page], Gap | None]:
+        """Returns the pages of every section that may be read, and why some were left out, if any were."""
+        own, _ = self._crawl()  # First, so that the page limit does not cost the entry page's own section.
+        others, coverage = self._crawl(across_sections=True)
+        return list({page.url: page for page in [*own, *others]}.values()), coverage.gap
 
     @property
     def coverage(self) -> Coverage:
@@ -137,14 +143,9 @@ class Browser:
             self._index = None
             self._index_lock.release()
 
-    def _current_index(self) -> Index:
-        if self._index is None or self._coverage.gap == "rate_limit":
-            load = partial(self._load, sparing=True)
-            pages, self._coverage = Crawl(self._whole_entry(), self._home, load, self._checked).run()
-            if self._index:
-                self._index.close()
-            self._index = Index(pages)
-        return self._index
+    def _crawl(self, *, across_sections: bool = False) -> tuple[list[Page], Coverage]:
+        load = partial(self._load, sparing=True)
+        return Crawl(self._whole_entry(), self._home, load, self._checked, across_sections=across_sections).run()
 
     def _whole_entry(self) -> Page:
         return self._load(self._start or self._home.start())

@@ -18,7 +18,7 @@ from auditor.threads import in_background
 
 _AT_ONCE = 4
 _NOT_PAGES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".zip", ".gz", ".whl", ".json", ".py", ".js", ".ipynb"}
-_COPIES_OF_PAGES = ("llms-full.txt", "/_sources/", "/_modules/")
+_COPIES_OF_PAGES = ("llms-full.txt", "/_sources/")
 _NOTHING_TO_SEARCH = ("not_found", "not_a_document", "refused")
 
 Gap = Literal["rate_limit", "page_limit", "size_limit", "time_limit", "unreadable"]
@@ -36,9 +36,16 @@ class Coverage(NamedTuple):
 
 class Crawl:
     def __init__(
-        self, entry: Page, home: DocsSource, load: Callable[[str], Page], checked: Callable[[str], str | None]
+        self,
+        entry: Page,
+        home: DocsSource,
+        load: Callable[[str], Page],
+        checked: Callable[[str], str | None],
+        *,
+        across_sections: bool = False,
     ) -> None:
         """`checked` returns a link's normalised form, or None for one that may not be read."""
+        self._across_sections = across_sections
         self._entry, self._home, self._load, self._checked = entry, home, load, checked
         self._pages = {entry.url: entry}
         self._seen = {_identity(entry.url)}
@@ -92,7 +99,7 @@ class Crawl:
 
     def _new(self, links: Iterable[str]) -> Iterator[str]:
         for url in self._readable(links):
-            if _identity(url) not in self._seen and self._is_in_section(url):
+            if _identity(url) not in self._seen and (self._across_sections or self._is_in_section(url)):
                 self._seen.add(_identity(url))
                 yield self._in_llms_txt.get(_identity(url), url)
 
@@ -125,6 +132,11 @@ class Crawl:
                     yield page
 
 
+def is_source_listing(url: str) -> bool:
+    """True for a page on which Sphinx or rustdoc shows the product's code."""
+    return "/_modules/" in f"/{url}" or url.endswith(".rs.html")
+
+
 def _section_of(url: str, known: Iterable[str]) -> str:
     """Returns the folder that holds a page. A page with other pages below it is the front page of its own folder."""
     address = url.partition("?")[0]
@@ -145,4 +157,4 @@ def _may_be_a_page(link: str) -> bool:
     suffix = PurePosixPath(url).suffix.lower()
     # On a site, a notebook is a large download of a page that is there anyway.
     is_a_page = suffix not in _NOT_PAGES or (suffix == ".ipynb" and not is_url(url))
-    return is_a_page and not any(mark in url for mark in _COPIES_OF_PAGES)
+    return is_a_page and not is_source_listing(url) and not any(mark in url for mark in _COPIES_OF_PAGES)

@@ -36,8 +36,7 @@ class Index:
     """A full-text index. Any thread may use it, but only one at a time."""
 
     def __init__(self, pages: Iterable[Page]) -> None:
-        self.pages = list(pages)
-        rows = [row for page in self.pages for row in _sections(page)]
+        rows = [row for page in pages for row in _sections(page)]
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute(_SCHEMA)
         self._database.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?)", rows)

@@ -13,6 +13,7 @@ from auditor.config.loading import parse_audit
 from auditor.config.reference import LEVELS, Reference
 from auditor.drafting.task_prompt import SOURCE, SYSTEM, SubmitTask
 from auditor.drafting.task_trials import faults_of
+from auditor.ecosystems import analyze, language_of_file
 from auditor.errors import SetupError, UsageError
 from auditor.experiments.inspection import search_for_names
 from auditor.journey.event import READER
@@ -69,7 +70,7 @@ class TaskAuthor:
                 "Wanted": f"{self._per_level} at each level.",
                 **setting_of(run.audit, workspace.facts, workspace.cwd, workspace.services),
                 f"Files in {SOURCE}": some_of(sorted(self._source, key=lambda path: path.count("/")), _MAX_LISTED),
-                "Pages of the docs": some_of([page.url for page in run.docs.all_pages()], _MAX_LISTED),
+                "Pages of the docs": some_of([page.url for page in run.docs.all_pages()[0]], _MAX_LISTED),
                 "First page": docs.entry(),
             }
             history = opening(SYSTEM, run.journey.redactor.hide(sections(briefing)))
@@ -127,14 +128,14 @@ class TaskAuthor:
         for path in reference.files:
             if path not in told and any(path in (check.run or "") for check in checks):
                 yield f"A check uses {path}, which the task does not name."
-        if all(find_word(one_line(check.equals or ""), told) for check in checks):
-            yield "The reader is told every expected output. Add a check with another input."
+        if all(one_line(check.run or "") in told and one_line(check.equals or "") in told for check in checks):
+            yield "The reader is told every check, with its output. Add one with another input."
         if not reference.needs:
             yield "It needs nothing of the product."
-        solution = "\n".join([*reference.files.values(), *reference.commands])
+        solution = "\n".join([*map(_without_comments, reference.files.items()), *reference.commands])
         for name in reference.needs:
             if not (find_word(name, solution) and find_word(name, self._source_text)):
-                yield f"`needs` has `{name}`, which is not in both the reference and the source."
+                yield f"`needs` has `{name}`, which is not in both the reference's code and the source."
         searched = search_for_names(reference.needs, self._run.docs)
         for name, place in searched.mentions.items():
             if target.level == "shown" and not place:
@@ -147,3 +148,10 @@ class TaskAuthor:
     def _progress(self) -> str:
         wanted = [f"{number} {level}" for level, number in self._still_wanted().items() if number]
         return f"Still wanted: {', '.join(wanted)}." if wanted else "That is all. Call final_answer."
+
+
+def _without_comments(file: tuple[str, str]) -> str:
+    path, text = file
+    for _, comment in analyze(language_of_file(path), text).comments:
+        text = "".join(text.rsplit(comment, 1)) if comment else text
+    return text

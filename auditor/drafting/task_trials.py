@@ -24,7 +24,8 @@ def faults_of(target: Target, reference: Reference, workspaces: Workspaces) -> I
     with workspaces.open(STUBS) as workspace:
         for check in (check for check in checks if run_check(check, workspace).passed):
             yield f"The check `{check.run}` passes in an untouched sandbox."
-        for words in dict.fromkeys(check.equals or "" for check in checks):
+        outputs = list(dict.fromkeys(check.equals or "" for check in checks))
+        for words in dict.fromkeys([*outputs, "\n".join(outputs), "\n".join(reversed(outputs))]):
             stubs = {path: stub_of(path, text, words) or text for path, text in reference.files.items()}
             _solve(stubs, reference.commands, workspace)
             if all(run_check(check, workspace).passed for check in checks):

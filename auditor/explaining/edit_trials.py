@@ -1,6 +1,5 @@
 """Runs a proposed edit in a clean sandbox, from what the run stored. No file of the user's is changed."""
 
-import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,15 +9,16 @@ from auditor import shell
 from auditor.actions import actions_of
 from auditor.audit.run import Run
 from auditor.config import Runtime, Target
+from auditor.config.additions import confine_checkout
 from auditor.config.readers import CODING_KEYS
 from auditor.config.suite import MODEL_KEYS
 from auditor.diagnosis.failure_cases import Replay
 from auditor.diagnosis.journey_facts import pages_read, plans_of
 from auditor.drafting.rehearsal import open_run
-from auditor.ecosystems import invocations_in
+from auditor.ecosystems import invocations_in, language_of_file
 from auditor.ecosystems.protocol import Role
 from auditor.errors import AuditError
-from auditor.experiments.checks import run_check
+from auditor.experiments.checks import Result, run_check
 from auditor.explaining.stored_runs import PAGES, SOLUTION, StoredRun
 from auditor.explanation import EditOutcome
 from auditor.journey.event import CONTROL, READER, SandboxEvent, every, within
@@ -35,9 +35,10 @@ from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_hon
 from auditor.sandbox.contract import REPOSITORY
 from auditor.text import find_word, one_line
 from auditor.trials import NoMoreTrialsError, Trials, without_timeouts
+from auditor.workspace import Workspace
 
 _NOT_A_FIX = "It would skip or fake the work, not mend it."
-_NOT_SEEN_AGAIN = "Without the edit, the failure did not happen again."
+_NOT_SEEN_AGAIN = "Without the edit, the failure did not happen again as it had."
 
 
 class Trial(NamedTuple):
@@ -61,6 +62,8 @@ def try_edit(
 
 def _obstacles(stored: StoredRun, file: str, edit: Edit, base: Path | None) -> Iterator[str]:
     runtime, pages = stored.audit.runtime, pages_read(stored.events)
+    if edit.new.rstrip() == edit.old:
+        yield "It changes nothing."
     if file.startswith(PAGES):
         if not Replay(stored.events).cases:
             yield "No step of the page failed, so only another run could show whether it helps."
@@ -102,6 +105,7 @@ def _run_again(stored: StoredRun, base: Path, listener: Listener | None) -> Iter
     audit = stored.audit
     keys = audit.runtime.model_dump(exclude={*MODEL_KEYS, *CODING_KEYS}) | {"reader": "literal"}
     runtime = Runtime.model_validate(keys | ({"sandbox_backend": "auto"} if keys["sandbox_backend"] == "hf" else {}))
+    confine_checkout(runtime, base)
     target = audit.target.model_copy(update={"in_order": False})
     with open_run(audit.model_copy(update={"runtime": runtime, "target": target}), base, listener) as run:
         for event in stored.events:
@@ -145,20 +149,29 @@ def _edit_page(stored: StoredRun, edit: Edit, run: Run) -> Trial:
 
 
 def _edit_solution(stored: StoredRun, edit: Edit, run: Run) -> Trial:
-    checks = stored.audit.target.validation_commands
-    with run.open_workspaces().open(READER) as workspace:
-        for event in within(READER, SandboxEvent, stored.events):
-            if isinstance(event, FileWritten) and event.actor == "reader":
-                workspace.write(event.path, event.text)
-            elif (
-                isinstance(event, CommandRan) and event.actor == "reader" and not (event.background or event.timed_out)
-            ):
-                workspace.run(event.command)
-        if [run_check(check, workspace).passed for check in checks] != [check.passed for check in stored.card.checks]:
-            return Trial("not_tried", "Without the edit, the checks did not go as they had.")
-        lines = stored.files[SOLUTION + edit.page] | {edit.line: edit.new}
-        workspace.write(posixpath.join(REPOSITORY, edit.page), "".join(f"{line}\n" for line in lines.values()))
-        for number, check in enumerate(checks, 1):
-            if not (result := run_check(check, workspace)).passed:
-                return Trial("failed", f"With it, check {number} failed: {one_line(result.output, 400)}")
+    if not is_honest_replacement(None, edit.old, edit.new, language_of_file(edit.page) or "shell"):
+        return Trial("not_tried", _NOT_A_FIX)
+    workspaces, lines = run.open_workspaces(), stored.files[SOLUTION + edit.page]
+
+    def checks_with(line: str) -> list[Result]:
+        with workspaces.open(READER) as workspace:
+            _repeat_the_reader(stored, workspace)
+            text = "".join(f"{each}\n" for each in (lines | {edit.line: line}).values())
+            workspace.write(f"{REPOSITORY}/{edit.page}", text)
+            return [run_check(check, workspace) for check in stored.audit.target.validation_commands]
+
+    if [result.passed for result in checks_with(edit.old)] != [check.passed for check in stored.card.checks]:
+        return Trial("not_tried", _NOT_SEEN_AGAIN)
+    for number, result in enumerate(checks_with(edit.new), 1):
+        if not result.passed:
+            return Trial("failed", f"With it, check {number} failed: {one_line(result.output, 400)}")
     return Trial("verified", "The reader's work failed its checks without it, and passed them all with it.")
+
+
+def _repeat_the_reader(stored: StoredRun, workspace: Workspace) -> None:
+    for event in within(READER, SandboxEvent, stored.events):
+        match event:
+            case FileWritten(actor="reader"):
+                workspace.write(event.path, event.text)
+            case CommandRan(actor="reader", background=False, timed_out=False):
+                workspace.run(event.command)

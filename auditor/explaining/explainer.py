@@ -52,8 +52,8 @@ class Explainer:
         self._models: dict[str, None] = {}
         self._dropped, self._was_reminded, self._stop = 0, False, Stop.FINISHED
 
-    def explain(self, question: str | None) -> Explanation | None:
-        """Returns None if there is nothing to ask. Raises a `RunError` if the model fails, or says nothing of use."""
+    def explain(self, question: str | None) -> Explanation:
+        """Raises a `RunError` if the model fails, or says nothing of use."""
         runs = self._runs if question else [run for run in self._runs if _needs_review(run, self._runs)]
         if rest := runs[MAX_RUNS:]:
             self._wanted["room"] = f"{count(len(rest), 'more run')}, since only {MAX_RUNS} are taken at a time"
@@ -64,8 +64,6 @@ class Explainer:
         for run in () if question else self._runs[:MAX_RUNS]:
             for asked in dict.fromkeys(each.question for each in run.card.failed_assertions if each.question):
                 self._ask([run], asked, f"{run.name}: {asked}")
-        if not self._models:
-            return None
         if not (self._claims or self._edits) and (self._wanted or self._dropped or self._stop is not Stop.FINISHED):
             raise ModelRefusedError(f"it made no claim that cites the records. {why_a_model_stopped(self._stop)}")
         return scrub_fields(self._explanation(), self._journey.redactor.scrub)

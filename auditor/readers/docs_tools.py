@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from auditor.config.values import is_url
 from auditor.docs import Browser
-from auditor.docs.crawl import Coverage, Gap
+from auditor.docs.crawl import Coverage, Gap, is_source_listing
 from auditor.docs.rendering import has_generated_text, parts
 from auditor.errors import PageError
 from auditor.journey.agent_events import DocsSearched
@@ -33,8 +33,8 @@ class Outcome(NamedTuple):
 class DocsTools:
     """The docs tools of one run. Their results are redacted. The entry page must have been recorded already."""
 
-    def __init__(self, docs: Browser, journey: Journey, entry: Page) -> None:
-        self._docs, self._journey = docs, journey
+    def __init__(self, docs: Browser, journey: Journey, entry: Page, *, hides_source: bool = False) -> None:
+        self._docs, self._journey, self._hides_source = docs, journey, hides_source
         self._entry = entry
         self._read = [entry]
         self._quoted: set[str] = set()
@@ -50,6 +50,8 @@ class DocsTools:
             return self._show(self._entry, url, part)
         try:
             page = self._docs.read(url)
+            if self._hides_source and is_source_listing(page.url):
+                raise PageError(page.url, "refused", "the product's source is not part of its docs")
         except PageError as error:
             asked = url.strip() if is_url(url) else error.url  # A link is known by its address before any redirect.
             self._journey.record(PageFailed(url=asked, problem=error.problem, detail=error.detail))

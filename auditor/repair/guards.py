@@ -34,7 +34,7 @@ _FAILS_IN_ANY_LANGUAGE = "no_such_function()"
 _MIN_DISTINCTIVE_LENGTH = 8
 
 
-def is_honest_replacement(fault: Fault, old: str, new: str, language: str) -> bool:
+def is_honest_replacement(fault: Fault | None, old: str, new: str, language: str) -> bool:
     """True if the new text still does the work of the old."""
     if not new.strip():  # Only an import, or an item of a list, can go without any work being lost.
         return bool(analyze(language, old.strip()).imports) or old.rstrip().endswith(",")
@@ -95,8 +95,8 @@ def swallowed_error(attempt: Attempt, error: ParsedError) -> str:
     )
 
 
-def _is_plain(fault: Fault, new: str, old: str) -> bool:
-    shown = fault.step.shown.text.split("\n") if fault.step.shown else []
+def _is_plain(fault: Fault | None, new: str, old: str) -> bool:
+    shown = fault.step.shown.text.split("\n") if fault and fault.step.shown else []
     expected = [line.strip(" '\"") for line in shown if len(line.strip(" '\"")) > 1]
     expected += re.findall(r"\d+(?:[.,]\d+)*", " ".join(shown))
     spells_the_output = any(whole_word(text).search(new) and not whole_word(text).search(old) for text in expected)

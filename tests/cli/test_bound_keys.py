@@ -51,8 +51,15 @@ def test_a_page_passes_with_a_key_that_it_never_holds(check, cli, keyed_api):
             "real value",
         ),
         (fence("import json\njson.dump_key({})", "python"), 2, "dump_key"),
+        (
+            fence(
+                "import sqlite3\nsqlite3.connect('').execute('create table t (a primary key, b primary key)')", "python"
+            ),
+            2,
+            "more than one primary key",
+        ),
     ],
-    ids=["websocket", "checksum", "wrong name"],
+    ids=["websocket", "checksum", "wrong name", "another kind of key"],
 )
 def test_what_needs_the_real_key_is_not_held_against_the_page_but_a_wrong_name_is(check, block, code, words):
     outcome = check(block)

@@ -102,6 +102,8 @@ def test_a_review_keeps_what_is_cited_tries_each_edit_and_changes_no_result(expl
             edit(line, "print(sys.argv[1].upper())"),
             edit(line, "print(sys.argv[1].lower())"),
             edit(line, "print('ONE')"),
+            edit(line, "sys.exit(0)"),
+            edit(line, "print(sys.argv[1].title())"),
             edit("run/pages/page.md:3", "Use `upper`, never `title`."),
         ],
         FINISH,
@@ -117,7 +119,7 @@ def test_a_review_keeps_what_is_cited_tries_each_edit_and_changes_no_result(expl
     cause, grade = said["claims"]
     assert (cause["cause"], cause["evidence"][1]["text"], grade["grade"]) == ("reader", "Use `upper` to shout.", marks)
     assert (said["dropped"], said["left_open"], said["usage"]["input_tokens"] > 0) == (4, [], True)
-    assert [each["outcome"] for each in said["edits"]] == ["verified", "failed", "not_tried", "not_tried"]
+    assert [each["outcome"] for each in said["edits"]] == ["verified", "failed", *["not_tried"] * 4]
     assert "No such" not in outcome.stdout + outcome.read("explanations/1.md")
     verified, _, opinions = outcome.stdout.partition("Opinion: causes")
     assert ("upper())" in verified, "lower())" in verified, "lower())" in opinions) == (True, False, True)
@@ -176,8 +178,27 @@ def test_a_later_run_takes_the_explanation_away_with_the_run_that_it_was_about(e
     cli.write("page.md", PAGE)
     folder = cli("check", "page.md", "--network", "none", "--sandbox", "bubblewrap").folder
     assert [file.parts[-4] for file in folder.rglob("1.json")] == ["previous"]
-    assert "Nothing needs a review" in explain().stderr
+    assert "Nothing needs a review" in explain().stdout
     assert explain.server.received == []
+
+
+def test_a_stored_run_cannot_choose_files_of_this_machine_for_a_trial(explain, cli, tmp_path_factory):
+    (private := tmp_path_factory.mktemp("private")).joinpath("pyproject.toml").touch()
+    journey = cli.folder / "audit-results/journey.jsonl"
+    journey.write_text(journey.read_text().replace('"checkout":null', f'"checkout":"{private}"', 1))
+    script = [edit("run/solution/shout.py:2", "print(sys.argv[1].upper())"), FINISH, FINISH]
+    for number, (arguments, words) in enumerate([((), "with `--base`"), (("--base", "."), "leads outside")], 1):
+        [tried] = explanation_in(explain(*script, arguments=arguments), number)["edits"]
+        assert (tried["outcome"], words in tried["detail"]) == ("not_tried", True)
+
+
+def test_an_edit_is_not_verified_by_what_the_trial_itself_puts_right(cli, model_server):
+    configure(cli, model_server.url)
+    model_server.script([write("shout.py", AUDIT["reference"]["files"]["shout.py"]), run("mv shout.py moved.txt")])
+    assert cli("run", "audit.toml").code == 2
+    model_server.script(edit("run/solution/shout.py:1", "import sys  # Changed."), FINISH, FINISH)
+    [tried] = explanation_in(cli("explain", "audit-results"))["edits"]
+    assert (tried["outcome"], "did not happen again" in tried["detail"]) == ("not_tried", True)
 
 
 def test_an_edit_of_a_page_is_verified_only_if_the_step_then_passes_in_earnest(cli, model_server):

@@ -46,6 +46,7 @@ def tasks(cli, model_server):
     cli.write("product/loud.py", PRODUCT)
     cli.write("product/.env", "TOKEN=private-to-the-team")
     cli.write("product/README.md", PAGE)
+    cli.write("product/_modules/loud.html", f"<h1>Source code for loud</h1><pre>{PRODUCT}</pre>")
 
     def generate(*script, options=()):
         model_server.script(*script)
@@ -72,7 +73,7 @@ def test_generated_tasks_are_a_suite_whose_report_has_levels_tags_and_gaps(tasks
 
     model_server.received.clear()
     model_server.by_step(
-        [("read_docs", {"url": name}) for name in ("loud.py", "../tasks/shown-shout.toml")]
+        [("read_docs", {"url": name}) for name in ("loud.py", "_modules/loud.html", "../tasks/shown-shout.toml")]
         + [run("grep -rh 'Only the [sr]' /workspace")],
         [write("hello.py", 'from loud import shout\nprint(shout("hello"))'), run("python hello.py")],
         write("ask.py", "import sys, loud\nprint(loud.shout(sys.argv[1]))"),
@@ -102,14 +103,15 @@ def test_a_task_is_refused_unless_its_checks_tell_the_reference_from_nothing_and
         "`false` failed": {"install": ["false"]},
         "a second time": {"checks": [one, "python ask.py two && mkdir once"]},
         "which the task does not name": {"task": "Shout."},
-        "told every expected output": {"criteria": ["it prints ONE?", "it prints TWO?"]},
-        "`whisper`, which is not in both": {"needs": ["whisper"]},
+        "told every check": {"criteria": ["`python ask.py one` prints ONE?", "`python ask.py two` prints TWO?"]},
+        "`says`, which is not in both": {"needs": ["says"]},
         "no page mentions `mark`": {"level": "shown"},
-        "one criterion and one output": {"outputs": ["ONE?"]},
+        r"prints 'ONE?\nTWO?'": {"checks": [f"{one} | head -1", "python ask.py two | tail -1"]},
         "must be in /workspace/repo": {"files": ["../source/loud.py"]},
+        "one criterion and one output": {"outputs": ["ONE?"]},
         "Bash cannot parse": {"checks": [one, "python 'ask.py"]},
     }
-    made = tasks(write("ask.py", SOLUTION), [submit(**changes) for changes in refusals.values()])
+    made = tasks(write("ask.py", SOLUTION), *(submit(**changes) for changes in refusals.values()))
     assert [words for words, said in zip(refusals, model_server.results[1:], strict=True) if words not in said] == []
     assert (made.code, made.folder.exists()) == (3, False)
     assert "Not kept: beyond-ask-loudly" in made.stdout

@@ -5,6 +5,7 @@ import pytest
 from auditor.config.adhoc import audit_of_page
 from auditor.docs import open_docs
 from auditor.experiments.inspection import search_for_names
+from tests.support.sites import Site
 
 
 @pytest.fixture
@@ -48,3 +49,18 @@ def test_text_that_only_the_built_site_has_leaves_a_doubt(search, text):
 
 def test_a_note_in_colons_is_no_generated_text(search):
     assert not search(["make"], index_md="# Acme\n\n::: tip\nBe kind.\n:::\n").is_partial
+
+
+def test_on_the_web_every_section_is_searched_but_not_the_listing_of_the_source(tmp_path):
+    links = '<a href="/api/loud.html">API</a> <a href="/_modules/loud.html">Source</a>'
+    pages = {
+        "/guide/start.html": f"<h1>Start</h1><p>Read on. {links}</p>",
+        "/api/loud.html": "<h1>API</h1><p>Give <code>mark</code> for another ending.</p>",
+        "/_modules/loud.html": "<h1>Source</h1><pre>def secret(): pass</pre>",
+    }
+    with (
+        closing(Site(pages)) as site,
+        closing(open_docs(audit_of_page(f"{site.url}/guide/start.html"), tmp_path)) as docs,
+    ):
+        found = search_for_names(["mark", "secret"], docs)
+    assert (found.mentions, found.pages) == ({"mark": f"{site.url}/api/loud.html:1", "secret": ""}, 2)

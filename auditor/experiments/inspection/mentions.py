@@ -10,9 +10,9 @@ from auditor.text import find_word
 
 
 def search_for_names(names: Sequence[str], docs: Browser) -> NamesSearched:
-    pages = docs.all_pages()
+    pages, gap = docs.all_pages()
     mentions = {name: next((place for page in pages for place in _places(name, page)), "") for name in names}
-    is_partial = bool(docs.coverage.gap) or any(map(_lacks_some_text, pages))
+    is_partial = bool(gap) or any(map(_lacks_some_text, pages))
     return NamesSearched(mentions=mentions, pages=len(pages), is_partial=is_partial)
 
 

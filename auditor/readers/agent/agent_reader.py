@@ -47,7 +47,7 @@ class AgentReader:
         runtime, journey = self._audit.runtime, self._journey
         journey.redactor.add(self._credentials.values)
         model = InferenceModel(runtime, self._credentials, journey, self._allowance)
-        docs = DocsTools(self._docs, journey, entry) if entry else None
+        docs = DocsTools(self._docs, journey, entry, hides_source=bool(self._audit.reference)) if entry else None
         actions = reading_actions(docs, journey) if docs else {}
         actions |= sandbox_actions(SandboxTools(workspace, runtime.max_run_seconds)) | {FinalAnswer: self._answer}
         briefing = prompt.first_message(

@@ -85,7 +85,7 @@ class CodingReader:
             journey.record(EvidenceMissing(kinds=("commands",)))
         if files := _skill_texts(self._additions):
             journey.record(SkillsGiven(files=files))
-        docs = DocsTools(self._docs, journey, entry) if entry else None
+        docs = DocsTools(self._docs, journey, entry, hides_source=bool(self._audit.reference)) if entry else None
         with Services(self._runtime, workspace, agent, docs, self._key, self._allowance) as services:
             prompt = prompt_for(self._audit, workspace, docs.entry() if docs else None)
             launching.prepare(agent, self._runtime, self._additions, services, prompt, workspace)
