@@ -39,7 +39,7 @@ class ShortCheck(Record):
     contains: Text | None = None
     """Plain text to find in the output or the answer. Capitals count; the amount of white space does not."""
     equals: Text | None = None
-    """All that the command must put on standard output, compared in the same way."""
+    """All that the command must put on standard output, less white space at its start and at the ends of lines."""
     wait_seconds: float | None = Field(None, gt=0, le=3600, strict=True)
     """How long the server may take to answer. Default: 30."""
 

@@ -133,9 +133,9 @@ class TaskAuthor:
         if not reference.needs:
             yield "It needs nothing of the product."
         solution = "\n".join([*map(_without_comments, reference.files.items()), *reference.commands])
-        for name in reference.needs:
-            if not (find_word(name, solution) and find_word(name, self._source_text)):
-                yield f"`needs` has `{name}`, which is not in both the reference's code and the source."
+        for where, text in (("the reference's code", solution), ("the source", self._source_text)):
+            if absent := [f"`{name}`" for name in reference.needs if not find_word(name, text)]:
+                yield f"`needs` has {', '.join(absent)}, which {where} does not."
         searched = search_for_names(reference.needs, self._run.docs)
         for name, place in searched.mentions.items():
             if target.level == "shown" and not place:

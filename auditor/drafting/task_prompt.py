@@ -54,11 +54,11 @@ class SubmitTask(Arguments):
     checks: tuple[Given, ...]
     """Shell commands that run the solution. The reader never sees these."""
     outputs: tuple[Given, ...]
-    """For each check, all that it must print on standard output. The amount of white space does not count."""
+    """For each check, all that it must print on standard output."""
     files: tuple[Given, ...]
     """The reference solution: relative paths of files that you have written."""
     install: tuple[Given, ...]
     """The commands that a clean sandbox needs once those files are there."""
     needs: tuple[Given, ...]
-    """Each function, class, option, flag or setting of the product that the reference cannot do without, as one bare
-    name. Those that no page mentions are reported as gaps in the docs."""
+    """Each function, class, option, flag or setting of the product that the reference's code names and needs, as one
+    bare name. Those that no page mentions are reported as gaps in the docs."""

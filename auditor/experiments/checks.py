@@ -12,7 +12,7 @@ from auditor.journey.event import PRECHECK
 from auditor.journey.run_events import CheckRan, CommandRan
 from auditor.redaction import Redactor
 from auditor.sandbox.terminal import guest_command
-from auditor.text import one_line
+from auditor.text import one_line, printable
 from auditor.workspace import Workspace, Workspaces
 
 _KEPT_OUTPUT = 3000
@@ -52,13 +52,17 @@ def run_check(check: Validation, workspace: Workspace) -> Result:
         return _result(workspace.run_check(_server_check(check, workspace.timeout), shown_as=str(check)))
     ran = workspace.run_check(check.run)
     if check.equals:
-        is_met, fault = one_line(check.equals) == one_line(ran.stdout), f'is not "{check.equals}"'
+        is_met, fault = _lines(check.equals) == _lines(ran.stdout), f'is not "{check.equals}"'
     else:
         is_met, fault = one_line(check.contains or "") in one_line(ran.output), f'does not contain "{check.contains}"'
     if not ran.ok or is_met:
         return _result(ran)
     seen = f"It printed:\n{_kept_output(ran)}" if ran.output else "It printed nothing."
     return Result(False, f"The output {fault}. {seen}")
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in printable(text).strip().split("\n")]
 
 
 def _server_check(check: ShortCheck, timeout: float) -> str:

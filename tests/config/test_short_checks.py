@@ -24,6 +24,7 @@ def parse(check):
     [
         ('{ run = "a", contain = "b" }', ".contain: unknown key; did you mean contains?"),
         ('{ run = "a" }', ": `contains` is missing"),
+        ('{ run = "a", contains = "b", equals = "b" }', ": `equals` goes with `run` alone"),
         ('{ run = "a", contains = 3 }', ".contains: expected text in quotes"),
         ('{ run = "a", contains = " " }', ".contains: is empty"),
         ('{ start = "a" }', ": `url` is missing"),

@@ -79,7 +79,9 @@ def test_the_probe_is_no_use_of_a_tool():
     assert tool_use_of(JOURNEY) == {"Read": 1, "Skill": 1, "mcp__acme__lookup": 1}
 
 
-@pytest.mark.parametrize("assertions", [{"answer_matches": ["("]}, {"ran": ["echo 'a"]}])
+@pytest.mark.parametrize(
+    "assertions", [{"answer_matches": ["("]}, {"ran": ["echo 'a"]}, {"ran": ["ls"], "questions": {"pwd": "Why?"}}]
+)
 def test_a_bad_pattern_is_named(assertions):
     with pytest.raises(UsageError, match=r"assertions\.\w+\[0\]"):
         beginning(assertions)

@@ -30,6 +30,14 @@ def test_output_is_searched_for_plain_text_whatever_its_spacing_and_colour(works
     assert not prints("echo abc; false", "abc").passed
 
 
+def test_equals_holds_standard_output_to_the_text_and_its_layout(workspace):
+    def equals(printed):
+        return run_check(ShortCheck(run=f"printf '{printed}'; echo noise >&2", equals="a\n  b"), workspace).passed
+
+    assert equals(r"\e[1ma\e[0m \r\n  b\n\n")
+    assert not any(map(equals, [r"a\nb", "a b", r"a\n  b\nc", r"a\n\n  b"]))
+
+
 @pytest.mark.parametrize("check", [f"{NOISY}; false", ShortCheck(run=NOISY, contains="done")])
 def test_the_error_in_the_middle_of_long_output_is_kept(workspace, check):
     passed, output = run_check(check, workspace)

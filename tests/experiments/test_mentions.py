@@ -5,6 +5,8 @@ import pytest
 from auditor.config.adhoc import audit_of_page
 from auditor.docs import open_docs
 from auditor.experiments.inspection import search_for_names
+from auditor.journey.log import scratch_journey
+from auditor.readers.docs_tools import DocsTools
 from tests.support.sites import Site
 
 
@@ -64,3 +66,11 @@ def test_on_the_web_every_section_is_searched_but_not_the_listing_of_the_source(
     ):
         found = search_for_names(["mark", "secret"], docs)
     assert (found.mentions, found.pages) == ({"mark": f"{site.url}/api/loud.html:1", "secret": ""}, 2)
+
+
+def test_a_reader_is_told_that_such_a_page_is_not_empty_by_its_authors_fault(tmp_path):
+    (tmp_path / "index.md").write_text("# Acme\n\nSee [the API](api.md).\n")
+    (tmp_path / "api.md").write_text("# API\n\n::: acme.widgets\n")
+    with closing(open_docs(audit_of_page(str(tmp_path)), tmp_path)) as docs, scratch_journey([], None) as journey:
+        tools = DocsTools(docs, journey, docs.entry())
+        assert ["not a finding" in text for text in (tools.entry(), tools.read_docs("api.md").text)] == [False, True]

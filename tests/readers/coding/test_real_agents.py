@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
+from auditor.explaining.stored_runs import read_stored_runs
 from auditor.readers.coding.description import HOME
 from tests.support.providers import INPUT_TOKENS, KEY, OUTPUT_TOKENS
 
@@ -227,6 +228,11 @@ def test_a_real_agent_gets_what_the_audit_adds_and_is_held_to_its_steps(audit, c
     expected = ["Prefer teal widgets.", "How Acme greets", "Greet warmly.", "token of 20 letters"]
     assert [text for text in expected if text not in provider.heard] == []
     assert ("How Acme waves" in provider.heard) == bool(plugins)
+    [stored] = read_stored_runs(outcome.folder)
+    given = {name: "".join(lines.values()) for name, lines in stored.files.items() if name.startswith("given/")}
+    assert given["given/skills/greeting/SKILL.md"].endswith("Greet warmly.")
+    assert "Prefer teal widgets." in given.values()
+    assert given.get("given/plugins/kit/gemini-extension.json") == ("" if plugins else None)
 
 
 @pytest.mark.parametrize("name", ["anthropic", "google"])
