@@ -54,7 +54,7 @@ class SubmitTask(Arguments):
     checks: tuple[Given, ...]
     """Shell commands that run the solution. The reader never sees these."""
     outputs: tuple[Given, ...]
-    """For each check, all that it must print on standard output."""
+    """For each check, all that it must print on standard output. Space at the ends of lines does not count."""
     files: tuple[Given, ...]
     """The reference solution: relative paths of files that you have written."""
     install: tuple[Given, ...]

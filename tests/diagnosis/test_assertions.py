@@ -79,9 +79,12 @@ def test_the_probe_is_no_use_of_a_tool():
     assert tool_use_of(JOURNEY) == {"Read": 1, "Skill": 1, "mcp__acme__lookup": 1}
 
 
-@pytest.mark.parametrize(
-    "assertions", [{"answer_matches": ["("]}, {"ran": ["echo 'a"]}, {"ran": ["ls"], "questions": {"pwd": "Why?"}}]
-)
+def test_a_question_needs_an_assertion():
+    with pytest.raises(UsageError, match="questions: 'pwd' is neither"):
+        beginning({"ran": ["ls"], "questions": {"pwd": "Why?"}})
+
+
+@pytest.mark.parametrize("assertions", [{"answer_matches": ["("]}, {"ran": ["echo 'a"]}])
 def test_a_bad_pattern_is_named(assertions):
     with pytest.raises(UsageError, match=r"assertions\.\w+\[0\]"):
         beginning(assertions)
