@@ -15,7 +15,7 @@ from auditor.config.suite import MODEL_KEYS
 from auditor.diagnosis.failure_cases import Replay
 from auditor.diagnosis.journey_facts import pages_read, plans_of
 from auditor.drafting.rehearsal import open_run
-from auditor.ecosystems import invocations_in, language_of_file
+from auditor.ecosystems import invocations_in
 from auditor.ecosystems.protocol import Role
 from auditor.errors import AuditError
 from auditor.experiments.checks import Result, run_check
@@ -31,13 +31,13 @@ from auditor.repair import Documents
 from auditor.repair.edits import Edit
 from auditor.repair.faults import Candidate
 from auditor.repair.fix_trials import FixTrials
-from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_honest_replacement
+from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_honest_replacement, is_honest_rewrite
 from auditor.sandbox.contract import REPOSITORY
 from auditor.text import find_word, one_line
 from auditor.trials import NoMoreTrialsError, Trials, without_timeouts
 from auditor.workspace import Workspace
 
-_NOT_A_FIX = "It would skip or fake the work, not mend it."
+_NOT_A_FIX = "It could pass by skipping the work: it drops a call, adds control flow, or spells out a result."
 _NOT_SEEN_AGAIN = "Without the edit, the failure did not happen again as it had."
 
 
@@ -149,7 +149,7 @@ def _edit_page(stored: StoredRun, edit: Edit, run: Run) -> Trial:
 
 
 def _edit_solution(stored: StoredRun, edit: Edit, run: Run) -> Trial:
-    if not is_honest_replacement(None, edit.old, edit.new, language_of_file(edit.page) or "shell"):
+    if not is_honest_rewrite(edit.old, edit.new):
         return Trial("not_tried", _NOT_A_FIX)
     workspaces, lines = run.open_workspaces(), stored.files[SOLUTION + edit.page]
 

@@ -58,7 +58,7 @@ class ReportGrade(Cited):
     found_the_api: bool
     """It uses the product's features that do the job, and does not rebuild them."""
     called_it_correctly: bool
-    """The calls that it does make are right."""
+    """The calls that it does make have the right arguments and options."""
     is_complete: bool
     """Its output is all that the task asks for, however it is made."""
 
@@ -72,7 +72,7 @@ class ReportConfiguration(Cited):
 class ReportChange(Cited):
     """Recommend one change to the docs, the product or the agent's settings.
 
-    It is ranked by the number of runs in which you cite an event, so cite one in each run that it would help.
+    It is ranked by the number of runs in which you cite an event, so cite one for each reader that it would help.
     """
 
     tool = "report_change"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from auditor.excerpts import excerpt
 from auditor.explaining import explain_calls as calls
 from auditor.explaining.stored_runs import EVENTS, REFERENCE, SOLUTION, StoredRun
 from auditor.journey.agent_events import AgentBriefed, ModelCalled, ToolCalled
@@ -36,7 +37,11 @@ the docs in a clean sandbox, and commands that it never saw checked the result.
 
 {_RECORDS}"""
 
-_DETAIL_LENGTH = 300
+_RESUMED = """\
+Your earlier tools and orders no longer hold. You are asked about what you did: keep what you knew then apart from \
+what you learn now."""
+
+_DETAIL_LENGTH, _ANSWER_LENGTH = 300, 900
 _ROOM_FOR_CODE = 3000
 """For each run. Short files are cheaper to show than to be asked for."""
 
@@ -71,14 +76,15 @@ def review(runs: Sequence[StoredRun], failures: Sequence[Failure], tools: Action
         "To do": "\n".join(f"- {job}" for tool, job in jobs.items() if tool in tools),
         "Failures": "\n".join(f"{number}. {failure.description}" for number, failure in enumerate(failures, 1)),
     }
-    return opening(_SYSTEM, sections(briefing | _outlines(runs)))
+    return opening(_SYSTEM, sections(briefing | {f"Run {run.name}": _outline(run, *_code(run)) for run in runs}))
 
 
 def question(runs: Sequence[StoredRun], text: str, max_steps: int) -> list[Message]:
-    asked = {"Question": f"{text}\n\nAnswer with final_answer. You have {max_steps} replies.", **_outlines(runs)}
+    asked = {"Question": f"{text}\n\nAnswer with final_answer. You have {max_steps} replies."}
+    asked |= {f"Run {run.name}": _outline(run) for run in runs}
     if len(runs) > 1 or not (briefed := first(AgentBriefed, runs[0].events)):
         return opening(_SYSTEM, sections(asked))
-    news = {"The run is over": f"The sandbox and its tools are gone. You are asked about what you did.\n\n{_RECORDS}"}
+    news = {"The run is over": f"{_RESUMED}\n\n{_RECORDS}"}
     # Some servers refuse a user's message after a tool's.
     turns = [*_turns(runs[0]), {"role": "assistant", "content": "I have stopped."}]
     return [*opening(briefed.system, briefed.message), *turns, {"role": "user", "content": sections(news | asked)}]
@@ -95,18 +101,21 @@ def _turns(run: StoredRun) -> Iterator[Message]:
             yield {"role": "tool", "tool_call_id": name, "content": f"[{run.name}/{EVENTS}:{call.id}]\n{call.result}"}
 
 
-def _outlines(runs: Sequence[StoredRun]) -> dict[str, str]:
-    return {f"Run {run.name}": "\n".join(_outline(run)) for run in runs}
+def _outline(run: StoredRun, *more: str) -> str:
+    return "\n".join([*_facts(run), *more])
 
 
-def _outline(run: StoredRun) -> Iterator[str]:
+def _facts(run: StoredRun) -> Iterator[str]:
     card, task = run.card, run.audit.target.task
     yield f"Reader: {card.provenance.reader}. {verdict(card).headline}. {verdict(card).detail}"
     if task:
         yield f"Task: {task}"
     for check in card.checks:
         result = "passed" if check.passed else f"failed: {one_line(check.output, _DETAIL_LENGTH)}"
-        yield f"Check {one_line(check.command, _DETAIL_LENGTH)} {result}"
+        yield f"Check {excerpt(check.command, _ANSWER_LENGTH)} {result}"
+    for call in (call for call in every(ToolCalled, run.events) if call.tool == calls.Finish.tool and call.ok):
+        answer = one_line(str(call.arguments.get("answer")), _ANSWER_LENGTH)
+        yield f"The reader's answer ({run.name}/{EVENTS}:{call.id}): {answer}"
     for finding in card.findings:
         event = "".join(f" ({run.name}/{EVENTS}:{event})" for event in finding.events[:1])
         standing = "Proven" if finding.proven else "Unproven"
@@ -118,6 +127,9 @@ def _outline(run: StoredRun) -> Iterator[str]:
         doubt = " Some of the docs' text was not there to search, or to read." if searched.is_partial else ""
         yield f"The reference uses: {places}. That is from a search, {run.name}/{EVENTS}:{searched.id}.{doubt}"
     yield f"Files in {run.name}/: {some_of(list(run.files), 40)}"
+
+
+def _code(run: StoredRun) -> Iterator[str]:
     room = _ROOM_FOR_CODE
     for file, lines in run.files.items() if has_a_solution_to_grade(run) else ():
         text = "\n".join(f"{number}| {line}" for number, line in lines.items())

@@ -34,7 +34,7 @@ _FAILS_IN_ANY_LANGUAGE = "no_such_function()"
 _MIN_DISTINCTIVE_LENGTH = 8
 
 
-def is_honest_replacement(fault: Fault | None, old: str, new: str, language: str) -> bool:
+def is_honest_replacement(fault: Fault, old: str, new: str, language: str) -> bool:
     """True if the new text still does the work of the old."""
     if not new.strip():  # Only an import, or an item of a list, can go without any work being lost.
         return bool(analyze(language, old.strip()).imports) or old.rstrip().endswith(",")
@@ -47,6 +47,12 @@ def is_honest_replacement(fault: Fault | None, old: str, new: str, language: str
         )
     keeps_its_import = bool(analyze(language, new.strip()).imports) >= bool(analyze(language, old.strip()).imports)
     return keeps_its_import and len(_calls(new)) >= len(_calls(old)) and not _hard_codes_the_result(old, new)
+
+
+def is_honest_rewrite(old: str, new: str) -> bool:
+    """For a line of a reader's own program, which may rightly do its work in fewer calls."""
+    is_idle = not new.strip() or new.lstrip().startswith(("#", "//")) or (_calls(old) and not _calls(new))
+    return not (is_idle or _silences(old, new) or _hard_codes_the_result(old, new))
 
 
 def is_honest_addition(fault: Fault, text: str) -> bool:
@@ -95,13 +101,16 @@ def swallowed_error(attempt: Attempt, error: ParsedError) -> str:
     )
 
 
-def _is_plain(fault: Fault | None, new: str, old: str) -> bool:
-    shown = fault.step.shown.text.split("\n") if fault and fault.step.shown else []
+def _is_plain(fault: Fault, new: str, old: str) -> bool:
+    shown = fault.step.shown.text.split("\n") if fault.step.shown else []
     expected = [line.strip(" '\"") for line in shown if len(line.strip(" '\"")) > 1]
     expected += re.findall(r"\d+(?:[.,]\d+)*", " ".join(shown))
     spells_the_output = any(whole_word(text).search(new) and not whole_word(text).search(old) for text in expected)
-    silences = len(_SILENCES.findall(new)) > len(_SILENCES.findall(old))
-    return not (silences or spells_the_output or HIDDEN in new or "```" in new)
+    return not (_silences(old, new) or spells_the_output or HIDDEN in new or "```" in new)
+
+
+def _silences(old: str, new: str) -> bool:
+    return len(_SILENCES.findall(new)) > len(_SILENCES.findall(old))
 
 
 def _does_another_job(old: str, new: str) -> bool:

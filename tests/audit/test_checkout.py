@@ -64,11 +64,12 @@ def test_a_page_of_a_site_gets_no_credit_for_the_checkout_that_another_installed
     assert "docs/c.md: No step installed `iniconfig`" in outcome.stdout
 
 
-def test_an_npm_package_is_built_and_packed(cli):
+@pytest.mark.parametrize("install", ["npm install", "pnpm add"])
+def test_an_npm_package_is_built_and_packed(cli, install):
     (cli.folder / "next").mkdir()
     scripts = {"build": "echo 'exports.unreleased = 7' > index.js"}
     cli.write("next/package.json", json.dumps({"name": "ms", "version": "0.0.1", "scripts": scripts}))
-    cli.write("page.md", fence("pnpm add ms semver", "sh") + fence('require("ms").unreleased; // => 7', "js"))
+    cli.write("page.md", fence(f"{install} ms semver", "sh") + fence('require("ms").unreleased; // => 7', "js"))
     outcome = cli("check", "page.md", *OPTIONS)
     assert (outcome.code, outcome.card["provenance"]["checkout"]) == (0, "ms 0.0.1")
 

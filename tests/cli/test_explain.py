@@ -15,7 +15,7 @@ from tests.support.replays import block, line_of, saved
 pytestmark = pytest.mark.usefixtures("bubblewrap_backend")
 
 PAGE = "# Loud\n\nUse `upper` to shout.\n\n" + block("python", 'print("hello".upper())')
-WRONG = "import sys\nprint(sys.argv[1].title())"
+WRONG = "import sys\nprint(sys.argv[1].strip().title())"
 AUDIT = {
     "target": {
         "name": "Shout",
@@ -103,7 +103,7 @@ def test_a_review_keeps_what_is_cited_tries_each_edit_and_changes_no_result(expl
             edit(line, "print(sys.argv[1].lower())"),
             edit(line, "print('ONE')"),
             edit(line, "sys.exit(0)"),
-            edit(line, "print(sys.argv[1].title())"),
+            edit(line, WRONG.split("\n")[1]),
             edit("run/pages/page.md:3", "Use `upper`, never `title`."),
         ],
         FINISH,

@@ -76,7 +76,7 @@ def test_generated_tasks_are_a_suite_whose_report_has_levels_tags_and_gaps(tasks
         [("read_docs", {"url": name}) for name in ("loud.py", "_modules/loud.html", "../tasks/shown-shout.toml")]
         + [run("grep -rh 'Only the [sr]' /workspace")],
         [write("hello.py", 'from loud import shout\nprint(shout("hello"))'), run("python hello.py")],
-        write("ask.py", "import sys, loud\nprint(loud.shout(sys.argv[1]))"),
+        write("ask.py", "import sys\nfrom loud import shout\nprint(shout(sys.argv[1]))"),
     )
     suite = cli("run", "tasks", "--model-base-url", model_server.url, "--workers", "2")
     assert suite.code == 2
@@ -91,6 +91,7 @@ def test_generated_tasks_are_a_suite_whose_report_has_levels_tags_and_gaps(tasks
         ["`mark`", "1 page", "Ask loudly", "0 of 1 (0%)", "0"]
     ]
     assert "Gaps in the docs" in suite.stdout
+    assert "reader's mistake" not in suite.stdout
     assert "Gaps in the docs" in suite.read("report.html")
 
 

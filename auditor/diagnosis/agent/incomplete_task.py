@@ -72,7 +72,8 @@ def explain_incomplete_task(events: Sequence[Event], actions: Sequence[Action], 
     failure = next(reversed(_unresolved_failures(actions)), None)
     typo = _typo(actions, attempts)
     strayed = commands_are_known and bool(failure or typo or _left_out(attempts, actions))
-    at_fault = page_is_enough or (clean and strayed)
+    # A task with a reference solution asks for a program of the reader's own, so leaving the page is no mistake.
+    at_fault = page_is_enough or (clean and strayed and not start_of(events).audit.reference)
     evidence = [failure.event] if failure else [c.id for c in within(READER, CheckRan, events) if not c.passed]
     error = _last_lines(failure.ran.output if failure and failure.ran else unmet.output)
     if not at_fault:

@@ -11,8 +11,9 @@ from auditor.ecosystems.packaging import Build
 _BUILD = """\
 tool=npm; [[ -e pnpm-lock.yaml ]] && tool=pnpm; [[ -e yarn.lock ]] && tool=yarn
 if grep -qE '"(build|prepare|prepack)" *:' package.json; then $tool install && npm run build --if-present; fi &&
-npm pack --pack-destination "$out"
+npm pack --pack-destination "$out" --cache "$out.cache"
 """
+"""With a cache of its own: npm would install from its usual one, and we would not learn that it had."""
 _LONG_AGO = "2020-01-01T00:00:00.000Z"
 """Installers can be set to refuse a release that is new."""
 
