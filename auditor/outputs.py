@@ -68,6 +68,13 @@ def compare(shown: str, real: str, *, strictly: bool = False) -> Comparison:
     return "abridged" if is_abridged else "other_layout"
 
 
+def with_strings_unquoted(printed: str) -> str:
+    """Node's interpreter gives its last value as JSON. A page shows a text of several lines as it would be printed."""
+    *earlier, last = printed.rstrip("\n").split("\n")
+    value = _value_of(last) if last.startswith('"') and len(last) <= _MAX_COMPARED_LENGTH else None
+    return "\n".join([*earlier, value]) if isinstance(value, str) and "\n" in value else printed
+
+
 def lines_not_printed(shown: Sequence[str], real: str) -> list[int]:
     """Returns the positions of the shown lines whose words the real output does not have in that order."""
     printed = f" {' '.join(_words(real))} "

@@ -55,7 +55,8 @@ def recognize(blocks: list[Block]) -> None:
 def attach_outputs(blocks: list[Block]) -> None:
     """Gives each block of output, announced as such, to the block before it."""
     for source, output in pairwise(blocks):
-        if output.language == "output" and not output.path and len(output.before) == 1 and _is_announced(output):
+        is_announced = (len(output.before) == 1 and _is_announced(output)) or _is_captioned(output, source)
+        if output.language == "output" and not output.path and is_announced:
             source.shown = shown_in(output.lines, apart=True)
 
 
@@ -92,6 +93,13 @@ def _language_of_plain_text(block: Block, first: str, *, is_known: bool, label: 
 
 def _is_announced(block: Block) -> bool:
     return bool(_ANNOUNCES_OUTPUT.search(block.lead_in))
+
+
+def _is_captioned(output: Block, source: Block) -> bool:
+    """True if all that parts the two is a subheading such as "Output:"."""
+    is_just_below = output.headings[:-1] == source.headings and not (source.after or output.before)
+    caption = "".join(output.headings[len(source.headings) :]).rstrip(": ").rpartition(" ")[2]
+    return is_just_below and caption.lower() in ("output", "result")
 
 
 def _is_a_call(language: str, block: Block) -> bool:

@@ -16,7 +16,7 @@ from auditor.ecosystems.install_words import parse_requirement
 from auditor.ecosystems.parsed_error import LOGGED_EXCEPTION, ErrorKind, ParsedError, complains, error_summary
 from auditor.ecosystems.protocol import Role
 from auditor.journey.run_events import CommandRan
-from auditor.outputs import Comparison, compare, shows_failure
+from auditor.outputs import Comparison, compare, is_value, shows_failure, with_strings_unquoted
 from auditor.reasons import Reason, why
 from auditor.replay.origins import Origin, Origins, code_behind, first_mention, last_call_into
 from auditor.steps import ANY_ERROR, Attempt, Failure, Shown, Step
@@ -139,6 +139,8 @@ def _with_output_compared(step: Step, ran: CommandRan, code: list[Step]) -> Atte
             ran = ran.model_copy(update={"stderr": toolchain.chatter.sub("", printable(ran.stderr))})
     if not shown.text.strip():
         return not_compared(passed, Reason.NOT_PROMISED)
+    if step.kind == "code" and not is_value(shown.text):
+        ran = ran.model_copy(update={"stdout": with_strings_unquoted(ran.stdout)})
     real, result = _best_reading(shown.text, ran, strictly=bool(step.must_match))
     if result == "same":
         return passed

@@ -274,3 +274,18 @@ def test_a_page_with_no_install_finds_the_programs_that_the_set_up_installed(fol
 def test_a_fragment_is_not_accused_of_an_import_that_the_page_shows_further_down(follow):
     whole = fence("from fractions import Fraction\nFraction(1, 3)", "python")
     assert judge(follow(fence("Fraction(1, 2)", "python") + whole)).proven_defects == []
+
+
+@pytest.mark.parametrize(
+    ("lead_in", "shown", "outcome"),
+    [
+        ("It prints:", "NAME SIZE\nbolt 3\nwasher 4", "passed"),
+        ("### Output:", "NAME SIZE\nbolt 3\nwasher 4", "passed"),
+        ("### Expected output", "NAME SIZE\nbolt 3\nwasher 5", "failed"),
+        ("## Output", "NAME SIZE\nbolt 3\nwasher 5", "passed"),
+    ],
+)
+def test_a_logged_text_of_several_lines_is_held_to_the_output_below_it(replayed, lead_in, shown, outcome):
+    code = 'const table = ["NAME SIZE", "bolt 3", "washer 4"].join("\\n")\nconsole.log(table)'
+    attempts = replayed(f"# Parts\n\n## Listing\n\n{fence(code, 'js')}\n{lead_in}\n\n{fence(shown)}")
+    assert attempts[-1].outcome == outcome
