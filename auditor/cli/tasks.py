@@ -24,7 +24,7 @@ def tasks(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the audits go.")] = Path("tasks"),
     origins: Annotated[
         list[str] | None,
-        typer.Option("--allow-origin", metavar="URL", help="Another site that the docs link to and own. Repeatable."),
+        typer.Option("--allow-origin", metavar="URL", help="Another site with part of the docs. Repeatable."),
     ] = None,
     per_level: Annotated[int, typer.Option(metavar="N", min=1, max=20, help="Tasks wanted at each level.")] = 2,
     *,
@@ -38,10 +38,10 @@ def tasks(
     from auditor.config.additions import read_source
     from auditor.config.adhoc import audit_of_page
     from auditor.diagnosis.journey_facts import usage_of
-    from auditor.docs.rendering import has_generated_text
     from auditor.drafting.rehearsal import open_run
     from auditor.drafting.task_author import TaskAuthor
     from auditor.drafting.toml import render_task
+    from auditor.models.access import require_a_model
     from auditor.reports.wording import cost_sentence
 
     audit = audit_of_page(docs, origins=origins or (), **options, agent={**model, "max_run_seconds": _MAX_SECONDS})
@@ -52,10 +52,11 @@ def tasks(
         save(file := output / f"{name}.toml", render_task(task, file), replace=False)
 
     with progress() as listener, open_run(audit, Path(), listener) as run:
+        require_a_model(audit.runtime, run.options.credentials)
         author, detail = TaskAuthor(run, files, per_level, keep), ""
         try:
-            if run.pages and (stubs := [page.url for page in run.docs.all_pages()[0] if has_generated_text(page)]):
-                say(f"Warning: readers will lack the text that the built site adds to {some_of(stubs)}. Give its URL.")
+            if lacking := author.pages_with_generated_text():
+                say(f"Warning: readers will lack the text that the built site adds to {some_of(lacking)}.")
             stop = author.write()
         except RunError as error:
             stop, detail = error.stop, run.journey.redactor.scrub(str(error))

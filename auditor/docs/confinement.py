@@ -12,7 +12,7 @@ from auditor.gitignore import IgnoredFiles, repository_of
 _AUDIT_KEYS = re.compile(r"\b(validation_commands|docs_url)\b")
 _RESULT_NAMES = {
     *("report.md", "report.html", "scorecard.json", "journey.jsonl", "summary.json", "summary.md", "fix.patch"),
-    *("pages", "previous", "runs", "junit.xml", "explanations"),
+    *("pages", "previous", "runs", "junit.xml", "opinions"),
 }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from pathlib import PurePosixPath
 
@@ -11,6 +12,7 @@ from auditor.config import Audit
 from auditor.config.additions import Files, packed
 from auditor.config.loading import parse_audit
 from auditor.config.reference import LEVELS, Reference
+from auditor.docs.rendering import has_generated_text
 from auditor.drafting.task_prompt import SOURCE, SYSTEM, SubmitTask
 from auditor.drafting.task_trials import faults_of
 from auditor.ecosystems import analyze, language_of_file
@@ -19,6 +21,7 @@ from auditor.experiments.inspection import search_for_names
 from auditor.journey.event import READER
 from auditor.journey.log import scrub_fields
 from auditor.models.inference import InferenceModel
+from auditor.page import Page
 from auditor.readers.agent.calls import FinalAnswer, MalformedCallError
 from auditor.readers.agent.loop import converse, opening
 from auditor.readers.agent.prompt import sections, setting_of
@@ -53,6 +56,13 @@ class TaskAuthor:
         self._run, self._source, self._per_level, self._save = run, source, per_level, save
         self._source_text = "\n".join(file.data.decode(errors="replace") for file in source.values())
 
+    def pages_with_generated_text(self) -> list[str]:
+        return [page.url for page in self._pages if has_generated_text(page)]
+
+    @cached_property
+    def _pages(self) -> list[Page]:
+        return [*self._run.pages, *self._run.docs.all_pages()[0][1:]]
+
     def write(self) -> Stop:
         run, runtime = self._run, self._run.audit.runtime
         model = InferenceModel(runtime, run.options.credentials, run.journey)
@@ -70,7 +80,7 @@ class TaskAuthor:
                 "Wanted": f"{self._per_level} at each level.",
                 **setting_of(run.audit, workspace.facts, workspace.cwd, workspace.services),
                 f"Files in {SOURCE}": some_of(sorted(self._source, key=lambda path: path.count("/")), _MAX_LISTED),
-                "Pages of the docs": some_of([page.url for page in run.docs.all_pages()[0]], _MAX_LISTED),
+                "Pages of the docs": some_of([page.url for page in self._pages], _MAX_LISTED),
                 "First page": docs.entry(),
             }
             history = opening(SYSTEM, run.journey.redactor.hide(sections(briefing)))

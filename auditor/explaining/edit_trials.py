@@ -29,10 +29,11 @@ from auditor.journey.run_events import CommandRan, FileWritten, PageRead, RunSta
 from auditor.page import Code
 from auditor.repair import Documents
 from auditor.repair.edits import Edit
-from auditor.repair.faults import Candidate
+from auditor.repair.faults import Candidate, Fault
 from auditor.repair.fix_trials import FixTrials
 from auditor.repair.guards import gives_away_a_check, is_honest_addition, is_honest_replacement, is_honest_rewrite
 from auditor.sandbox.contract import REPOSITORY
+from auditor.steps import Step
 from auditor.text import find_word, one_line
 from auditor.trials import NoMoreTrialsError, Trials, without_timeouts
 from auditor.workspace import Workspace
@@ -132,20 +133,20 @@ def _edit_page(stored: StoredRun, edit: Edit, run: Run) -> Trial:
         later = (case for case in fixes.kept.replay.cases if len(case.earlier) >= docs.route.index(edited))
         if not (case := next(later, None)):
             return Trial("not_tried", _NOT_SEEN_AGAIN)
-        fault, language = fixes.fault(case, fixes.kept), "shell" if edited.kind == "command" else edited.language
-        added = "\n".join(line for line in edit.new.split("\n") if line.rstrip() != edit.old)
-        is_an_addition = added != edit.new
-        if not (
-            is_honest_addition(fault, added)
-            if is_an_addition
-            else is_honest_replacement(fault, edit.old, edit.new, language)
-        ):
+        if not _is_honest(edit, edited, fault := fixes.fault(case, fixes.kept)):
             return Trial("not_tried", _NOT_A_FIX)
         if not fixes.run(case, fault.step, [Candidate("", [edit])], is_final=True):
             return Trial("not_tried", "The page's source cannot take that edit.")
     if problem := every(FixTried, run.journey.events)[-1].problem:
         return Trial("failed", f"With it, {problem}")
     return Trial("verified", f"{case.failure.page}:{case.failure.line} failed without it, and passed with it.")
+
+
+def _is_honest(edit: Edit, step: Step, fault: Fault) -> bool:
+    added = "\n".join(line for line in edit.new.split("\n") if line.rstrip() != edit.old)
+    if added != edit.new:
+        return is_honest_addition(fault, added)
+    return is_honest_replacement(fault, edit.old, edit.new, "shell" if step.kind == "command" else step.language)
 
 
 def _edit_solution(stored: StoredRun, edit: Edit, run: Run) -> Trial:

@@ -11,13 +11,16 @@ from auditor.diagnosis.journey_facts import usage_of
 from auditor.errors import ModelRefusedError
 from auditor.explaining import explain_calls as calls
 from auditor.explaining import explain_prompt as prompt
-from auditor.explaining.edit_trials import Trial, try_edit
+from auditor.explaining.edit_trials import try_edit
 from auditor.explaining.library import Library
 from auditor.explaining.model_choice import runtime_for
 from auditor.explaining.stored_runs import EVENTS, GIVEN, SOLUTION, StoredRun
 from auditor.explanation import Claim, ClaimKind, Explanation, Grade, ProposedEdit
+from auditor.journey.agent_events import ModelCalled
+from auditor.journey.event import every
 from auditor.journey.log import Journey, Listener, scrub_fields
 from auditor.models import Allowance
+from auditor.models.access import require_a_model
 from auditor.models.inference import InferenceModel
 from auditor.models.reply import Message
 from auditor.readers.agent.calls import MalformedCallError
@@ -55,8 +58,6 @@ class Explainer:
     def explain(self, question: str | None) -> Explanation:
         """Raises a `RunError` if the model fails, or says nothing of use."""
         runs = self._runs if question else [run for run in self._runs if _needs_review(run, self._runs)]
-        if rest := runs[MAX_RUNS:]:
-            self._wanted["room"] = f"{count(len(rest), 'more run')}, since only {MAX_RUNS} are taken at a time"
         if question:
             self._ask(runs[:MAX_RUNS], question, question)
         elif runs:
@@ -66,7 +67,7 @@ class Explainer:
                 self._ask([run], asked, f"{run.name}: {asked}")
         if not (self._claims or self._edits) and (self._wanted or self._dropped or self._stop is not Stop.FINISHED):
             raise ModelRefusedError(f"it made no claim that cites the records. {why_a_model_stopped(self._stop)}")
-        return scrub_fields(self._explanation(), self._journey.redactor.scrub)
+        return scrub_fields(self._explanation(len(runs[MAX_RUNS:])), self._journey.redactor.scrub)
 
     def _ask(self, runs: Sequence[StoredRun], question: str, subject: str) -> None:
         runtime = self._runtime(runs)
@@ -111,6 +112,7 @@ class Explainer:
 
     def _converse(self, runs: Sequence[StoredRun], runtime: Runtime, history: list[Message], actions: Actions) -> None:
         credentials, self._library = Credentials.from_environment(runtime), Library(runs)
+        require_a_model(runtime, credentials)
         self._journey.redactor.add(credentials.values)
         self._allowance = self._allowance or Allowance(runtime.max_cost_usd)
         self._models[runtime.model_id] = None
@@ -143,19 +145,23 @@ class Explainer:
             return Outcome(False, "Give one line of a page, a solution or a given file.")
         if len(self._edits) == MAX_EDITS:
             return Outcome(False, f"Not tried: {MAX_EDITS} edits are the most.")
-        trial: Trial = try_edit(run, file, int(number), call.replacement, self._base, self._listener)
+        trial = try_edit(run, file, int(number), call.replacement, self._base, self._listener)
         changes = changed_lines(run.files[file][int(number)], "\n".join(call.replacement))
         self._edits.append(ProposedEdit(place=place, reason=call.reason, changes=changes, **trial._asdict()))
         return Outcome(trial.outcome == "verified", f"{trial.outcome.replace('_', ' ').capitalize()}. {trial.detail}")
 
     def _finish(self, _: calls.Finish) -> Outcome:
-        left = [words for key, words in self._wanted.items() if key not in self._claims and key != "room"]
-        if left and not self._was_reminded:
+        if (left := self._unanswered()) and not self._was_reminded:
             self._was_reminded = True
             return Outcome(False, f"Not reported yet: {'; '.join(left)}. Report what you can, then call this again.")
         return Outcome(True, "Done.")
 
-    def _explanation(self) -> Explanation:
+    def _unanswered(self) -> list[str]:
+        return [one_line(words) for key, words in self._wanted.items() if key not in self._claims]
+
+    def _explanation(self, runs_left_out: int) -> Explanation:
+        rest = [f"{count(runs_left_out, 'more run')}, since only {MAX_RUNS} are taken"] if runs_left_out else []
+        turns = sum(bool(call.step) for call in every(ModelCalled, self._journey.events))
         return Explanation(
             made_at=datetime.now(UTC).replace(microsecond=0),
             run_ids=tuple(run.card.run_id for run in self._runs),
@@ -163,9 +169,9 @@ class Explainer:
             claims=tuple(sorted(self._claims.values(), key=lambda claim: -len(claim.runs) * (claim.kind == "change"))),
             edits=tuple(self._edits),
             dropped=self._dropped,
-            left_open=tuple(one_line(words) for key, words in self._wanted.items() if key not in self._claims),
+            left_open=(*self._unanswered(), *rest),
             stopped_early=why_a_model_stopped(self._stop),
-            usage=usage_of(self._journey.events),
+            usage=usage_of(self._journey.events).model_copy(update={"steps": turns}),
         )
 
 

@@ -21,6 +21,16 @@ def require_access(runtime: Runtime, credentials: Credentials) -> None:
         _check_hub_access(runtime, credentials.hub_token)
 
 
+def require_a_model(runtime: Runtime, credentials: Credentials) -> None:
+    """Like `require_access`, for a command that has no audit and no free way to work."""
+    if not (runtime.model_base_url or credentials.hub_token):
+        raise UsageError(
+            "This needs a model: set HF_TOKEN to a token that may call Inference Providers, or name an "
+            "OpenAI-compatible server with --model-base-url."
+        )
+    require_access(runtime, credentials)
+
+
 def secret_variables(runtime: Runtime) -> list[str]:
     """Returns the names of the variables that a run is given, besides HF_TOKEN: its model's key and its `secrets`."""
     return [*filter(None, [model_key_variable(runtime)]), *runtime.secret_names]

@@ -11,7 +11,7 @@ from rich.text import Text
 from auditor.errors import RunError
 from auditor.explanation import Citation, Claim, ClaimKind, Explanation, ProposedEdit
 from auditor.reports import markup
-from auditor.reports.folder import EXPLANATIONS, write_atomically
+from auditor.reports.folder import OPINIONS, write_atomically
 from auditor.reports.terminal_report import indented, quoted, sentence
 from auditor.reports.wording import cost_sentence
 from auditor.text import count, one_line, some_of
@@ -35,7 +35,7 @@ class _Item(NamedTuple):
 
 def store_explanation(folder: Path, explanation: Explanation) -> Path:
     """Writes it under the next free number, and returns its Markdown file."""
-    files = (folder / EXPLANATIONS / f"{number}.json" for number in numbers(1))
+    files = (folder / OPINIONS / f"{number}.json" for number in numbers(1))
     file = next(file for file in files if not file.exists())
     try:
         write_atomically(file.with_suffix(".md"), "\n\n".join(_paragraphs(explanation)) + "\n")

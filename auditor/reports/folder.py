@@ -27,7 +27,7 @@ PAGES = "pages"
 PREVIOUS = "previous"
 SUMMARY = "summary.json"
 RUNS = "runs"
-EXPLANATIONS = "explanations"
+OPINIONS = "opinions"
 # The journey comes last: it marks the folder as a run's, so a move that is cut short can be finished later.
 ARTIFACTS = (MARKDOWN_REPORT, HTML_REPORT, PATCH, PAGES, SCORECARD, JOURNEY)
 
@@ -74,7 +74,7 @@ def set_aside_earlier_run(folder: Path) -> None:
     names = (f"{_earlier_run_id(folder)}{f'-{copy}' if copy else ''}" for copy in itertools.count())
     shelf = next(folder / PREVIOUS / name for name in names if not (folder / PREVIOUS / name).exists())
     shelf.mkdir(parents=True)
-    for name in [EXPLANATIONS, *present] if (folder / EXPLANATIONS).exists() else present:
+    for name in [OPINIONS, *present] if (folder / OPINIONS).exists() else present:
         (folder / name).rename(shelf / name)
 
 

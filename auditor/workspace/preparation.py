@@ -23,8 +23,8 @@ found=$(mktemp)
 {
     holding validation_commands ':(icase)*.toml' '*journey.jsonl'
     holding '"rubric_version"' '*scorecard.json'
-    holding '"run_ids"' '*explanations/*.json'
-    holding '# A second opinion, from' '*explanations/*.md'
+    holding '"run_ids"' '*opinions/*.json'
+    holding '# A second opinion, from' '*opinions/*.md'
     holding '"suite_id"' '*summary.json'
     holding '<testsuites name="readiness-audit"' '*junit.xml'
     holding '<p class="brand">readiness-audit</p>' '*report.html'

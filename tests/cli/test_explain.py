@@ -77,7 +77,7 @@ def edit(line, *replacement):
 
 
 def explanation_in(outcome, number=1):
-    stored = json.loads(outcome.read(f"explanations/{number}.json"))
+    stored = json.loads(outcome.read(f"opinions/{number}.json"))
     jsonschema.validate(stored, json.loads((REPOSITORY / "schemas/explanation.schema.json").read_bytes()))
     return stored
 
@@ -120,11 +120,11 @@ def test_a_review_keeps_what_is_cited_tries_each_edit_and_changes_no_result(expl
     assert (cause["cause"], cause["evidence"][1]["text"], grade["grade"]) == ("reader", "Use `upper` to shout.", marks)
     assert (said["dropped"], said["left_open"], said["usage"]["input_tokens"] > 0) == (4, [], True)
     assert [each["outcome"] for each in said["edits"]] == ["verified", "failed", *["not_tried"] * 4]
-    assert "No such" not in outcome.stdout + outcome.read("explanations/1.md")
+    assert "No such" not in outcome.stdout + outcome.read("opinions/1.md")
     verified, _, opinions = outcome.stdout.partition("Opinion: causes")
     assert ("upper())" in verified, "lower())" in verified, "lower())" in opinions) == (True, False, True)
     assert "\x1b" not in outcome.stdout
-    assert "\\[Bad\\]" in outcome.read("explanations/1.md")
+    assert "\\[Bad\\]" in outcome.read("opinions/1.md")
     assert snapshot(cli.folder).items() >= before.items()
     assert cli("report", "audit-results").code == 2
 

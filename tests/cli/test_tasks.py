@@ -136,6 +136,7 @@ def test_a_model_that_fails_or_reaches_a_cap_leaves_nothing_behind(tasks, script
 def test_mistakes_are_refused_before_the_model_is_paid(tasks, cli, model_server):
     assert "--max-cost" in tasks(options=("--max-cost", "0")).stderr
     assert "hf would bill" in tasks(options=("--sandbox", "hf")).stderr
+    assert "This needs a model" in cli("tasks", "product", "--docs", "product").stderr
     cli.write("tasks/mine.toml", "mine = true")
     assert "already holds TOML" in tasks().stderr
     assert model_server.received == []

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from auditor.errors import RunError, UsageError
 from auditor.reports.ci import CI_FILES, write_ci_files
 from auditor.reports.folder import (
-    EXPLANATIONS,
     HTML_REPORT,
     MARKDOWN_REPORT,
+    OPINIONS,
     PATCH,
     PREVIOUS,
     RUNS,
@@ -25,7 +25,7 @@ from auditor.reports.suite.suite_markdown import render_markdown
 from auditor.summary import Summary
 
 # The summary comes last: it marks the folder as a suite's, so a move that is cut short can be finished later.
-_ARTIFACTS = (*CI_FILES, EXPLANATIONS, MARKDOWN_REPORT, HTML_REPORT, PATCH, SCORECARD, RUNS, SUMMARY)
+_ARTIFACTS = (*CI_FILES, OPINIONS, MARKDOWN_REPORT, HTML_REPORT, PATCH, SCORECARD, RUNS, SUMMARY)
 
 
 def set_aside_earlier(folder: Path, *, for_suite: bool = False) -> None:
