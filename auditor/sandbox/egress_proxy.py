@@ -121,7 +121,7 @@ class _RefusedError(Exception):
 
 class EgressProxy:
     def __init__(
-        self, spec: SandboxSpec, sources: PackageSources, outside: Outside, interceptor: "Interceptor | None"
+        self, spec: SandboxSpec, sources: PackageSources, outside: Outside, interceptor: "Interceptor | None" = None
     ) -> None:
         self._spec, self._sources, self._outside, self._interceptor = spec, sources, outside, interceptor
 

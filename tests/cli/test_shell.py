@@ -34,6 +34,7 @@ def test_a_page_opens_an_untouched_sandbox(cli, on_terminal, bubblewrap_backend)
     screen.expect("sandbox:/workspace/repo$ ")
     screen.type("echo files=$(ls | wc -l)\n")
     screen.expect("files=0")
+    screen.expect("sandbox:/workspace/repo$ ")  # A Ctrl-D that comes before the prompt is lost.
     screen.type("\x04")
     assert screen.process.wait(30) == 0
 
