@@ -65,12 +65,14 @@ def _network_cause(case: FailureCase, kind: ErrorKind) -> Cause | None:
 
 def _placeholder_cause(case: FailureCase) -> Cause | None:
     """A client that checks or decodes its key fails on a bound secret's placeholder, before it makes any request."""
+    if not case.replay.bound_secrets:
+        return None
     is_unexplained = case.failure.symptom == "error" and not (case.error.is_in_the_text and not case.is_about_a_value)
     texts = [case.failure.error, *(step.text for step in case.code)]
     is_named = any(name in text for name in case.replay.bound_secrets for text in texts)
     # A client may read the variable by itself, but most errors about a key or a token are about another kind.
     about_it = (_ABOUT_A_KEY if is_named else _ABOUT_A_CREDENTIAL).search(case.failure.error)
-    if case.replay.bound_secrets and is_unexplained and about_it:
+    if is_unexplained and about_it:
         return Cause(Problem.NEEDS_THE_REAL_KEY, name=" or ".join(f"`{name}`" for name in case.replay.bound_secrets))
     return None
 

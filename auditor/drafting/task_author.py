@@ -146,9 +146,9 @@ class TaskAuthor:
         for where, text in (("the reference's code", solution), ("the source", self._source_text)):
             if absent := [f"`{name}`" for name in reference.needs if not find_word(name, text)]:
                 yield f"`needs` has {', '.join(absent)}, which {where} does not."
-        searched = search_for_names(reference.needs, self._run.docs)
-        for name, place in searched.mentions.items():
-            if target.level == "shown" and not place:
+        if target.level == "shown":
+            mentions = search_for_names(reference.needs, self._run.docs).mentions
+            for name in (name for name, place in mentions.items() if not place):
                 yield f"Its level is `shown`, but no page mentions `{name}`."
 
     def _still_wanted(self) -> dict[str, int]:

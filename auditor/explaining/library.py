@@ -53,7 +53,7 @@ class Library:
         return Outcome(bool(shown), "\n".join(shown) or "Nothing stands there.")
 
     def search(self, call: SearchRecords) -> Outcome:
-        hits = list(dict.fromkeys(self._hits(call)))
+        hits = list(self._hits(call))
         more = [f"[{len(hits) - _MAX_HITS} more. Narrow it with `within`.]"] if len(hits) > _MAX_HITS else []
         return Outcome(True, "\n".join([*hits[:_MAX_HITS], *more]) or "Nothing was found.")
 

@@ -37,10 +37,7 @@ Lines = dict[int, str]
 """A file's text by line. In a journey, each event's by its id."""
 EVENTS, PAGES, SOLUTION, REFERENCE, GIVEN = "journey", "pages/", "solution/", "reference/", "given/"
 
-_ALWAYS_SHOWN = (
-    *(AgentBriefed, ToolCalled, FileEdited, PageFailed, ReaderStopped, NamesSearched),
-    *(FixTried, ReleasesTried, RunEnded),
-)
+_ALWAYS_SHOWN = (AgentBriefed, FileEdited, PageFailed, ReaderStopped, NamesSearched, FixTried, ReleasesTried, RunEnded)
 
 
 class StoredRun:
@@ -92,8 +89,10 @@ class StoredRun:
 
     def _matters(self, event: Event) -> bool:
         """Leaves out what repeats another event, and what went well in a replay."""
-        if isinstance(event, ToolCalled | ModelCalled):
-            return bool(event.step and (isinstance(event, ToolCalled) or event.text))
+        if isinstance(event, ToolCalled):
+            return bool(event.step)
+        if isinstance(event, ModelCalled):
+            return bool(event.step and event.text)
         if isinstance(event, _ALWAYS_SHOWN) or any(event.id in finding.events for finding in self.card.findings):
             return True
         if isinstance(event, StepTried):
@@ -121,20 +120,23 @@ def _files_of(page: Page) -> dict[str, Lines]:
     is_html = page.format == "html"
     files = {page.url: {} if is_html else _numbered(page.source)}
     for block in page.blocks:
-        name = block.source if isinstance(block, Code) else page.url
-        texts = zip(block.lines, block.text.split("\n"), strict=False) if isinstance(block, Code) else None
-        for number, text in (texts or [(block.line, block.text)]) if is_html or name != page.url else ():
+        name, texts = page.url, [(block.line, block.text)]
+        if isinstance(block, Code):
+            name, texts = block.source, list(zip(block.lines, block.text.split("\n"), strict=False))
+        if name == page.url and not is_html:
+            continue
+        for number, text in texts:
             lines = files.setdefault(name, {})
             lines[number] = f"{lines[number]}\n{text}" if is_html and number in lines else text
     return files
 
 
 def _as_text(event: Event) -> str:
-    fields = event.model_dump(mode="json", exclude_defaults=True, exclude={"id", "at", "seconds", "output_bytes"})
     if isinstance(event, ToolCalled):
         return "\n".join([event.tool, *_fields(event.arguments), *_fields({"result": event.result})])
     if isinstance(event, ModelCalled):
         return f"the model said: {event.text}"
+    fields = event.model_dump(mode="json", exclude_defaults=True, exclude={"id", "at", "seconds", "output_bytes"})
     if isinstance(event, StepTried):
         fields = {"sandbox": event.sandbox, "step": event.attempt.step.text, **fields["attempt"].get("failure", {})}
     if isinstance(event, CheckRan):
